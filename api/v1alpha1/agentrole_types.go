@@ -1,0 +1,130 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// AgentRoleSpec says how an agent behaves and what it may use.
+type AgentRoleSpec struct {
+	// description says what the role is for.
+	// +optional
+	Description string `json:"description,omitempty"`
+	// model is used by steps that name none.
+	// +optional
+	Model string `json:"model,omitempty"`
+	// settings tune the model.
+	// +optional
+	Settings *ModelSettings `json:"settings,omitempty"`
+	// tools are the built-in tools that the agent may call. Unset means all; an empty list, none.
+	// +listType=atomic
+	// +optional
+	Tools []Tool `json:"tools,omitzero"`
+	// mcpServers offer further tools, named SERVER__TOOL.
+	// +optional
+	MCPServers map[string]MCPServer `json:"mcpServers,omitempty"`
+	// skills are names from the workflow's skills.
+	// +listType=atomic
+	// +optional
+	Skills []string `json:"skills,omitempty"`
+	// maxTurns is the most model calls in one attempt. The default is 200.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxTurns int32 `json:"maxTurns,omitempty"`
+	// budget limits each step that has this role, with its retries.
+	// +optional
+	Budget *Limit `json:"budget,omitempty"`
+	// harness runs that CLI, from the step's image, instead of the built-in agent.
+	// +optional
+	Harness Harness `json:"harness,omitempty"`
+	// pod settings of the role's steps.
+	// +optional
+	Pod *PodSettings `json:"pod,omitempty"`
+	// system is the system prompt. Workspace facts such as {{DATE}} are filled in; all else is text.
+	// +optional
+	System string `json:"system,omitempty"`
+}
+
+// ModelSettings tune a model. Unset values are left to the provider.
+type ModelSettings struct {
+	// temperature of sampling.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Temperature *float64 `json:"temperature,omitempty"`
+	// topP of nucleus sampling.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1
+	// +optional
+	TopP *float64 `json:"topP,omitempty"`
+	// topK of sampling, where the protocol has it.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	TopK *int64 `json:"topK,omitempty"`
+	// maxOutputTokens caps each reply. The default is 16,000.
+	// +kubebuilder:validation:Minimum=16
+	// +optional
+	MaxOutputTokens int64 `json:"maxOutputTokens,omitempty"`
+	// thinking is the effort spent on reasoning.
+	// +kubebuilder:validation:Enum=low;medium;high
+	// +optional
+	Thinking string `json:"thinking,omitempty"`
+}
+
+// Tool is a built-in tool.
+// +kubebuilder:validation:Enum=read;write;edit;bash;grep;glob
+type Tool string
+
+// The built-in tools.
+const (
+	ToolRead  Tool = "read"
+	ToolWrite Tool = "write"
+	ToolEdit  Tool = "edit"
+	ToolBash  Tool = "bash"
+	ToolGrep  Tool = "grep"
+	ToolGlob  Tool = "glob"
+)
+
+// Harness is another maker's agent CLI.
+// +kubebuilder:validation:Enum=claude-code;codex
+type Harness string
+
+// The harnesses.
+const (
+	HarnessClaudeCode Harness = "claude-code"
+	HarnessCodex      Harness = "codex"
+)
+
+// MCPServer is a Model Context Protocol server: a command, or a URL.
+type MCPServer struct {
+	// command starts a server that speaks on its standard streams: the program, then its arguments.
+	// +listType=atomic
+	// +optional
+	Command []string `json:"command,omitempty"`
+	// env sets variables for the command. $NAME is taken from the step's environment.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
+	// url of a server that speaks streamable HTTP.
+	// +optional
+	URL string `json:"url,omitempty"`
+	// headers are sent to the url. $NAME is taken from the step's environment.
+	// +optional
+	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// AgentRole is a role that steps can name. One in the operator's namespace serves all namespaces.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=baton
+// +kubebuilder:printcolumn:name="Model",type=string,JSONPath=`.spec.model`
+// +kubebuilder:printcolumn:name="Description",type=string,JSONPath=`.spec.description`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type AgentRole struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec AgentRoleSpec `json:"spec"`
+}
+
+// AgentRoleList is a list of AgentRoles.
+// +kubebuilder:object:root=true
+type AgentRoleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []AgentRole `json:"items"`
+}

@@ -1,0 +1,63 @@
+package v1alpha1
+
+// Condition types, as the kstatus conventions define them.
+const (
+	// ConditionReady is true for a valid Workflow, a usable ModelProvider and a succeeded run.
+	ConditionReady = "Ready"
+	// ConditionReconciling is true while a run has not ended.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true when nothing will change until an object is corrected.
+	ConditionStalled = "Stalled"
+)
+
+// Reason is a one-word cause of a state or a failure.
+type Reason string
+
+// Reasons for the state of an object.
+const (
+	ReasonValid            Reason = "Valid"
+	ReasonInvalid          Reason = "Invalid"
+	ReasonWorkflowNotFound Reason = "WorkflowNotFound"
+	ReasonRunning          Reason = "Running"
+	ReasonSucceeded        Reason = "Succeeded"
+	ReasonCancelled        Reason = "Cancelled"
+)
+
+// Reasons for waiting.
+const (
+	ReasonApproval  Reason = "Approval"
+	ReasonQuestion  Reason = "Question"
+	ReasonBudgetLow Reason = "BudgetLow"
+	ReasonBackOff   Reason = "BackOff"
+	ReasonSuspended Reason = "Suspended"
+	// ReasonQuota also ends an attempt, which runs again when the quota has room.
+	ReasonQuota Reason = "QuotaExhausted"
+	// ReasonPodNotStarted also fails an attempt, when the cause outlasts the grace period.
+	ReasonPodNotStarted Reason = "PodNotStarted"
+)
+
+// Reasons for failure.
+const (
+	ReasonCommandFailed    Reason = "CommandFailed"
+	ReasonEmptyAnswer      Reason = "EmptyAnswer"
+	ReasonCutOff           Reason = "CutOff"
+	ReasonSchemaMismatch   Reason = "SchemaMismatch"
+	ReasonTurnLimit        Reason = "TurnLimit"
+	ReasonModelError       Reason = "ModelError"
+	ReasonModelUnavailable Reason = "ModelUnavailable"
+	ReasonWorkspaceError   Reason = "WorkspaceError"
+	ReasonMergeConflict    Reason = "MergeConflict"
+	ReasonSetupFailed      Reason = "SetupFailed"
+	ReasonTimeout          Reason = "Timeout"
+	ReasonInterrupted      Reason = "Interrupted"
+	ReasonOOMKilled        Reason = "OOMKilled"
+	ReasonOutcomeUnknown   Reason = "OutcomeUnknown"
+	ReasonBudgetExceeded   Reason = "BudgetExceeded"
+	ReasonHalted           Reason = "Halted"
+	ReasonRejected         Reason = "Rejected"
+	ReasonLoopExhausted    Reason = "LoopExhausted"
+	ReasonTooFewSuccesses  Reason = "TooFewSuccesses"
+	ReasonFailWhen         Reason = "FailWhen"
+	ReasonExpressionError  Reason = "ExpressionError"
+	ReasonLimitExceeded    Reason = "LimitExceeded"
+)

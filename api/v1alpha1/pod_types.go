@@ -1,0 +1,108 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// StepPod holds the Pod settings that a single step may change. Local runs ignore them.
+type StepPod struct {
+	// image holds the step's tools. Baton brings its agent along.
+	// +optional
+	Image string `json:"image,omitempty"`
+	// resources of the step's container.
+	// +optional
+	Resources *Resources `json:"resources,omitempty"`
+	// nodeSelector restricts the nodes.
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	// tolerations of the Pod.
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+}
+
+// Resources are a container's requests and limits.
+type Resources struct {
+	// requests are what the container is scheduled for.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// limits are what it may not exceed.
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// PodSettings describe the Pods of a role, a workflow or a run. Local runs ignore them.
+type PodSettings struct {
+	StepPod `json:",inline"`
+	// serviceAccountName is the Pod's identity. Its API token is never mounted.
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// imagePullSecrets give access to private images.
+	// +listType=atomic
+	// +optional
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+	// envFrom puts Secrets and ConfigMaps into the environment of commands and tools.
+	// +listType=atomic
+	// +optional
+	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
+	// labels are added to the Pod.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// annotations are added to the Pod.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// runtimeClassName chooses a container runtime, such as a sandbox.
+	// +optional
+	RuntimeClassName string `json:"runtimeClassName,omitempty"`
+	// priorityClassName sets the Pod's priority.
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+}
+
+// Workspace is the directory that a run's steps share on a cluster. A local run works in the
+// current directory.
+type Workspace struct {
+	// type is Volume (the default: one volume for the run) or None (an empty directory for each Pod).
+	// +optional
+	Type WorkspaceType `json:"type,omitempty"`
+	// claimName uses an existing PersistentVolumeClaim instead of a new one.
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
+	// size of a new volume. The default is set at installation.
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
+	// storageClassName of a new volume. Unset, it is the cluster's default.
+	// +optional
+	StorageClassName string `json:"storageClassName,omitempty"`
+	// accessMode of a new volume. With ReadWriteOnce, the default, the run's Pods share a node.
+	// +kubebuilder:validation:Enum=ReadWriteOnce;ReadWriteMany
+	// +optional
+	AccessMode corev1.PersistentVolumeAccessMode `json:"accessMode,omitempty"`
+	// git fills the workspace with a clone, and is where push steps publish.
+	// +optional
+	Git *GitSource `json:"git,omitempty"`
+}
+
+// WorkspaceType is a kind of workspace.
+// +kubebuilder:validation:Enum=Volume;None
+type WorkspaceType string
+
+// The kinds of workspace.
+const (
+	WorkspaceVolume WorkspaceType = "Volume"
+	WorkspaceNone   WorkspaceType = "None"
+)
+
+// GitSource is a repository.
+type GitSource struct {
+	// url is an HTTPS or SSH address, without a password.
+	URL string `json:"url"`
+	// ref is a branch, a tag or a commit. Unset, it is the default branch.
+	// +optional
+	Ref string `json:"ref,omitempty"`
+	// secretRef names a Secret with "password" (a token) and optionally "username", or with
+	// "identity" and "known_hosts". Only the Pods that clone and push receive it.
+	// +optional
+	SecretRef *corev1.LocalObjectReference `json:"secretRef,omitempty"`
+}

@@ -1,0 +1,176 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// StateVersion is the layout of State that this build writes.
+const StateVersion = 1
+
+// State is the engine's part of a run's status: the tree of live work.
+type State struct {
+	// Version is the StateVersion of the writer, and zero until the run has started.
+	Version int32 `json:"version,omitempty"`
+	// Plan names the record of the pinned plan.
+	Plan Ref `json:"plan,omitempty"`
+	// Attempts is the id of the latest attempt. Ids count from 1, and each gets a record.
+	Attempts int32 `json:"attempts,omitempty"`
+	// Serial is the latest id given to a wait or a budget.
+	Serial int32 `json:"serial,omitempty"`
+	// Visits counts the steps entered, so that a run of skipped steps ends too.
+	Visits int32 `json:"visits,omitempty"`
+	// Hold keeps new attempts from starting.
+	Hold *Cause `json:"hold,omitempty"`
+	// LowWait is the open wait about a low budget.
+	LowWait int32 `json:"lowWait,omitempty"`
+	// LowAccepted is set once a person has said to go on with a low budget.
+	LowAccepted bool `json:"lowAccepted,omitempty"`
+	// Root is the visit of the workflow itself, and nil once the run has ended.
+	Root *Frame `json:"root,omitempty"`
+}
+
+// Cause says why something failed or waits.
+type Cause struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message,omitempty"`
+	// Fatal marks a failure that neither a retry nor continueOnError can get past.
+	Fatal bool `json:"fatal,omitempty"`
+}
+
+// Frame is one piece of live work. Exactly one of Visit, Fan, Loop, List and Leaf is set.
+type Frame struct {
+	// Path is the instance of the step, such as a[3]/b#2 for pass 2 of b in copy 3 of a.
+	Path string `json:"path,omitempty"`
+	// Index is the position among the copies or members of the parent fan.
+	Index int32 `json:"index,omitempty"`
+	// Scope is set on the root and on each child of a fan, which siblings cannot see into.
+	Scope *Scope `json:"scope,omitempty"`
+	// Account is set where the step or its role has a budget.
+	Account *Account `json:"account,omitempty"`
+	// Wait is the id of the frame's open question.
+	Wait int32 `json:"wait,omitempty"`
+	// Stop is set on a frame that starts nothing more, and ends when its attempts have.
+	Stop *Cause `json:"stop,omitempty"`
+
+	Visit *VisitFrame `json:"visit,omitempty"`
+	Fan   *FanFrame   `json:"fan,omitempty"`
+	Loop  *LoopFrame  `json:"loop,omitempty"`
+	List  *ListFrame  `json:"list,omitempty"`
+	Leaf  *LeafFrame  `json:"leaf,omitempty"`
+
+	Children []*Frame `json:"children,omitempty"`
+}
+
+// VisitFrame is one entry into a step, from its when to its failWhen.
+type VisitFrame struct {
+	// Since is when the work began, which is after any approval.
+	Since *metav1.MicroTime `json:"since,omitempty"`
+	// Deadline is when the timeout ends the visit, while its clock runs.
+	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
+	// Left is what remains of the timeout, while its clock is paused.
+	Left *metav1.Duration `json:"left,omitempty"`
+	// Tally sums up the attempts inside.
+	Tally Tally `json:"tally,omitzero"`
+}
+
+// FanFrame runs forEach copies or parallel members. Those below Next that are not among the
+// frame's children have ended.
+type FanFrame struct {
+	// Items names the record of a forEach's list. It is empty in a parallel group.
+	Items     Ref   `json:"items,omitempty"`
+	Total     int32 `json:"total,omitempty"`
+	Next      int32 `json:"next,omitempty"`
+	Succeeded int32 `json:"succeeded,omitempty"`
+	Failed    int32 `json:"failed,omitempty"`
+	// Failure is the first failure that was not tolerated, or the first fatal one.
+	Failure *Cause `json:"failure,omitempty"`
+	// Parts are the latest outputs. Earlier ones are in the chain of records named by Earlier.
+	Parts   []Part `json:"parts,omitempty"`
+	Earlier Ref    `json:"earlier,omitempty"`
+	// Learned is what ended members bound. It becomes visible when the group ends.
+	Learned *Scope `json:"learned,omitempty"`
+}
+
+// Part is the output of one copy or member.
+type Part struct {
+	Index  int32 `json:"i"`
+	Output Ref   `json:"o,omitempty"`
+}
+
+// LoopFrame repeats a step.
+type LoopFrame struct {
+	// Pass counts from 1.
+	Pass int32 `json:"pass,omitempty"`
+}
+
+// ListFrame runs the members of a group one after another.
+type ListFrame struct {
+	// At is the position of the present member.
+	At          int32 `json:"at,omitempty"`
+	Transitions int32 `json:"transitions,omitempty"`
+	// Ran is set once a member has run. Last is then its output.
+	Ran  bool `json:"ran,omitempty"`
+	Last Ref  `json:"last,omitempty"`
+}
+
+// LeafFrame is a leaf's work, over all the attempts that it takes.
+type LeafFrame struct {
+	// Nth is 1 for the step's first leaf frame in the run, and 0 until the budget lets it begin.
+	Nth        int32 `json:"nth,omitempty"`
+	Downgraded bool  `json:"downgraded,omitempty"`
+	// Ended counts the attempts that have ended, and Retries those of them that used up a retry.
+	Ended        int32 `json:"ended,omitempty"`
+	Retries      int32 `json:"retries,omitempty"`
+	Interrupted  int32 `json:"interrupted,omitempty"`
+	RetriedEmpty bool  `json:"retriedEmpty,omitempty"`
+	// NotBefore is the end of a back-off.
+	NotBefore *metav1.MicroTime `json:"notBefore,omitempty"`
+	// Earlier is an ended attempt: the one that asked a question, or the one to continue from.
+	Earlier Ref `json:"earlier,omitempty"`
+	// Blocked says why no worker has come for the next attempt.
+	Blocked string   `json:"blocked,omitempty"`
+	Attempt *Attempt `json:"attempt,omitempty"`
+}
+
+// Attempt is work that has been given to one worker.
+type Attempt struct {
+	ID int32 `json:"id"`
+	// Worker is the UID of the Pod, or the name of the local process.
+	Worker string `json:"worker"`
+	// Key is the fingerprint of the secret with which that worker's agent asked for work.
+	Key   string           `json:"key"`
+	Since metav1.MicroTime `json:"since"`
+	// Usage is the part of the attempt's spend that the status already counts.
+	Usage Usage `json:"usage,omitzero"`
+}
+
+// Account tracks the budget of one frame.
+type Account struct {
+	ID    int32  `json:"id"`
+	Spent Amount `json:"spent,omitzero"`
+}
+
+// Scope holds what expressions can see. A name that it lacks is looked up in the scopes around it.
+type Scope struct {
+	Prev  Ref                `json:"prev,omitempty"`
+	Steps map[string]Outcome `json:"steps,omitempty"`
+	// Sessions name the latest record of each conversation.
+	Sessions map[string]Ref `json:"sessions,omitempty"`
+}
+
+// Outcome is how a step ended last.
+type Outcome struct {
+	Phase  Phase `json:"phase,omitempty"`
+	Output Ref   `json:"output,omitempty"`
+	Visits int32 `json:"visits,omitempty"`
+	// FollowUp is set once the step has succeeded in its session.
+	FollowUp bool `json:"followUp,omitempty"`
+	// Tally is kept only where the workflow reads the journal.
+	Tally Tally `json:"tally,omitzero"`
+}
+
+// Tally is what the journal says of a visit.
+type Tally struct {
+	Attempts int32  `json:"attempts,omitempty"`
+	Cost     Amount `json:"cost,omitzero"`
+	Files    int32  `json:"files,omitempty"`
+	Note     string `json:"note,omitempty"`
+}

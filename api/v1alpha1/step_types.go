@@ -1,0 +1,271 @@
+package v1alpha1
+
+import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+// Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
+// in: when, approval, forEach, loop, the work itself, output, failWhen, next.
+type Step struct {
+	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
+	Name string `json:"name"`
+
+	// when is a CEL condition. False skips the step, and its next.
+	// +optional
+	When string `json:"when,omitempty"`
+	// approval waits for a person before the step, on every visit.
+	// +optional
+	Approval *Approval `json:"approval,omitempty"`
+	// forEach runs one copy of the step for each element of a list.
+	// +optional
+	ForEach *ForEach `json:"forEach,omitempty"`
+	// loop repeats the step, or each forEach copy of it. With continueOnError, a failed pass
+	// does not end the loop.
+	// +optional
+	Loop *Loop `json:"loop,omitempty"`
+	// parallel runs the members of a group at once.
+	// +optional
+	Parallel *Concurrency `json:"parallel,omitempty"`
+	// join says how the outputs of parallel members or forEach copies are put together:
+	// under Headings (the default) or Plain.
+	// +optional
+	Join JoinStyle `json:"join,omitempty"`
+	// maxTransitions is how many steps this group may visit in one pass. The default is 100
+	// where its members have next.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxTransitions int32 `json:"maxTransitions,omitempty"`
+
+	// role names the AgentRole. A run step takes only its Pod settings.
+	// +optional
+	Role string `json:"role,omitempty"`
+	// model is provider:id, provider/id or an alias. Unset, it is the role's, then that of
+	// defaults, then the alias "default".
+	// +optional
+	Model string `json:"model,omitempty"`
+	// skills are offered to the model beside the role's.
+	// +listType=atomic
+	// +optional
+	Skills []string `json:"skills,omitempty"`
+	// session names a conversation that this step continues. Unset, each visit starts a new one.
+	// +optional
+	Session string `json:"session,omitempty"`
+	// isolation is Shared (the default), ReadOnly (no shell, no writes), Scratch (a copy of the
+	// workspace, thrown away) or Merge (a copy whose patch is applied on success).
+	// +optional
+	Isolation Isolation `json:"isolation,omitempty"`
+	// workdir is the directory to work in, relative to the workspace.
+	// +optional
+	Workdir string `json:"workdir,omitempty"`
+	// env sets variables for commands and tools. Values are templates.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
+	// pod overrides the Pod settings of the role and of defaults.
+	// +optional
+	Pod *StepPod `json:"pod,omitempty"`
+
+	// timeout bounds each attempt of a leaf, or all that a group contains. Time spent waiting for
+	// a person or a quota does not count.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+	// totalTimeout bounds one visit of a leaf: all its attempts, passes and copies together.
+	// +optional
+	TotalTimeout Duration `json:"totalTimeout,omitempty"`
+	// budget limits one visit of the step, with all its attempts, passes and copies.
+	// +optional
+	Budget *Limit `json:"budget,omitempty"`
+	// retries is the number of attempts after the first.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Retries *int32 `json:"retries,omitempty"`
+	// retryOn is Any (the default: every failure, at once) or Transient (timeouts, lost Pods and
+	// unavailable models, with back-off).
+	// +optional
+	RetryOn RetryOn `json:"retryOn,omitempty"`
+	// retryEmpty gives an empty answer one more attempt, which is not counted in retries.
+	// +optional
+	RetryEmpty bool `json:"retryEmpty,omitempty"`
+	// allowEmpty makes an empty answer a success.
+	// +optional
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// continueOnError lets the workflow go on when this step fails.
+	// +optional
+	ContinueOnError bool `json:"continueOnError,omitempty"`
+	// signals are line prefixes with which the model asks a person or fails the step.
+	// +optional
+	Signals *Signals `json:"signals,omitempty"`
+	// outputSchema is a JSON Schema for the result, which is then steps.NAME.json. An answer that
+	// does not fit is asked for once more.
+	// +kubebuilder:validation:Type=object
+	// +optional
+	OutputSchema *apiextensionsv1.JSON `json:"outputSchema,omitempty"`
+
+	// prompt is the template sent to the model. The output is the model's last message.
+	// +optional
+	Prompt string `json:"prompt,omitempty"`
+	// followUp replaces the prompt once this step has succeeded in its session.
+	// +optional
+	FollowUp string `json:"followUp,omitempty"`
+	// run is a shell script. The output is its stdout, followed by its stderr if it failed.
+	// +optional
+	Run string `json:"run,omitempty"`
+	// push commits the workspace and publishes it. The output is the address of the result.
+	// +optional
+	Push *Push `json:"push,omitempty"`
+	// steps are the members of a group. Groups nest to 4 levels.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Steps []Step `json:"steps,omitempty"`
+
+	// output is a template that replaces the output of a step that succeeded. It can name the
+	// step itself and its members.
+	// +optional
+	Output string `json:"output,omitempty"`
+	// failWhen is a CEL condition that fails a step which would have succeeded.
+	// +optional
+	FailWhen string `json:"failWhen,omitempty"`
+	// next jumps to a sibling after this step. The first match wins; with none, the list goes on.
+	// +listType=atomic
+	// +optional
+	Next []Jump `json:"next,omitempty"`
+}
+
+// Loop repeats a step.
+type Loop struct {
+	// max is the largest number of passes.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	Max int32 `json:"max"`
+	// until is a CEL condition, tested after each pass, that ends the loop.
+	// +optional
+	Until string `json:"until,omitempty"`
+	// onExhausted is Fail (the default) or Continue, with a warning, when until never held.
+	// +optional
+	OnExhausted OnExhausted `json:"onExhausted,omitempty"`
+}
+
+// OnExhausted is what a loop does when it runs out of passes.
+// +kubebuilder:validation:Enum=Fail;Continue
+type OnExhausted string
+
+// The ends of an exhausted loop.
+const (
+	ExhaustedFail     OnExhausted = "Fail"
+	ExhaustedContinue OnExhausted = "Continue"
+)
+
+// ForEach fans a step out over a list.
+type ForEach struct {
+	// items is a CEL list of up to 10,000 elements. Each copy sees its own as item, and its
+	// position from 0 as index.
+	Items       string `json:"items"`
+	Concurrency `json:",inline"`
+}
+
+// Concurrency governs things that run at once. In a parallel group, each copy of a forEach
+// member counts as one.
+type Concurrency struct {
+	// concurrency is how many run at once. The default is 16 copies, or all members.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Concurrency int32 `json:"concurrency,omitempty"`
+	// minSuccess is how many must succeed. Unset, none may fail.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MinSuccess *int32 `json:"minSuccess,omitempty"`
+	// stopEarly stops the rest as soon as success or failure is certain.
+	// +optional
+	StopEarly bool `json:"stopEarly,omitempty"`
+}
+
+// JoinStyle is a way to put outputs together.
+// +kubebuilder:validation:Enum=Headings;Plain
+type JoinStyle string
+
+// The join styles. Both trim each part, leave out blank ones and put a blank line between.
+const (
+	JoinHeadings JoinStyle = "Headings"
+	JoinPlain    JoinStyle = "Plain"
+)
+
+// End is the target of a jump that ends the enclosing list.
+const End = "$end"
+
+// Jump moves to another step of the same list.
+type Jump struct {
+	// when is a CEL condition. Unset, the jump is always taken.
+	// +optional
+	When string `json:"when,omitempty"`
+	// goto is the name of a sibling, or $end.
+	Goto string `json:"goto"`
+}
+
+// Approval is a wait for a person.
+type Approval struct {
+	// message is a template, shown to the approver.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// approvers are user or group names. Unset, anyone who may create a Decision can approve.
+	// +listType=atomic
+	// +optional
+	Approvers []string `json:"approvers,omitempty"`
+	// timeout fails the step when nobody has decided by then.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Signals are prefixes that count at the start of any line of an answer.
+type Signals struct {
+	// ask makes the run wait for a person, whose answer becomes the step's output.
+	// +optional
+	Ask string `json:"ask,omitempty"`
+	// halt fails the step, with no retry. It wins over ask.
+	// +optional
+	Halt string `json:"halt,omitempty"`
+}
+
+// RetryOn chooses the failures that are retried.
+// +kubebuilder:validation:Enum=Any;Transient
+type RetryOn string
+
+// The retry policies.
+const (
+	RetryAny       RetryOn = "Any"
+	RetryTransient RetryOn = "Transient"
+)
+
+// Isolation is how far a step is kept from the shared workspace.
+// +kubebuilder:validation:Enum=Shared;ReadOnly;Scratch;Merge
+type Isolation string
+
+// The isolation modes.
+const (
+	IsolationShared   Isolation = "Shared"
+	IsolationReadOnly Isolation = "ReadOnly"
+	IsolationScratch  Isolation = "Scratch"
+	IsolationMerge    Isolation = "Merge"
+)
+
+// Push publishes the workspace's changes. Without changes it does nothing.
+type Push struct {
+	// branch is a template for the branch to create or update.
+	Branch string `json:"branch"`
+	// message is a template for the commit message.
+	Message string `json:"message"`
+	// pullRequest opens a pull request on GitHub or GitLab, or updates the branch's open one.
+	// +optional
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+}
+
+// PullRequest describes a pull or merge request.
+type PullRequest struct {
+	// title is a template.
+	Title string `json:"title"`
+	// body is a template.
+	// +optional
+	Body string `json:"body,omitempty"`
+	// forge is GitHub or GitLab. Unset, it is told from the repository's host name.
+	// +kubebuilder:validation:Enum=GitHub;GitLab
+	// +optional
+	Forge string `json:"forge,omitempty"`
+}

@@ -1,0 +1,165 @@
+package v1alpha1
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// WorkflowSpec is a list of steps and all that they need.
+type WorkflowSpec struct {
+	// description says what the workflow is for.
+	// +optional
+	Description string `json:"description,omitempty"`
+	// requireInput refuses a run whose input is blank.
+	// +optional
+	RequireInput bool `json:"requireInput,omitempty"`
+	// inputs declares named, typed values that a run supplies.
+	// +optional
+	Inputs map[string]Input `json:"inputs,omitempty"`
+	// budget limits each run. Unset, the installation's default applies.
+	// +optional
+	Budget *Budget `json:"budget,omitempty"`
+	// timeout bounds the whole run. Time spent waiting for a person or a quota does not count.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+	// workspace is the directory that the steps share.
+	// +optional
+	Workspace *Workspace `json:"workspace,omitempty"`
+	// defaults fill in what leaves leave unset.
+	// +optional
+	Defaults *Defaults `json:"defaults,omitempty"`
+	// maxTransitions is how many top-level steps a run may visit. The default is 100 where they
+	// have next.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxTransitions int32 `json:"maxTransitions,omitempty"`
+	// steps run in order.
+	// +listType=atomic
+	Steps []Step `json:"steps"`
+	// output is a template for the run's result. Unset, it is the output of the last step that ran.
+	// +optional
+	Output string `json:"output,omitempty"`
+	// failWhen is a CEL condition that fails a run which would have succeeded.
+	// +optional
+	FailWhen string `json:"failWhen,omitempty"`
+	// roles are looked up before AgentRoles and the built-in roles.
+	// +optional
+	Roles map[string]AgentRoleSpec `json:"roles,omitempty"`
+	// skills can be named by steps and roles.
+	// +optional
+	Skills map[string]Skill `json:"skills,omitempty"`
+}
+
+// Input declares one value of a run.
+type Input struct {
+	// type is string (the default), number, integer, boolean, list or object.
+	// +optional
+	Type InputType `json:"type,omitempty"`
+	// description says what the value is for.
+	// +optional
+	Description string `json:"description,omitempty"`
+	// default is used when a run gives no value. Without one, the input is required.
+	// +optional
+	Default *apiextensionsv1.JSON `json:"default,omitempty"`
+}
+
+// InputType is the type of an input.
+// +kubebuilder:validation:Enum=string;number;integer;boolean;list;object
+type InputType string
+
+// The input types.
+const (
+	InputString  InputType = "string"
+	InputNumber  InputType = "number"
+	InputInteger InputType = "integer"
+	InputBoolean InputType = "boolean"
+	InputList    InputType = "list"
+	InputObject  InputType = "object"
+)
+
+// Defaults apply to each leaf that can have the field and does not set it.
+type Defaults struct {
+	// role of prompt steps.
+	// +optional
+	Role string `json:"role,omitempty"`
+	// model of prompt steps whose role names none.
+	// +optional
+	Model string `json:"model,omitempty"`
+	// session of prompt steps.
+	// +optional
+	Session string `json:"session,omitempty"`
+	// timeout of each attempt.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+	// totalTimeout of each visit.
+	// +optional
+	TotalTimeout Duration `json:"totalTimeout,omitempty"`
+	// retries after the first attempt.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Retries *int32 `json:"retries,omitempty"`
+	// retryOn is Any or Transient.
+	// +optional
+	RetryOn RetryOn `json:"retryOn,omitempty"`
+	// retryEmpty gives each empty answer one more attempt.
+	// +optional
+	RetryEmpty bool `json:"retryEmpty,omitempty"`
+	// allowEmpty makes empty answers successes.
+	// +optional
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// signals of prompt steps.
+	// +optional
+	Signals *Signals `json:"signals,omitempty"`
+	// pod settings, which a role's and then a step's override.
+	// +optional
+	Pod *PodSettings `json:"pod,omitempty"`
+}
+
+// Skill is a set of instructions that a model can load, as in a SKILL.md folder.
+type Skill struct {
+	// description tells the model when the skill is of use.
+	// +optional
+	Description string `json:"description,omitempty"`
+	// instructions are the body of the skill.
+	Instructions string `json:"instructions"`
+	// files are further texts of the skill, by relative path.
+	// +optional
+	Files map[string]string `json:"files,omitempty"`
+}
+
+// WorkflowStatus says whether the workflow can run.
+type WorkflowStatus struct {
+	// observedGeneration is the generation that was validated.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// conditions holds Ready, and Stalled with every error when the workflow is invalid.
+	// +listType=atomic
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Workflow is a reusable definition of steps, which a WorkflowRun executes.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=bwf,categories=baton
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Workflow struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec WorkflowSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status WorkflowStatus `json:"status,omitzero"`
+}
+
+// WorkflowList is a list of Workflows.
+// +kubebuilder:object:root=true
+type WorkflowList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []Workflow `json:"items"`
+}

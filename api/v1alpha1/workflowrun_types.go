@@ -1,0 +1,243 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Labels that Baton puts on what it makes for a run.
+const (
+	// LabelRunUID holds the UID of the run.
+	LabelRunUID = "baton.dev/run-uid"
+	// LabelRun holds the name of the run, cut to the length of a label.
+	LabelRun = "baton.dev/run"
+)
+
+// WorkflowRunSpec asks for one execution of a workflow. Only suspend and cancel can be changed.
+// +kubebuilder:validation:XValidation:rule="has(self.workflowRef) != has(self.workflow)",message="set exactly one of workflowRef and workflow"
+type WorkflowRunSpec struct {
+	// workflowRef names a Workflow in this namespace. Later edits of it do not change this run.
+	// +optional
+	WorkflowRef *corev1.LocalObjectReference `json:"workflowRef,omitempty"`
+	// workflow is an inline workflow.
+	// +optional
+	Workflow *WorkflowSpec `json:"workflow,omitempty"`
+	// input is the text of {{input}}.
+	// +optional
+	Input string `json:"input,omitempty"`
+	// inputs are values for the workflow's declared inputs.
+	// +optional
+	Inputs map[string]apiextensionsv1.JSON `json:"inputs,omitempty"`
+	// budget overrides the workflow's, field by field.
+	// +optional
+	Budget *Budget `json:"budget,omitempty"`
+	// workspace replaces the workflow's.
+	// +optional
+	Workspace *Workspace `json:"workspace,omitempty"`
+	// pod overrides the workflow's defaults.pod, field by field.
+	// +optional
+	Pod *PodSettings `json:"pod,omitempty"`
+	// suspend lets running steps finish and starts no more, until it is false again.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+	// cancel stops the run for good.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// Phase is the state of a run or a step.
+type Phase string
+
+// The phases. Only a step can be Skipped.
+const (
+	PhasePending   Phase = "Pending"
+	PhaseRunning   Phase = "Running"
+	PhaseWaiting   Phase = "Waiting"
+	PhaseSucceeded Phase = "Succeeded"
+	PhaseFailed    Phase = "Failed"
+	PhaseCancelled Phase = "Cancelled"
+	PhaseSkipped   Phase = "Skipped"
+)
+
+// Final reports whether the phase is an end.
+func (p Phase) Final() bool {
+	return p == PhaseSucceeded || p == PhaseFailed || p == PhaseCancelled || p == PhaseSkipped
+}
+
+// WorkflowRunStatus is the whole state of a run. Its size follows the plan and the work in
+// flight, never the history.
+type WorkflowRunStatus struct {
+	// observedGeneration is the generation that the run has acted on.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// phase is Pending, Running, Waiting, Succeeded, Failed or Cancelled. The last three are final.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+	// reason is the cause of the phase, in one word.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+	// message says what is running, what the run waits for, or why it failed.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// progress is the number of top-level steps that have ended, out of all.
+	// +optional
+	Progress string `json:"progress,omitempty"`
+	// conditions are Ready, Reconciling and Stalled.
+	// +listType=atomic
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// startedAt is when the plan was pinned.
+	// +optional
+	StartedAt *metav1.MicroTime `json:"startedAt,omitempty"`
+	// finishedAt is when the phase became final.
+	// +optional
+	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+	// spend is what the run has used, against its budget.
+	// +optional
+	Spend Spend `json:"spend,omitzero"`
+	// waits are the questions that people can answer now, with a Decision.
+	// +listType=atomic
+	// +optional
+	Waits []Wait `json:"waits,omitempty"`
+	// steps sums up each step that has started, in the order of their first start.
+	// +listType=atomic
+	// +optional
+	Steps []StepStatus `json:"steps,omitempty"`
+	// output names the record that holds the run's result.
+	// +optional
+	Output Ref `json:"output,omitempty"`
+	// state is the engine's own. Its layout may change with its version.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	State State `json:"state,omitzero"`
+}
+
+// Ref names one of a run's records. The empty Ref stands for empty text.
+type Ref string
+
+// Spend is a run's account.
+type Spend struct {
+	Usage `json:",inline"`
+	// characters counts the text of prompts and outputs.
+	// +optional
+	Characters int64 `json:"characters,omitempty"`
+	// toolCalls counts the tools that models called.
+	// +optional
+	ToolCalls int64 `json:"toolCalls,omitempty"`
+	// unconfirmed is the part of usd and tokens that calls in flight may have cost when the
+	// operator stopped without warning.
+	// +optional
+	Unconfirmed Amount `json:"unconfirmed,omitzero"`
+	// limit is the budget in force.
+	// +optional
+	Limit Limit `json:"limit,omitzero"`
+	// granted is what the run may have spent before the next write of this status.
+	// +optional
+	Granted Amount `json:"granted,omitzero"`
+}
+
+// Wait is an open question to a person.
+type Wait struct {
+	// id is what a Decision names. No id is used twice in a run.
+	ID int32 `json:"id"`
+	// reason is Approval, Question or BudgetLow.
+	Reason Reason `json:"reason"`
+	// path is the instance of the step that waits.
+	Path string `json:"path"`
+	// message is the start of the question.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// messageRef names the record with the whole question, where message is not all of it.
+	// +optional
+	MessageRef Ref `json:"messageRef,omitempty"`
+	// approvers may decide. Unset, anyone may.
+	// +listType=atomic
+	// +optional
+	Approvers []string `json:"approvers,omitempty"`
+	// deadline is when the wait fails.
+	// +optional
+	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
+}
+
+// StepStatus sums up one declared step over all its visits and copies.
+type StepStatus struct {
+	// name of the step.
+	Name string `json:"name"`
+	// phase is that of the step's live visits, or else of the last one that ended.
+	Phase Phase `json:"phase"`
+	// reason is the cause of a wait, a failure or a warning.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+	// message explains the reason.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// runs counts the times that the step has begun. Each pass and copy of a leaf counts.
+	// +optional
+	Runs int32 `json:"runs,omitempty"`
+	// passes counts the loop passes begun in the latest visit.
+	// +optional
+	Passes int32 `json:"passes,omitempty"`
+	// fanOut counts the copies or parallel members of the latest visit.
+	// +optional
+	FanOut *FanOut `json:"fanOut,omitempty"`
+	// attempts counts all attempts of a leaf that have ended.
+	// +optional
+	Attempts int32 `json:"attempts,omitempty"`
+	// cost of the step so far, members included.
+	// +optional
+	Cost Amount `json:"cost,omitzero"`
+	// milliseconds is the time of the visits that have ended.
+	// +optional
+	Milliseconds int64 `json:"milliseconds,omitempty"`
+	// output names the record of the latest output.
+	// +optional
+	Output Ref `json:"output,omitempty"`
+	// preview is the start of a leaf's latest output.
+	// +optional
+	Preview string `json:"preview,omitempty"`
+}
+
+// FanOut counts things that run at once.
+type FanOut struct {
+	// total is how many there are.
+	Total int32 `json:"total"`
+	// succeeded is how many have succeeded.
+	// +optional
+	Succeeded int32 `json:"succeeded,omitempty"`
+	// failed is how many have failed.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+}
+
+// WorkflowRun is one execution of a workflow.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=brun,categories=baton
+// +kubebuilder:printcolumn:name="Workflow",type=string,JSONPath=`.spec.workflowRef.name`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Steps",type=string,JSONPath=`.status.progress`
+// +kubebuilder:printcolumn:name="USD",type=number,JSONPath=`.status.spend.usd`
+// +kubebuilder:printcolumn:name="Budget",type=number,JSONPath=`.status.spend.limit.usd`
+// +kubebuilder:printcolumn:name="Tokens",type=integer,JSONPath=`.status.spend.tokens`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
+type WorkflowRun struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec WorkflowRunSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status WorkflowRunStatus `json:"status,omitzero"`
+}
+
+// WorkflowRunList is a list of WorkflowRuns.
+// +kubebuilder:object:root=true
+type WorkflowRunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []WorkflowRun `json:"items"`
+}

@@ -1,0 +1,97 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// Assignment is one attempt. Exactly one of Prompt, Command, Clone and Push is set.
+type Assignment struct {
+	Attempt int32  `json:"attempt"`
+	Path    string `json:"path"`
+	// Timeout is enforced by the agent, so that what was printed until then is kept. Zero is none.
+	Timeout   time.Duration   `json:"timeout,omitempty"`
+	Isolation v1.Isolation    `json:"isolation,omitempty"`
+	Workdir   string          `json:"workdir,omitempty"`
+	Env       map[string]Text `json:"env,omitempty"`
+
+	Prompt  *Prompt  `json:"prompt,omitempty"`
+	Command *Command `json:"command,omitempty"`
+	Clone   *Clone   `json:"clone,omitempty"`
+	Push    *Push    `json:"push,omitempty"`
+}
+
+// Prompt is a turn of a conversation with a model.
+type Prompt struct {
+	Role   string `json:"role,omitempty"`
+	System Text   `json:"system,omitempty"`
+	Text   Text   `json:"text,omitempty"`
+	// History is the conversation so far, oldest first.
+	History []Delta `json:"history,omitempty"`
+	// Continue says that History already holds this prompt and the work on it until a quota ran
+	// out. The agent goes on from there, and Text is not sent again.
+	Continue bool `json:"continue,omitempty"`
+	// KeepConversation asks for Result.Conversation. After a refusal for lack of money it is
+	// returned in any case.
+	KeepConversation bool `json:"keepConversation,omitempty"`
+
+	Model      Model                   `json:"model"`
+	Settings   v1.ModelSettings        `json:"settings,omitzero"`
+	Tools      []v1.Tool               `json:"tools,omitempty"`
+	MCPServers map[string]v1.MCPServer `json:"mcpServers,omitempty"`
+	Skills     map[string]v1.Skill     `json:"skills,omitempty"`
+	MaxTurns   int32                   `json:"maxTurns"`
+	Harness    v1.Harness              `json:"harness,omitempty"`
+
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	// Signals exempt an answer from the schema. The engine acts on them.
+	Signals v1.Signals `json:"signals,omitzero"`
+}
+
+// Model is a resolved model.
+type Model struct {
+	Provider string      `json:"provider"`
+	ID       string      `json:"id"`
+	Protocol v1.Protocol `json:"protocol"`
+	// ContextWindow and MaxOutputTokens are zero when unknown.
+	ContextWindow   int64 `json:"contextWindow,omitempty"`
+	MaxOutputTokens int64 `json:"maxOutputTokens,omitempty"`
+	Unpriced        bool  `json:"unpriced,omitempty"`
+	Scripted        bool  `json:"scripted,omitempty"`
+}
+
+// String is the model's full name.
+func (m Model) String() string { return m.Provider + ":" + m.ID }
+
+// Command is a shell script.
+type Command struct {
+	Script string `json:"script"`
+	// Values are shell variables that the script expands. They are set but not exported, since
+	// they may be larger than an environment allows.
+	Values map[string]Text `json:"values,omitempty"`
+}
+
+// Clone fills the workspace from a repository.
+type Clone struct {
+	URL string `json:"url"`
+	Ref string `json:"ref,omitempty"`
+}
+
+// Push publishes the workspace's changes.
+type Push struct {
+	// URL and Base are those of the workflow's git source. In a local run without one, they are empty.
+	URL         string       `json:"url,omitempty"`
+	Base        string       `json:"base,omitempty"`
+	Branch      Text         `json:"branch"`
+	Message     Text         `json:"message"`
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+}
+
+// PullRequest describes the pull request of a Push.
+type PullRequest struct {
+	Title Text   `json:"title"`
+	Body  Text   `json:"body,omitempty"`
+	Forge string `json:"forge,omitempty"`
+}

@@ -1,0 +1,50 @@
+// Package protocol is what an agent and the broker say to each other.
+//
+// An agent makes up a Secret, claims work with it, and is given one Assignment. It calls models
+// through the gateway, prints each Activity on its standard output, and posts a Result until
+// that is acknowledged. On every path, 410 Gone means "exit, there is nothing for you", a 5xx or
+// a broken connection means "try again", and any other 4xx is final.
+package protocol
+
+// Version is the version of this protocol. The broker refuses agents that are newer than itself.
+const Version = 1
+
+// Paths below the broker's URL.
+const (
+	// ClaimPath takes a Claim, with the worker's identity as bearer token. It answers with an
+	// Assignment, or after a while with 204 No Content, which means "ask again".
+	ClaimPath = "/claim"
+	// ResultPath takes a Result, with the Secret as bearer token, and answers 204 once it is stored.
+	ResultPath = "/result"
+	// GatewayPath is followed by a provider's own path, such as /v1/messages. Its key is the
+	// ModelToken. A refusal for lack of money is 402, and is never worth repeating.
+	GatewayPath = "/gateway"
+)
+
+// Variables from which an agent takes its settings. It works in its current directory.
+const (
+	// EnvBroker holds the broker's URL.
+	EnvBroker = "BATON_BROKER"
+	// EnvCA holds the broker's CA certificate as PEM. It is unset on loopback.
+	EnvCA = "BATON_BROKER_CA"
+	// EnvRun holds the id of the run.
+	EnvRun = "BATON_RUN"
+	// EnvIdentityFile names the file with the token that proves which worker this is.
+	EnvIdentityFile = "BATON_IDENTITY_FILE"
+	// EnvGitCredentials names a directory with the entries of the workspace's git Secret.
+	EnvGitCredentials = "BATON_GIT_CREDENTIALS" //nolint:gosec // A variable's name.
+)
+
+// Limits on what travels.
+const (
+	// MaxOutput is the size of the largest output or patch, in bytes.
+	MaxOutput = 8 << 20
+	// MaxResult is the size of the largest encoded Result.
+	MaxResult = 96 << 20
+)
+
+// Claim asks for work.
+type Claim struct {
+	Version int    `json:"version"`
+	Secret  Secret `json:"secret"`
+}

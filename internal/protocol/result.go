@@ -1,0 +1,44 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// Result is how an attempt ended. Whether an empty answer is a failure is for the engine to say.
+type Result struct {
+	// Failure is nil on success.
+	Failure *v1.Cause `json:"failure,omitempty"`
+	Output  string    `json:"output,omitempty"`
+	// JSON is the value that fitted the output schema.
+	JSON json.RawMessage `json:"json,omitempty"`
+	// Patch is what a Scratch or Merge step changed in its copy, and PatchFiles in how many files.
+	Patch      string `json:"patch,omitempty"`
+	PatchFiles int32  `json:"patchFiles,omitempty"`
+	// Prompt is the text as it was sent, with facts and files filled in.
+	Prompt       string     `json:"prompt,omitempty"`
+	Conversation *Delta     `json:"conversation,omitempty"`
+	Activity     []Activity `json:"activity,omitempty"`
+	ToolCalls    int64      `json:"toolCalls,omitempty"`
+}
+
+// Delta is what one attempt added to a conversation. Only the agent reads its contents.
+type Delta struct {
+	// Complete is set when the delta stands for the whole conversation, as after a compaction.
+	Complete bool            `json:"complete,omitempty"`
+	Data     json.RawMessage `json:"data"`
+}
+
+// Activity is one short line of what an agent is doing. The agent prints each as a line of JSON
+// when it happens, and the Result repeats the latest ones.
+type Activity struct {
+	// N counts from 1 in each attempt.
+	N       int       `json:"n"`
+	Attempt int32     `json:"attempt"`
+	At      time.Time `json:"at"`
+	// Tool is the tool that was called. Without one, the line is a remark, such as on a retry.
+	Tool   string `json:"tool,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}

@@ -1,0 +1,55 @@
+package protocol
+
+import "strings"
+
+// Text is a rendered template. Parts that depend on the workspace are left for the agent to fill
+// in, and are kept apart from the rest so that no value is ever parsed as a template.
+type Text []Part
+
+// Part is one piece of a Text. Exactly one field is set.
+type Part struct {
+	Literal string `json:"literal,omitempty"`
+	Fact    Fact   `json:"fact,omitempty"`
+	// Files are the ranges that one <context> span names.
+	Files []FileRange `json:"files,omitempty"`
+}
+
+// FileRange is a part of a file in the workspace. Lines count from 1; zeros mean the whole file.
+type FileRange struct {
+	Path  string `json:"path"`
+	Start int    `json:"start,omitempty"`
+	End   int    `json:"end,omitempty"`
+}
+
+// Fact is something that only the agent can find out.
+type Fact string
+
+// The workspace facts.
+const (
+	FactDate      Fact = "DATE"
+	FactCWD       Fact = "CWD"
+	FactShell     Fact = "SHELL"
+	FactOS        Fact = "OS"
+	FactBinaries  Fact = "BINARIES"
+	FactRole      Fact = "ROLE"
+	FactSystem    Fact = "SYSTEM"
+	FactContext   Fact = "CONTEXT"
+	FactGitStatus Fact = "GIT_STATUS"
+	FactGitTree   Fact = "GIT_TREE"
+	FactReadme    Fact = "README"
+)
+
+// Facts lists them all.
+var Facts = []Fact{
+	FactDate, FactCWD, FactShell, FactOS, FactBinaries, FactRole,
+	FactSystem, FactContext, FactGitStatus, FactGitTree, FactReadme,
+}
+
+// String joins the literal parts, which are all there is where facts and files are not allowed.
+func (t Text) String() string {
+	var b strings.Builder
+	for _, part := range t {
+		b.WriteString(part.Literal)
+	}
+	return b.String()
+}

@@ -1,0 +1,178 @@
+package records
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol"
+)
+
+// Reader fetches a record, which the caller must not change. Its methods follow the references
+// between records.
+type Reader func(v1.Ref) (*Record, error)
+
+// ErrTooLarge is returned for joined outputs that are together larger than one output may be.
+var ErrTooLarge = fmt.Errorf("the joined outputs are larger than the limit of %d MiB", protocol.MaxOutput>>20)
+
+// fetch reads the empty Ref as an empty text.
+func (r Reader) fetch(ref v1.Ref) (*Record, error) {
+	if ref == "" {
+		return &Record{Text: &Text{}}, nil
+	}
+	return r(ref)
+}
+
+// Output is the text of an output, within the size limit.
+func (r Reader) Output(ref v1.Ref) (string, error) {
+	record, err := r.fetch(ref)
+	switch {
+	case err != nil:
+		return "", err
+	case record.Attempt != nil:
+		return record.Attempt.Output, nil
+	case record.Text != nil:
+		return record.Text.Value, nil
+	}
+	var text boundedText
+	err = r.WriteOutput(&text, ref)
+	return text.builder.String(), err
+}
+
+// WriteOutput streams an output of any size.
+func (r Reader) WriteOutput(w io.Writer, ref v1.Ref) error {
+	record, err := r.fetch(ref)
+	switch {
+	case err != nil:
+		return err
+	case record.Attempt != nil:
+		_, err = io.WriteString(w, record.Attempt.Output)
+		return err
+	case record.Text != nil:
+		_, err = io.WriteString(w, record.Text.Value)
+		return err
+	case record.Join == nil:
+		return fmt.Errorf("record %s is not an output", ref)
+	}
+	parts, err := r.parts(record.Join)
+	if err != nil {
+		return err
+	}
+	joiner := Joiner{To: w, Style: record.Join.Style}
+	for i, part := range parts {
+		var text strings.Builder
+		if err := r.WriteOutput(&text, part); err != nil {
+			return err
+		}
+		if err := joiner.Add(record.Join.heading(i), text.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Outputs lists the parts of a join, or else the one output.
+func (r Reader) Outputs(ref v1.Ref) ([]string, error) {
+	source, err := r.source(ref)
+	if err != nil {
+		return nil, err
+	}
+	if source.Join == nil {
+		output, err := r.Output(ref)
+		return []string{output}, err
+	}
+	return mapParts(r, source.Join, r.Output)
+}
+
+// JSON is the value that fitted a step's schema, or else its output, or a list of those for a
+// join. It is null where there is no output, and for a part that is not JSON.
+func (r Reader) JSON(ref v1.Ref) (string, error) {
+	source, err := r.source(ref)
+	switch {
+	case err != nil:
+		return "", err
+	case source.Attempt != nil && source.Attempt.JSON != nil:
+		return string(source.Attempt.JSON), nil
+	case source.Join != nil:
+		values, err := mapParts(r, source.Join, r.jsonOrNull)
+		return "[" + strings.Join(values, ",") + "]", err
+	}
+	output, err := r.Output(ref)
+	switch {
+	case err != nil:
+		return "", err
+	case strings.TrimSpace(output) == "":
+		return "null", nil
+	case !json.Valid([]byte(output)):
+		return "", errNotJSON
+	}
+	return output, nil
+}
+
+var errNotJSON = errors.New("the output is not JSON")
+
+func (r Reader) jsonOrNull(ref v1.Ref) (string, error) {
+	value, err := r.JSON(ref)
+	if errors.Is(err, errNotJSON) {
+		return "null", nil
+	}
+	return value, err
+}
+
+// Patch is what a step changed in its own copy of the workspace.
+func (r Reader) Patch(ref v1.Ref) (string, error) {
+	source, err := r.source(ref)
+	switch {
+	case err != nil:
+		return "", err
+	case source.Attempt != nil:
+		return source.Attempt.Patch, nil
+	case source.Join != nil:
+		patches, err := mapParts(r, source.Join, r.Patch)
+		return strings.Join(patches, ""), err
+	}
+	return "", nil
+}
+
+// Conversation collects the deltas that end with the given attempt, oldest first.
+func (r Reader) Conversation(ref v1.Ref) ([]protocol.Delta, error) {
+	var deltas []protocol.Delta
+	for ref != "" {
+		record, err := r(ref)
+		if err != nil {
+			return nil, err
+		}
+		if record.Attempt == nil || record.Attempt.Conversation == nil {
+			return nil, fmt.Errorf("record %s holds no conversation", ref)
+		}
+		deltas = append(deltas, *record.Attempt.Conversation)
+		if record.Attempt.Conversation.Complete {
+			break
+		}
+		ref = record.Attempt.History
+	}
+	slices.Reverse(deltas)
+	return deltas, nil
+}
+
+// source looks through texts that replaced another output.
+func (r Reader) source(ref v1.Ref) (*Record, error) {
+	record, err := r.fetch(ref)
+	if err == nil && record.Text != nil && record.Text.From != "" {
+		return r.source(record.Text.From)
+	}
+	return record, err
+}
+
+type boundedText struct{ builder strings.Builder }
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if b.builder.Len()+len(p) > protocol.MaxOutput {
+		return 0, ErrTooLarge
+	}
+	return b.builder.Write(p)
+}

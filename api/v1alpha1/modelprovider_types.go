@@ -146,7 +146,7 @@ type ModelProvider struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec ModelProviderSpec `json:"spec"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ModelProviderStatus `json:"status,omitzero"`
 }

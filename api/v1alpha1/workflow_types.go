@@ -151,7 +151,7 @@ type Workflow struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec WorkflowSpec `json:"spec"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status WorkflowStatus `json:"status,omitzero"`
 }

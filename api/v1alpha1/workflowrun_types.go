@@ -229,7 +229,7 @@ type WorkflowRun struct {
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	Spec WorkflowRunSpec `json:"spec"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status WorkflowRunStatus `json:"status,omitzero"`
 }

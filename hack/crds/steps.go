@@ -1,0 +1,48 @@
+package main
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
+
+// stepLevels is how deep steps may nest. The level below stays opaque, so that the operator can
+// refuse it by name instead of the API server dropping it.
+const stepLevels = 4
+
+// unrollSteps nests copies of a workflow's step schema, since a CRD cannot refer to itself.
+// The copies go without descriptions, which would be the larger part of the CRD.
+func unrollSteps(workflow *schema) {
+	step := workflow.Properties["steps"].Items.Schema
+	bare := step.DeepCopy()
+	walk(bare, func(s *schema) { s.Description = "" })
+	for range stepLevels - 1 {
+		member := bare.DeepCopy()
+		edit(step, listOf(member), "steps")
+		step = member
+	}
+}
+
+// listOf turns an opaque property into a list.
+func listOf(item *schema) func(*schema) {
+	return func(s *schema) {
+		*s = schema{
+			Description: s.Description,
+			Type:        "array",
+			XListType:   new("atomic"),
+			Items:       &apiextensionsv1.JSONSchemaPropsOrArray{Schema: item},
+		}
+	}
+}
+
+// walk visits a schema and all that it contains.
+func walk(s *schema, visit func(*schema)) {
+	visit(s)
+	for name := range s.Properties {
+		edit(s, func(property *schema) { walk(property, visit) }, name)
+	}
+	if s.Items != nil {
+		walk(s.Items.Schema, visit)
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		walk(s.AdditionalProperties.Schema, visit)
+	}
+}

@@ -1,0 +1,50 @@
+package ledger
+
+import (
+	"fmt"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// Refusal says that an account could not pay for a call, or for the whole of its answer.
+type Refusal struct {
+	// Kind and Account are those of the account that refused.
+	Kind    Kind
+	Account string
+	Message string
+	// Unpriced says that the model has no price, which more money would not cure.
+	Unpriced bool
+}
+
+// Error returns the message.
+func (r *Refusal) Error() string { return r.Message }
+
+func (a *Account) refusal(format string, args ...any) *Refusal {
+	return &Refusal{Kind: a.kind, Account: a.name, Message: fmt.Sprintf(format, args...)}
+}
+
+func (a *Account) refuseUnpriced(model string) *Refusal {
+	r := a.refusal("model %s has no price, so %s of %s cannot be kept: give it one in its ModelProvider's models (0 if it is free)",
+		model, a.name, a.limit.USD)
+	r.Unpriced = true
+	return r
+}
+
+func (a *Account) refuseCall(model string, least v1.Amount) *Refusal {
+	show := a.shortUnit(least)
+	return a.refusal("%s of %s has %s left, and the next call to %s needs room for %s",
+		a.name, show(a.limit), show(a.left()), model, show(least))
+}
+
+func (a *Account) refuseRest(model string, outputCap int64, wanted v1.Amount) *Refusal {
+	return a.refusal("the answer of %s was cut off at %d tokens, all that %s of %s could still pay for",
+		model, outputCap, a.name, a.shortUnit(wanted)(a.limit))
+}
+
+// shortUnit returns a printer for the unit in which the account cannot afford an amount.
+func (a *Account) shortUnit(wanted v1.Amount) func(v1.Amount) string {
+	if wanted.USD > a.left().USD {
+		return func(amount v1.Amount) string { return amount.USD.String() }
+	}
+	return func(amount v1.Amount) string { return fmt.Sprintf("%d tokens", amount.Tokens) }
+}

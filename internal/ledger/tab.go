@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// ErrClosed refuses a call on a tab that has been closed.
+var ErrClosed = errors.New("the attempt has ended")
+
+// Tab charges one attempt's calls to all the accounts that bind it. It is safe for concurrent use.
+type Tab struct {
+	// Memo is for whoever prices the calls, to keep what one call tells about the next.
+	Memo atomic.Value
+
+	// accounts are in lock order, the narrowest first.
+	accounts []*Account
+	// open ends when the tab is closed.
+	open  context.Context
+	close context.CancelFunc
+	calls sync.WaitGroup
+
+	mu      sync.Mutex
+	usage   v1.Usage
+	refusal *Refusal
+}
+
+// NewTab opens a tab. Nil accounts are left out.
+func NewTab(accounts ...*Account) *Tab {
+	accounts = slices.DeleteFunc(slices.Clone(accounts), func(a *Account) bool { return a == nil })
+	slices.SortFunc(accounts, func(a, b *Account) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.serial, b.serial))
+	})
+	t := &Tab{accounts: slices.Compact(accounts)}
+	t.open, t.close = context.WithCancel(context.Background())
+	return t
+}
+
+// Usage is what has been settled so far.
+func (t *Tab) Usage() v1.Usage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.usage
+}
+
+// Refusal is the latest refusal of a call, or of the rest of an answer. It is nil if there was none.
+func (t *Tab) Refusal() *Refusal {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.refusal
+}
+
+// Close turns away waiting and later calls, waits until those in flight have settled, and returns
+// the final usage. It may be called more than once.
+func (t *Tab) Close() v1.Usage {
+	t.mu.Lock()
+	t.close()
+	t.mu.Unlock()
+	t.calls.Wait()
+	return t.Usage()
+}
+
+// begin counts a call in, unless the tab is closed.
+func (t *Tab) begin() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.open.Err() != nil {
+		return false
+	}
+	t.calls.Add(1)
+	return true
+}
+
+// end counts a call out.
+func (t *Tab) end(usage v1.Usage, refusal *Refusal) {
+	t.mu.Lock()
+	t.usage = t.usage.Plus(usage)
+	t.refusal = cmp.Or(refusal, t.refusal)
+	t.mu.Unlock()
+	t.calls.Done()
+}
+
+func (t *Tab) lockAccounts() {
+	for _, a := range t.accounts {
+		a.mu.Lock()
+	}
+}
+
+func (t *Tab) unlockAccounts() {
+	for _, a := range t.accounts {
+		a.mu.Unlock()
+	}
+}

@@ -1,0 +1,74 @@
+package formats
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats/manifest"
+	"baton.dev/baton/internal/formats/source"
+)
+
+// Document is a workflow file of any format, as a native workflow.
+type Document struct {
+	Path   string
+	Format Format
+	// Name is valid as the name of a Kubernetes object.
+	Name string
+	// Meta has the namespace, labels and annotations that the file gave.
+	Meta metav1.ObjectMeta
+	// Spec has the roles and skills that were found for it inline.
+	Spec v1.WorkflowSpec
+	// Run is the WorkflowRun of a native file that has one. Its workflow is Spec.
+	Run *v1.WorkflowRun
+	// Providers are the ModelProviders in a native file.
+	Providers []v1.ModelProvider
+
+	// origin has the shape of Spec, and says where each part of it was written.
+	origin *source.Node
+}
+
+// Locate gives a file and a line to problems whose fields are paths from Spec.
+func (d *Document) Locate(problems diag.List) diag.List { return d.origin.Locate(problems) }
+
+// Workflow is the document as an API object.
+func (d *Document) Workflow() *v1.Workflow {
+	meta := authored(d.Meta)
+	meta.Name, meta.GenerateName = d.Name, ""
+	return &v1.Workflow{TypeMeta: typeMeta(kindWorkflow), ObjectMeta: meta, Spec: d.Spec}
+}
+
+// Manifest is YAML for kubectl apply: the workflow, and the run and providers beside it.
+func (d *Document) Manifest() ([]byte, error) {
+	var objects []any
+	for _, provider := range d.Providers {
+		provider.ObjectMeta = authored(provider.ObjectMeta)
+		objects = append(objects, provider)
+	}
+	if d.Run == nil || d.Run.Spec.Workflow == nil {
+		objects = append(objects, d.Workflow())
+	}
+	if d.Run != nil {
+		run := *d.Run
+		run.ObjectMeta = authored(run.ObjectMeta)
+		if run.Spec.Workflow != nil {
+			run.Spec.Workflow = &d.Spec
+		}
+		objects = append(objects, run)
+	}
+	return manifest.Marshal(objects...)
+}
+
+func typeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: kind}
+}
+
+// authored leaves out the metadata that a cluster adds.
+func authored(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	meta = *meta.DeepCopy()
+	delete(meta.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
+	return metav1.ObjectMeta{
+		Name: meta.Name, GenerateName: meta.GenerateName, Namespace: meta.Namespace,
+		Labels: meta.Labels, Annotations: meta.Annotations,
+	}
+}

@@ -1,0 +1,92 @@
+// Package formats loads workflow files. A native file is decoded strictly; an octomind, arcturn or
+// pikit file is converted to a native workflow, so that nothing further on knows of formats.
+package formats
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats/foreign"
+	"baton.dev/baton/internal/formats/source"
+)
+
+// Format is a kind of workflow file.
+type Format string
+
+// The formats.
+const (
+	Native   Format = "native"
+	Octomind Format = "octomind"
+	Arcturn  Format = "arcturn"
+	Pikit    Format = "pikit"
+)
+
+// Options say where to look for what a file names.
+type Options = foreign.Options
+
+// Load reads a workflow file. The document is nil when nothing could be made of the file. It may
+// come with errors, so that a caller can compile it and report the problems of both at once.
+func Load(path string, opts Options) (*Document, diag.List) {
+	f, problems := source.Read(path)
+	if f == nil {
+		return nil, problems
+	}
+	document, problems := load(f, opts)
+	slices.SortStableFunc(problems, func(a, b diag.Problem) int {
+		if a.File != b.File {
+			return strings.Compare(a.File, b.File)
+		}
+		return a.Line - b.Line
+	})
+	return document, problems
+}
+
+func load(f *source.File, opts Options) (*Document, diag.List) {
+	documents, problems := source.ParseYAML(f)
+	if len(documents) == 0 && len(problems) > 0 {
+		return nil, problems
+	}
+	document, more := loadNative(f, documents, opts)
+	return document, append(problems, more...)
+}
+
+// formatOf tells the formats apart by the file's name, or else by its text. YAML is Native here.
+func formatOf(f *source.File) Format {
+	switch strings.ToLower(filepath.Ext(f.Path)) {
+	case ".toml":
+		return Octomind
+	case ".md", ".markdown":
+		return Arcturn
+	case ".yaml", ".yml", ".json":
+		return Native
+	}
+	switch {
+	case regexp.MustCompile(`(?m)^\[\[steps\]\]`).MatchString(f.Text):
+		return Octomind
+	case regexp.MustCompile(`(?m)^1[.)]( |$)`).MatchString(f.Text):
+		return Arcturn
+	}
+	return Native
+}
+
+// isPikit tells a pikit file from a native one, even one that lacks its header: pikit has no
+// apiVersion, and its steps have an id where ours have a name.
+func isPikit(documents []*source.Node) bool {
+	if len(documents) != 1 {
+		return false
+	}
+	has := func(n *source.Node, keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return n.Get(key) != nil })
+	}
+	root := documents[0]
+	if has(root, "apiVersion", "kind", "metadata", "spec") || !has(root, "steps") {
+		return false
+	}
+	anyStepHas := func(key string) bool {
+		return slices.ContainsFunc(root.Get("steps").Children, func(step *source.Node) bool { return has(step, key) })
+	}
+	return anyStepHas("id") || !anyStepHas("name")
+}

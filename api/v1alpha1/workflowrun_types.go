@@ -14,6 +14,20 @@ const (
 	LabelRun = "baton.dev/run"
 )
 
+// AnnotationWorkflow names the workflow of a run that holds it inline.
+const AnnotationWorkflow = "baton.dev/workflow"
+
+// WorkflowName is the name of the workflow that the run executes, or else the run's own.
+func (r *WorkflowRun) WorkflowName() string {
+	if r.Spec.WorkflowRef != nil {
+		return r.Spec.WorkflowRef.Name
+	}
+	if name := r.Annotations[AnnotationWorkflow]; name != "" {
+		return name
+	}
+	return r.Name
+}
+
 // WorkflowRunSpec asks for one execution of a workflow. Only suspend and cancel can be changed.
 // +kubebuilder:validation:XValidation:rule="has(self.workflowRef) != has(self.workflow)",message="set exactly one of workflowRef and workflow"
 type WorkflowRunSpec struct {

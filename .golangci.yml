@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [bench, conformance, e2e, thirdparty]
+  build-tags: [conformance, e2e, thirdparty]
 
 linters:
   default: standard

@@ -1,0 +1,119 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+
+# The agent is copied into users' images, so it must be static.
+export CGO_ENABLED := 0
+
+BIN := $(CURDIR)/bin
+
+VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/baton/Chart.yaml)
+REGISTRY ?= localhost/baton
+ARCH ?= $(shell go env GOARCH)
+# A base is a registry reference, or a folder with a root file system (see hack/rootfs.sh).
+MANAGER_BASE ?= gcr.io/distroless/static-debian12:nonroot
+AGENT_BASE ?= docker.io/library/buildpack-deps:bookworm-scm
+
+E2E_PROCS ?= 4
+SUITE_TAGS := conformance,e2e,thirdparty
+
+CONTROLLER_GEN := $(BIN)/tools/v0.23.0/controller-gen
+GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
+SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
+
+# Put before a command, this gives it an API server and etcd.
+ENVTEST_TOOL := $(if $(KUBEBUILDER_ASSETS),,$(SETUP_ENVTEST))
+WITH_ENVTEST = assets=$(or $(abspath $(KUBEBUILDER_ASSETS)),$$(hack/envtest.sh $(BIN)/envtest $(SETUP_ENVTEST))); KUBEBUILDER_ASSETS=$$assets
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^##@/ { print "\n" substr($$0, 5) } /^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+##@ Build
+
+.PHONY: build
+build: ## Write baton, manager and baton-agent to bin/.
+	go build -o bin/ ./cmd/...
+
+.PHONY: baton
+baton:
+	go build -o bin/ ./cmd/baton ./cmd/baton-agent
+
+.PHONY: demo
+demo: baton ## Fix a bug in a sample repository, with a scripted model. Needs no key or cluster.
+	examples/fix-bug/demo.sh bin/baton
+
+image = go run ./hack/image -arch $(ARCH) -base $(3) -binary dist/$(ARCH)/$(2) \
+	-tag $(REGISTRY)/$(1):$(VERSION) $(if $(PUSH),,-tarball dist/$(1).tar)
+
+.PHONY: images
+images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Needs no Docker.
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-agent
+	$(call image,manager,manager,$(MANAGER_BASE))
+	$(call image,agent,baton-agent,$(AGENT_BASE))
+
+.PHONY: generate
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. Needs helm.
+	$(CONTROLLER_GEN) object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
+	go run ./hack/crds
+	rm -f charts/baton/files/crds/* && cp config/crd/bases/* charts/baton/files/crds/
+	$(CONTROLLER_GEN) rbac:roleName=baton paths=./controllers/... output:rbac:dir=charts/baton/files
+	hack/kustomize.sh
+
+##@ Check
+
+.PHONY: lint
+lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet on all code, tests included.
+	$(GOLANGCI_LINT) run ./...
+	go vet -tags $(SUITE_TAGS) ./...
+
+.PHONY: verify
+verify: ## Check that generated files and go.mod are current, and lint the chart. Needs helm.
+	hack/verify.sh
+	go mod tidy -diff
+	for values in charts/baton/ci/*.yaml; do helm lint --strict --quiet --kube-version 1.30.0 --values $$values charts/baton; done
+
+.PHONY: test
+test: $(ENVTEST_TOOL) ## Run the unit and envtest suites.
+	$(WITH_ENVTEST) go test ./...
+
+.PHONY: test-race
+test-race: ## Run the unit tests of the concurrent packages under the race detector. Needs a C compiler.
+	CGO_ENABLED=1 go test -race ./internal/{broker,gateway,ledger,runner}/...
+
+.PHONY: test-thirdparty
+test-thirdparty: $(BIN)/npm/node_modules ## Test the agent with real agent CLIs and MCP servers. Needs npm.
+	PATH="$</.bin:$$PATH" go test -count=1 -tags thirdparty ./internal/agent/...
+
+.PHONY: conformance
+conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the folder CORPUS.
+	$(if $(CORPUS),,$(error set CORPUS to the folder of workflow files))
+	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) BATON=$(BIN)/baton go test -count=1 -tags conformance ./test/conformance/...
+
+##@ Check the cluster in KUBECONFIG, which has Baton installed
+
+.PHONY: e2e
+e2e: baton ## Run workflows as real Pods. CORPUS adds other tools' files; E2E_ARGS goes to Ginkgo.
+	CORPUS=$(abspath $(CORPUS)) BATON=$(BIN)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e \
+		--procs $(E2E_PROCS) --timeout 30m $(if $(CORPUS),,--label-filter '!corpus') $(E2E_ARGS) ./test/e2e
+
+.PHONY: bench
+bench: ## Time steps beside bare Pods. Pods must be able to reach this machine.
+	go run ./test/bench $(BENCH_ARGS)
+
+# A tool's folder is its version, so a new version is installed anew and go.mod is left alone.
+install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))
+
+$(CONTROLLER_GEN):
+	$(call install,sigs.k8s.io/controller-tools/cmd/controller-gen)
+
+$(GOLANGCI_LINT):
+	$(call install,github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
+
+$(SETUP_ENVTEST):
+	$(call install,sigs.k8s.io/controller-runtime/tools/setup-envtest)
+
+$(BIN)/npm/node_modules: internal/agent/testdata/package.json
+	mkdir -p $(@D) && cp $< $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund
+	touch $@

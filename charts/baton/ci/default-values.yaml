@@ -1,0 +1,1 @@
+# The chart as it installs with no values.

@@ -1,0 +1,33 @@
+# Turns on each optional part of the chart.
+image:
+  registry: registry.example/baton
+  pullSecrets: [{name: registry}]
+rbac: {aggregate: true}
+defaultBudget: {usd: 2.5, tokens: 1000000}
+workspace: {storageClassName: fast}
+steps:
+  podDefaults:
+    resources: {limits: {memory: 2Gi}}
+    annotations: {example.com/note: "costs $(little)"}
+  env: {GOFLAGS: -mod=mod}
+proxy:
+  http: http://proxy.example:3128
+  https: http://proxy.example:3128
+  noProxy: [.corp.example]
+caBundle: {configMap: corporate-ca}
+replicas: 2
+podDisruptionBudget: {enabled: true}
+podLabels: {team: platform}
+podAnnotations: {example.com/owner: platform}
+serviceAccountAnnotations: {example.com/owner: platform}
+priorityClassName: system-cluster-critical
+tolerations: [{key: platform, operator: Exists}]
+extraArgs: [--zap-encoder=json]
+extraEnv: [{name: GOGC, value: "200"}]
+networkPolicy:
+  enabled: true
+  metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  egress: [{ports: [{port: 53, protocol: UDP}, {port: 443}, {port: 3128}]}]
+  stepNamespaces: [default]
+  stepEgress: [{ports: [{port: 3128}]}]
+serviceMonitor: {enabled: true, labels: {release: prometheus}}

@@ -1,0 +1,55 @@
+{{/* Baton serves the whole cluster and is installed once, so its objects have fixed names. */}}
+
+{{- define "baton.selectorLabels" -}}
+app.kubernetes.io/name: baton
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "baton.labels" -}}
+app.kubernetes.io/name: baton
+app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-_." }}
+{{- end }}
+
+{{/* Takes the root context and "manager" or "agent". */}}
+{{- define "baton.image" -}}
+{{- $root := first . }}
+{{- $image := $root.Values.image }}
+{{- $image.registry }}/{{ last . }}:{{ $image.tag | default $root.Chart.AppVersion }}
+{{- with get $image (print (last .) "Digest") }}@{{ . }}{{ end }}
+{{- end }}
+
+{{/* A value for a container's args or env, where Kubernetes would otherwise expand $(NAME). */}}
+{{- define "baton.literal" -}}
+{{ replace "$" "$$" . | quote }}
+{{- end }}
+
+{{/* The proxy's variables, in both cases since tools differ in which they read. */}}
+{{- define "baton.proxyEnv" -}}
+{{- $env := dict }}
+{{- with .Values.proxy }}
+{{- if or .http .https }}
+{{- $direct := concat (list "localhost" "127.0.0.1" ".svc" ".cluster.local") .noProxy | join "," }}
+{{- range $name, $value := dict "HTTP_PROXY" .http "HTTPS_PROXY" .https "NO_PROXY" $direct }}
+{{- if $value }}
+{{- $env = merge $env (dict $name $value (lower $name) $value) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toYaml $env }}
+{{- end }}
+
+{{/* Takes the root context and Role or ClusterRole, and gives the rules generated for that kind. */}}
+{{- define "baton.operatorRules" -}}
+{{- $rules := list }}
+{{- range (first .).Files.Get "files/role.yaml" | printf "\n%s" | splitList "\n---\n" }}
+{{- $role := fromYaml . }}
+{{- if eq ($role.kind | default "") (last $) }}
+{{- $rules = concat $rules $role.rules }}
+{{- end }}
+{{- end }}
+{{- toYaml $rules }}
+{{- end }}

@@ -1,0 +1,139 @@
+{{- $proxy := include "baton.proxyEnv" . | fromYaml -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: baton
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "baton.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      {{- include "baton.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "baton.selectorLabels" . | fromYaml) (include "baton.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: baton
+      enableServiceLinks: false
+      # A leader that is told to stop lets model calls finish, for up to 5 minutes.
+      terminationGracePeriodSeconds: 330
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: manager
+          image: {{ include "baton.image" (list . "manager") | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --namespace=$(POD_NAMESPACE)
+            - --pod-ip=$(POD_IP)
+            - --leader-elect
+            - --service=baton
+            - --broker-port=8443
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --zap-log-level={{ .Values.logLevel }}
+            - --agent-image=$(AGENT_IMAGE)
+            - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
+            - --default-budget-usd={{ .Values.defaultBudget.usd }}
+            - --default-budget-tokens={{ int64 .Values.defaultBudget.tokens }}
+            - --workspace-size={{ .Values.workspace.size }}
+            {{- with .Values.workspace.storageClassName }}
+            - --workspace-storage-class={{ . }}
+            {{- end }}
+            - --max-spares={{ int64 .Values.spares.max }}
+            - --spare-idle={{ .Values.spares.idle }}
+            - --spare-max-cpu={{ .Values.spares.maxCPU }}
+            - --spare-max-memory={{ .Values.spares.maxMemory }}
+            - --pod-start-grace={{ .Values.steps.startGrace }}
+            {{- with .Values.steps.podDefaults }}
+            - {{ toJson . | print "--pod-defaults=" | include "baton.literal" }}
+            {{- end }}
+            {{- range $name, $value := merge (dict) .Values.steps.env $proxy }}
+            - {{ print "--step-env=" $name "=" $value | include "baton.literal" }}
+            {{- end }}
+            {{- if .Values.caBundle.configMap }}
+            - --ca-bundle=/etc/baton/ca/bundle.pem
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+            - name: AGENT_IMAGE
+              value: {{ include "baton.image" (list . "agent") | quote }}
+            {{- range $name, $value := $proxy }}
+            - name: {{ $name }}
+              {{- if eq (upper $name) "NO_PROXY" }}
+              value: {{ print $value ",$(KUBERNETES_SERVICE_HOST)" | quote }}
+              {{- else }}
+              value: {{ include "baton.literal" $value }}
+              {{- end }}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: broker, containerPort: 8443, protocol: TCP}
+            - {name: metrics, containerPort: 8080, protocol: TCP}
+            - {name: health, containerPort: 8081, protocol: TCP}
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            {{- toYaml .Values.securityContext | nindent 12 }}
+          {{- if .Values.caBundle.configMap }}
+          volumeMounts:
+            - {name: ca-bundle, mountPath: /etc/baton/ca, readOnly: true}
+      volumes:
+        - name: ca-bundle
+          configMap:
+            name: {{ .Values.caBundle.configMap | quote }}
+            items:
+              - {key: {{ .Values.caBundle.key | quote }}, path: bundle.pem}
+          {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "baton.selectorLabels" . | nindent 14 }}
+        {{- end }}

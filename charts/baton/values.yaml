@@ -1,0 +1,111 @@
+image:
+  # Where the images "manager" and "agent" are. The default is the name that "make images" gives
+  # its tarballs; for a registry, run "make images PUSH=1 REGISTRY=..." and name it here.
+  registry: localhost/baton
+  # Empty means the chart's appVersion.
+  tag: ""
+  # Digests, such as sha256:0123..., pin the images.
+  managerDigest: ""
+  agentDigest: ""
+  pullPolicy: IfNotPresent
+  # Secrets for the operator's image. Those of step Pods go in steps.podDefaults.
+  pullSecrets: []
+
+crds:
+  # Install the CRDs, and upgrade them with the release.
+  enabled: true
+  # Leave them, and so every Workflow and run, in place on uninstall.
+  keep: true
+
+rbac:
+  # Add baton-view to the built-in role view, baton-run to edit and baton-approve to admin.
+  # Whoever can then edit a namespace can spend on every provider that is open to it.
+  aggregate: false
+
+# The budget of a run that sets none.
+defaultBudget:
+  usd: 20
+  tokens: 50000000
+
+# The volume that a run's steps share, unless the run says otherwise.
+workspace:
+  size: 1Gi
+  # Empty means the cluster's default.
+  storageClassName: ""
+
+steps:
+  # Settings of every step Pod, with the fields of a Workflow's defaults.pod, which overrides them.
+  podDefaults: {}
+  # Variables of every step Pod. Anyone who can read a step Pod can read them.
+  env: {}
+  # How long a step waits for a missing image or Secret before it fails.
+  startGrace: 5m
+
+# Spares are Pods started ahead of their step, so that a chain does not wait for Pods.
+spares:
+  # The most in the whole cluster. 0 turns them off.
+  max: 50
+  # How long one may wait for work.
+  idle: 10m
+  # Larger Pods are started only when they are needed.
+  maxCPU: "2"
+  maxMemory: 4Gi
+
+# A proxy for model calls, git and steps. Cluster Services and the API server bypass it.
+# The addresses show in step Pods, so keep passwords out of them.
+proxy:
+  http: ""
+  https: ""
+  noProxy: []
+
+# A ConfigMap in this namespace with PEM certificates that model calls, git and steps also trust.
+caBundle:
+  configMap: ""
+  key: ca.crt
+
+# One replica leads and the others stand by. The settings down to extraEnv are the operator's Pod's.
+replicas: 1
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+# debug, info or error.
+logLevel: info
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 1Gi}
+podLabels: {}
+podAnnotations: {}
+serviceAccountAnnotations: {}
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes where it can.
+topologySpreadConstraints: []
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+extraArgs: []
+extraEnv: []
+
+networkPolicy:
+  # Let only step Pods reach the broker, and only metricsFrom the metrics.
+  enabled: false
+  # NetworkPolicy peers. Empty means all.
+  metricsFrom: []
+  # Egress rules of the operator. Empty means all; else allow DNS, the API server and the providers.
+  egress: []
+  # Namespaces whose step Pods may reach only DNS, the broker and stepEgress, and accept nothing.
+  stepNamespaces: []
+  # Further egress rules of those Pods, such as for a git host.
+  stepEgress: []
+
+# Needs the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}

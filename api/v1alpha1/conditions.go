@@ -18,6 +18,7 @@ const (
 	ReasonValid            Reason = "Valid"
 	ReasonInvalid          Reason = "Invalid"
 	ReasonWorkflowNotFound Reason = "WorkflowNotFound"
+	ReasonKeyNotFound      Reason = "KeyNotFound"
 	ReasonRunning          Reason = "Running"
 	ReasonSucceeded        Reason = "Succeeded"
 	ReasonCancelled        Reason = "Cancelled"
@@ -50,6 +51,7 @@ const (
 	ReasonSetupFailed      Reason = "SetupFailed"
 	ReasonTimeout          Reason = "Timeout"
 	ReasonInterrupted      Reason = "Interrupted"
+	ReasonAgentFailed      Reason = "AgentFailed"
 	ReasonOOMKilled        Reason = "OOMKilled"
 	ReasonOutcomeUnknown   Reason = "OutcomeUnknown"
 	ReasonBudgetExceeded   Reason = "BudgetExceeded"
@@ -59,5 +61,6 @@ const (
 	ReasonTooFewSuccesses  Reason = "TooFewSuccesses"
 	ReasonFailWhen         Reason = "FailWhen"
 	ReasonExpressionError  Reason = "ExpressionError"
+	ReasonRecordLost       Reason = "RecordLost"
 	ReasonLimitExceeded    Reason = "LimitExceeded"
 )

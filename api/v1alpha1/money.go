@@ -115,6 +115,18 @@ func (u Usage) Plus(v Usage) Usage {
 	}
 }
 
+// Since returns what u has added to an earlier reading of the same counts.
+func (u Usage) Since(earlier Usage) Usage {
+	u.Amount = u.Minus(earlier.Amount)
+	u.InputTokens -= earlier.InputTokens
+	u.OutputTokens -= earlier.OutputTokens
+	u.CacheReadTokens -= earlier.CacheReadTokens
+	u.CacheWriteTokens -= earlier.CacheWriteTokens
+	u.ReasoningTokens -= earlier.ReasoningTokens
+	u.Calls -= earlier.Calls
+	return u
+}
+
 // Limit caps spend. No call is made whose worst case could pass it.
 type Limit struct {
 	// usd is the most that may be spent, in dollars.

@@ -9,6 +9,11 @@ const StateVersion = 1
 type State struct {
 	// Version is the StateVersion of the writer, and zero until the run has started.
 	Version int32 `json:"version,omitempty"`
+	// Writer identifies the runner that wrote the status last. Each runner's first write replaces
+	// it, which fences off the one before.
+	Writer string `json:"writer,omitempty"`
+	// Revision counts the writes.
+	Revision int64 `json:"revision,omitempty"`
 	// Plan names the record of the pinned plan.
 	Plan Ref `json:"plan,omitempty"`
 	// Attempts is the id of the latest attempt. Ids count from 1, and each gets a record.
@@ -23,6 +28,8 @@ type State struct {
 	LowWait int32 `json:"lowWait,omitempty"`
 	// LowAccepted is set once a person has said to go on with a low budget.
 	LowAccepted bool `json:"lowAccepted,omitempty"`
+	// Decision identifies the latest decision that took effect, in case it is delivered again.
+	Decision string `json:"decision,omitempty"`
 	// Root is the visit of the workflow itself, and nil once the run has ended.
 	Root *Frame `json:"root,omitempty"`
 }
@@ -98,7 +105,14 @@ type Part struct {
 // LoopFrame repeats a step.
 type LoopFrame struct {
 	// Pass counts from 1.
-	Pass int32 `json:"pass,omitempty"`
+	Pass   int32 `json:"pass,omitempty"`
+	Latest `json:",inline"`
+}
+
+// Latest is the output of whatever ran last in a loop or a list.
+type Latest struct {
+	Ran    bool `json:"ran,omitempty"`
+	Output Ref  `json:"output,omitempty"`
 }
 
 // ListFrame runs the members of a group one after another.
@@ -106,9 +120,7 @@ type ListFrame struct {
 	// At is the position of the present member.
 	At          int32 `json:"at,omitempty"`
 	Transitions int32 `json:"transitions,omitempty"`
-	// Ran is set once a member has run. Last is then its output.
-	Ran  bool `json:"ran,omitempty"`
-	Last Ref  `json:"last,omitempty"`
+	Latest      `json:",inline"`
 }
 
 // LeafFrame is a leaf's work, over all the attempts that it takes.

@@ -16,6 +16,8 @@ type Assignment struct {
 	Isolation v1.Isolation    `json:"isolation,omitempty"`
 	Workdir   string          `json:"workdir,omitempty"`
 	Env       map[string]Text `json:"env,omitempty"`
+	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
+	CABundle string `json:"caBundle,omitempty"`
 
 	Prompt  *Prompt  `json:"prompt,omitempty"`
 	Command *Command `json:"command,omitempty"`

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"cmp"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+)
+
+// defaultLowAt is the percentage of a limit from which a budget is low.
+const defaultLowAt = 80
+
+// charge brings the spend of a leaf's attempt up to the given total.
+func (t *transition) charge(n *node, total v1.Usage) {
+	added := total.Since(n.Leaf.Attempt.Usage)
+	n.Leaf.Attempt.Usage = total
+	t.status.Spend.Usage = t.status.Spend.Plus(added)
+	t.tally(n, func(tally *v1.Tally) { tally.Cost = tally.Cost.Plus(added.Amount) })
+	for at := range n.outward() {
+		if at.Account != nil {
+			at.Account.Spent = at.Account.Spent.Plus(added.Amount)
+		}
+		if at.Visit != nil && at.parent != nil {
+			summary := t.summary(at.step)
+			summary.Cost = summary.Cost.Plus(added.Amount)
+		}
+	}
+}
+
+// forfeitGrant counts as spent all that was granted. Which step spent it is not known, so every
+// live budget is charged.
+func (t *transition) forfeitGrant() {
+	spend := &t.status.Spend
+	lost := spend.Granted.Minus(spend.Amount)
+	spend.Amount = spend.Amount.Plus(lost)
+	spend.Unconfirmed = spend.Unconfirmed.Plus(lost)
+	for n := range t.nodes() {
+		if n.Account != nil {
+			n.Account.Spent = n.Account.Spent.Plus(lost)
+		}
+	}
+}
+
+// admit applies the part of the run's budget that is tested between steps. A leaf that is not
+// admitted has either ended or must wait.
+func (t *transition) admit(n *node) (ended *result, admitted bool) {
+	budget := t.Plan.Spec.Budget
+	if budget == nil || n.step.Kind != plan.KindPrompt {
+		return nil, true
+	}
+	if budget.WhenLow == nil {
+		if limit := budget.Characters; limit != nil && t.status.Spend.Characters >= *limit {
+			return fatalf(v1.ReasonBudgetExceeded, "the run's budget of %d characters was used up before %s", *limit, n.title()), false
+		}
+		return nil, true
+	}
+	if !t.isLow(budget) {
+		return nil, true
+	}
+	switch budget.WhenLow.Action {
+	case v1.LowSkip:
+		return &result{phase: v1.PhaseSkipped, cause: v1.Cause{Reason: v1.ReasonBudgetLow, Message: "the budget is low"}}, false
+	case v1.LowDowngrade:
+		n.Leaf.Downgraded = true
+	case v1.LowAsk:
+		if !t.state.LowAccepted {
+			t.askAboutBudget(n)
+			return nil, false
+		}
+	}
+	return nil, true
+}
+
+// isLow looks only at the limits that the workflow has written, as far as they have been raised.
+func (t *transition) isLow(budget *v1.Budget) bool {
+	spend := t.status.Spend
+	share := float64(cmp.Or(budget.WhenLow.At, defaultLowAt))
+	near := func(used, limit int64) bool { return float64(used)*100 >= float64(limit)*share }
+	return (budget.USD != nil && near(int64(spend.USD), int64(*spend.Limit.USD))) ||
+		(budget.Tokens != nil && near(spend.Tokens, *spend.Limit.Tokens)) ||
+		(budget.Characters != nil && near(spend.Characters, *budget.Characters))
+}
+
+func overrideLimit(limit, with v1.Limit) v1.Limit {
+	return v1.Limit{USD: cmp.Or(with.USD, limit.USD), Tokens: cmp.Or(with.Tokens, limit.Tokens)}
+}

@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/records"
+)
+
+// Desired is what should be running.
+type Desired struct {
+	// Ready tasks each need a worker now, and Running ones have theirs. Both are in written order.
+	Ready, Running []Task
+	// Ahead is the workers that will be needed when the running tasks end.
+	Ahead Demand
+	// Wake is when a Tick will next change something, or zero.
+	Wake time.Time
+}
+
+// Task is the present or next attempt of a leaf.
+type Task struct {
+	Path  string
+	Step  *plan.Step
+	Model protocol.Model
+	// Pass is 1 the first time that the step runs, and Try is 1 for a first attempt.
+	Pass, Try int32
+	// History names the record that the task's conversation goes on from.
+	History v1.Ref
+	// Budgets are those of the steps and the role that the task runs under.
+	Budgets []Budget
+	Blocked string
+
+	// Attempt is nil until the task has a worker.
+	Attempt *v1.Attempt
+	// Stop is set on an attempt that should be ended.
+	Stop *v1.Cause
+}
+
+// Budget is the budget of one live frame.
+type Budget struct {
+	v1.Account
+	Name  string
+	Limit v1.Limit
+}
+
+// Desired reads off a status what should be running.
+func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
+	t := e.begin(status, time.Time{})
+	var desired Desired
+	wake := func(at *metav1.MicroTime) {
+		if at != nil && (desired.Wake.IsZero() || at.Time.Before(desired.Wake)) {
+			desired.Wake = at.Time
+		}
+	}
+	for n := range t.nodes() {
+		switch {
+		case t.isReady(n):
+			desired.Ready = append(desired.Ready, t.task(n))
+		case n.Leaf != nil && n.Leaf.Attempt != nil:
+			desired.Running = append(desired.Running, t.task(n))
+		case n.Leaf != nil:
+			wake(n.Leaf.NotBefore)
+		case n.Visit != nil && n.Stop == nil:
+			wake(n.Visit.Deadline)
+		}
+	}
+	for _, wait := range status.Waits {
+		wake(wait.Deadline)
+	}
+	if root := t.root(); root != nil && t.state.Hold == nil {
+		desired.Ahead = root.lookAhead().workers
+	}
+	return desired
+}
+
+func (t *transition) task(n *node) Task {
+	leaf := n.Leaf
+	task := Task{
+		Path: n.Path, Step: n.step, Model: n.step.Model, Pass: leaf.Nth, Try: leaf.Ended + 1,
+		History: leaf.Earlier, Blocked: leaf.Blocked, Attempt: leaf.Attempt, Stop: n.Stop,
+	}
+	if leaf.Downgraded {
+		task.Model = t.Plan.Fast
+	}
+	if task.History == "" && n.step.Spec.Session != "" {
+		task.History = n.session(n.step.Spec.Session)
+	}
+	for at := range n.outward() {
+		switch {
+		case at.Account == nil:
+		case at.Leaf != nil:
+			name := fmt.Sprintf("the budget of role '%s'", at.step.Spec.Role)
+			task.Budgets = append(task.Budgets, Budget{*at.Account, name, *at.step.Role.Budget})
+		default:
+			task.Budgets = append(task.Budgets, Budget{*at.Account, "the budget of " + at.title(), *at.step.Spec.Budget})
+		}
+	}
+	return task
+}
+
+// Assignment renders a live task, the same each time. A task that cannot be rendered gives a
+// cause, which fails it. An error is a failed read, and worth another try.
+func (e Engine) Assignment(status *v1.WorkflowRunStatus, path string) (protocol.Assignment, *v1.Cause, error) {
+	t := e.begin(status, time.Time{})
+	n := t.find(func(n *node) bool { return n.Leaf != nil && n.Path == path })
+	if n == nil {
+		return protocol.Assignment{}, nil, ErrNoSuchWork
+	}
+	outcome, _ := n.outcome(n.step.Name)
+	assignment, err := t.Plan.Assignment(n.step, t.view(n), outcome.FollowUp)
+	if t.err != nil {
+		return assignment, nil, t.err
+	}
+	if err != nil {
+		return assignment, &v1.Cause{Reason: v1.ReasonExpressionError, Message: err.Error()}, nil
+	}
+	assignment.Path = path
+	if prompt := assignment.Prompt; prompt != nil {
+		task := t.task(n)
+		prompt.Model, prompt.Continue = task.Model, n.Leaf.Earlier != ""
+		prompt.History, err = records.Reader(t.read).Conversation(task.History)
+	}
+	return assignment, nil, err
+}
+
+// Live is an attempt that has no record yet.
+type Live struct {
+	v1.Attempt
+	Path, Step string
+}
+
+// Running lists a run's live attempts. It needs no plan.
+func Running(status *v1.WorkflowRunStatus) []Live {
+	if status.State.Root == nil {
+		return nil
+	}
+	return appendLive(nil, status.State.Root)
+}
+
+func appendLive(live []Live, frame *v1.Frame) []Live {
+	if frame.Leaf != nil && frame.Leaf.Attempt != nil {
+		live = append(live, Live{*frame.Leaf.Attempt, frame.Path, stepOf(frame.Path)})
+	}
+	for _, child := range frame.Children {
+		live = appendLive(live, child)
+	}
+	return live
+}

@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+const (
+	// maxBranches bounds the work in flight, and with it the size of the status.
+	maxBranches = 256
+	// defaultCopies is how many forEach copies run at once.
+	defaultCopies = 16
+	// partsInStatus is how many outputs a fan lists before it moves them into a record.
+	partsInStatus = 64
+)
+
+// advanceFan runs forEach copies or parallel members, as many at once as there is room for.
+func (t *transition) advanceFan(n *node) *result {
+	for {
+		before := len(n.Children)
+		for _, frame := range slices.Clone(n.Children) {
+			t.advanceBranch(n, frame)
+		}
+		for n.Fan.Next < n.Fan.Total && !n.settled() && t.hasRoom(n) {
+			t.advanceBranch(n, t.openBranch(n))
+		}
+		// A branch that has ended may have made room for another's copies.
+		if stopped := n.stopTheRest(); !stopped && len(n.Children) >= before {
+			break
+		}
+	}
+	ended := n.Fan.Succeeded + n.Fan.Failed
+	t.summary(n.step).FanOut = &v1.FanOut{Total: max(n.Fan.Total, ended), Succeeded: n.Fan.Succeeded, Failed: n.Fan.Failed}
+	if len(n.Children) > 0 {
+		return nil
+	}
+	return t.join(n)
+}
+
+func (t *transition) openBranch(n *node) *v1.Frame {
+	index := n.Fan.Next
+	n.Fan.Next++
+	var frame *v1.Frame
+	if n.isParallel() {
+		frame = visitFrame(n.Path, n.step.Children[index])
+	} else {
+		frame = passesFrame(fmt.Sprintf("%s[%d]", n.Path, index), n.step)
+	}
+	frame.Index, frame.Scope = index, &v1.Scope{Prev: n.scope().Prev}
+	if n.Children = append(n.Children, frame); len(n.Children) > 1 {
+		t.branches++
+	}
+	return frame
+}
+
+func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
+	// Only the first to finish may win a race, even when two results arrive together.
+	n.stopTheRest()
+	branch := n.child(frame)
+	ended := t.advance(branch)
+	if ended == nil {
+		return
+	}
+	if len(n.Children) > 1 {
+		t.branches--
+	}
+	n.Children = slices.DeleteFunc(n.Children, func(f *v1.Frame) bool { return f == frame })
+
+	fan := n.Fan
+	n.score(branch, ended)
+	if n.isParallel() {
+		fan.Learned = cmp.Or(fan.Learned, &v1.Scope{})
+		mergeScope(fan.Learned, frame.Scope)
+	}
+	if ended.latest.Output != "" {
+		fan.Parts = append(fan.Parts, v1.Part{Index: frame.Index, Output: ended.latest.Output})
+	}
+	if len(fan.Parts) >= partsInStatus {
+		fan.Earlier = t.add(&records.Record{Join: &records.Join{Parts: fan.Parts, Earlier: fan.Earlier}})
+		fan.Parts = nil
+	}
+}
+
+func (n *node) score(branch *node, ended *result) {
+	fan := n.Fan
+	switch {
+	case ended.copies != nil:
+		fan.Succeeded += ended.copies.Succeeded
+		fan.Failed += ended.copies.Failed
+	case ended.phase == v1.PhaseSucceeded:
+		fan.Succeeded++
+	case ended.phase == v1.PhaseFailed:
+		fan.Failed++
+	}
+	// A copy shares its continueOnError with the step as a whole, which is where that applies.
+	counts := ended.blocks(branch) || (n.isForEach() && ended.phase == v1.PhaseFailed)
+	if counts && (fan.Failure == nil || (ended.cause.Fatal && !fan.Failure.Fatal)) {
+		fan.Failure = &ended.cause
+	}
+}
+
+func (n *node) rules() v1.Concurrency {
+	if n.isParallel() {
+		return *n.step.Spec.Parallel
+	}
+	rules := n.step.Spec.ForEach.Concurrency
+	rules.Concurrency = cmp.Or(rules.Concurrency, defaultCopies)
+	return rules
+}
+
+// hasRoom reports whether one more branch may start. The first always may, so that nothing starves.
+func (t *transition) hasRoom(n *node) bool {
+	if len(n.Children) == 0 {
+		return true
+	}
+	if t.branches >= maxBranches || n.full() {
+		return false
+	}
+	group := n.parent.parent
+	return !n.isForEach() || group == nil || !group.isParallel() || !group.full()
+}
+
+func (n *node) full() bool {
+	limit := int(n.rules().Concurrency)
+	running := len(n.Children)
+	if n.isParallel() {
+		for _, member := range n.Children {
+			if len(member.Children) == 1 && n.child(member).only().isForEach() {
+				running += max(len(member.Children[0].Children)-1, 0)
+			}
+		}
+	}
+	return limit > 0 && running >= limit
+}
+
+// settled reports whether no more branches are to start.
+func (n *node) settled() bool {
+	return (n.Fan.Failure != nil && n.Fan.Failure.Fatal) || n.decidedEarly()
+}
+
+func (n *node) decidedEarly() bool {
+	rules, fan := n.rules(), n.Fan
+	switch {
+	case !rules.StopEarly:
+		return false
+	case rules.MinSuccess == nil:
+		return fan.Failure != nil
+	case fan.Succeeded >= *rules.MinSuccess:
+		return true
+	case n.isParallel() && slices.ContainsFunc(n.step.Children, func(s *plan.Step) bool { return s.Items != nil }):
+		return false // How many copies are still to come is not known.
+	}
+	return fan.Succeeded+count(n.Children)+fan.Total-fan.Next < *rules.MinSuccess
+}
+
+// stopTheRest stops the live branches once the outcome is certain, and reports whether it stopped any.
+func (n *node) stopTheRest() (stopped bool) {
+	if !n.decidedEarly() {
+		return false
+	}
+	for _, frame := range n.Children {
+		stopped = stopped || frame.Stop == nil
+		stop(frame, v1.Cause{Reason: v1.ReasonCancelled, Message: "the outcome of " + n.title() + " was already certain"})
+	}
+	return stopped
+}
+
+// join is the result of a fan whose branches have all ended.
+func (t *transition) join(n *node) *result {
+	fan := n.Fan
+	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Spec.Join, Step: n.step.Name}
+	if n.isParallel() {
+		for _, member := range n.step.Children {
+			join.Members = append(join.Members, member.Name)
+		}
+	}
+	ended := success(t.add(&records.Record{Join: join}))
+	switch need := n.rules().MinSuccess; {
+	case fan.Failure != nil && (need == nil || fan.Failure.Fatal):
+		ended = failure(*fan.Failure).with(ended.latest)
+	case need != nil && fan.Succeeded < *need:
+		ended = failuref(v1.ReasonTooFewSuccesses, "%s had %d of the %d successes that it needs", n.title(), fan.Succeeded, *need).with(ended.latest)
+		if fan.Failure != nil {
+			ended.cause.Message += ": " + fan.Failure.Message
+		}
+	}
+	if n.isForEach() {
+		ended.copies = &v1.FanOut{Succeeded: fan.Succeeded, Failed: fan.Failed}
+	} else if fan.Succeeded+fan.Failed == 0 && ended.phase == v1.PhaseSucceeded {
+		ended.latest.Ran = false
+	}
+	return ended
+}
+
+func countBranches(frame *v1.Frame) int {
+	branches := 0
+	for _, child := range frame.Children {
+		branches += countBranches(child)
+	}
+	return max(branches, 1)
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// maxVisits bounds a run whose steps are nearly all skipped, which the limit on attempts does not.
+const maxVisits = 10 * plan.MaxAttempts
+
+func visitFrame(group string, step *plan.Step) *v1.Frame {
+	return &v1.Frame{Path: memberPath(group, step.Name), Visit: &v1.VisitFrame{}}
+}
+
+// advanceVisit takes a step through its when and its approval, and then through its work.
+func (t *transition) advanceVisit(n *node) *result {
+	if n.Wait != 0 {
+		return t.expireApproval(n)
+	}
+	if n.Visit.Since == nil {
+		if ended := t.enter(n); ended != nil || n.Wait != 0 {
+			return ended
+		}
+	}
+	if len(n.Children) == 0 {
+		if ended := t.openWork(n); ended != nil {
+			return ended
+		}
+	}
+	return t.advance(n.only())
+}
+
+func (t *transition) enter(n *node) *result {
+	if t.state.Visits++; t.state.Visits > maxVisits {
+		return fatalf(v1.ReasonLimitExceeded, "the run passed the limit of %d visits to steps", maxVisits)
+	}
+	if n.step.When != nil {
+		wanted, err := n.step.When.Bool(t.view(n))
+		if err != nil {
+			return expressionFailure(n, "when", err)
+		}
+		if !wanted {
+			return &result{phase: v1.PhaseSkipped}
+		}
+	}
+	t.noteEntry(n)
+	if n.step.Spec.Approval != nil {
+		return t.askApproval(n)
+	}
+	t.startClock(n)
+	return nil
+}
+
+// startClock begins the part of a visit that its timeout and its budget cover.
+func (t *transition) startClock(n *node) {
+	n.Visit.Since = new(metav1.NewMicroTime(t.now))
+	if n.step.VisitTimeout > 0 {
+		n.Visit.Deadline = new(metav1.NewMicroTime(t.now.Add(n.step.VisitTimeout)))
+	}
+	if n.step.Parent != nil && n.step.Spec.Budget != nil {
+		n.Account = &v1.Account{ID: t.nextSerial()}
+	}
+}
+
+func (t *transition) openWork(n *node) *result {
+	if n.step.Items == nil {
+		n.Children = []*v1.Frame{passesFrame(n.Path, n.step)}
+		return nil
+	}
+	items, err := n.step.Items.List(t.view(n))
+	if err != nil {
+		return expressionFailure(n, "forEach.items", err)
+	}
+	if len(items) > plan.MaxItems {
+		return failuref(v1.ReasonLimitExceeded, "%s has %d items, and the limit is %d", n.title(), len(items), plan.MaxItems)
+	}
+	fan := &v1.FanFrame{Items: t.add(&records.Record{Items: items}), Total: count(items)}
+	if t.err != nil {
+		return expressionFailure(n, "forEach.items", t.err)
+	}
+	n.Children = []*v1.Frame{{Path: n.Path, Fan: fan}}
+	return nil
+}
+
+// passesFrame is all that one copy of a step does.
+func passesFrame(path string, step *plan.Step) *v1.Frame {
+	if step.Spec.Loop != nil {
+		return &v1.Frame{Path: path, Loop: &v1.LoopFrame{}}
+	}
+	return workFrame(path, step)
+}
+
+// workFrame is all that one pass of a step does.
+func workFrame(path string, step *plan.Step) *v1.Frame {
+	switch {
+	case step.Kind != plan.KindGroup:
+		return &v1.Frame{Path: path, Leaf: &v1.LeafFrame{}}
+	case step.Spec.Parallel != nil:
+		return &v1.Frame{Path: path, Fan: &v1.FanFrame{Total: count(step.Children)}}
+	}
+	return &v1.Frame{Path: path, List: &v1.ListFrame{}}
+}
+
+// leaveVisit applies a step's output and failWhen, and makes its outcome known.
+func (t *transition) leaveVisit(n *node, ended result) result {
+	if ended.phase == v1.PhaseSucceeded {
+		copies := ended.copies
+		ended = *t.conclude(n, ended)
+		ended.copies = copies
+	}
+	t.bind(n, ended)
+	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed {
+		t.update(n, func(outcome *v1.Outcome) {
+			outcome.Visits++
+			outcome.Tally = t.tallyOf(n, ended)
+		})
+	}
+	t.noteExit(n, ended)
+	return ended
+}
+
+func (t *transition) conclude(n *node, ended result) *result {
+	if n.step.Output != nil {
+		t.bind(n, ended)
+		text, err := n.step.Output.Render(t.view(n))
+		if err != nil {
+			return expressionFailure(n, "output", err)
+		}
+		ended = *success(t.add(&records.Record{Text: &records.Text{Value: text.String(), From: ended.latest.Output}}))
+	}
+	if n.step.FailWhen != nil {
+		t.bind(n, ended)
+		failed, err := n.step.FailWhen.Bool(t.view(n))
+		if err != nil {
+			return expressionFailure(n, "failWhen", err)
+		}
+		if failed {
+			return failuref(v1.ReasonFailWhen, "%s failed: %s", n.title(), n.step.Spec.FailWhen).with(ended.latest)
+		}
+	}
+	return &ended
+}
+
+// count is the length of a list that the plan's limits have already bounded.
+func count[T any](list []T) int32 { return int32(len(list)) }

@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	"golang.org/x/sync/errgroup"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/records"
+)
+
+// transition is the commit order, on which "no step is paid for twice" rests:
+//
+//  1. An agent posts its result until it is acknowledged (Finish).
+//  2. The result is stored under the attempt's name, unless a loss, a timeout or a cancellation
+//     was stored there first (end). Only then does it reach the inbox.
+//  3. One status write records the results in the inbox, the next attempts, and the worker that
+//     gets each.
+//  4. Only then are the results acknowledged, the attempts handed out, and the old workers removed.
+//
+// A crash between any two of these is made good by the next runner. With open false, no attempt begins.
+func (r *Runner) transition(ctx context.Context, open bool) error {
+	happened := r.takeInbox()
+	var t *draft
+	err := r.persist(ctx, "work out the next state", func() (err error) {
+		t = r.newDraft(ctx)
+		if err = r.prepare(t, happened, open); errors.Is(err, records.ErrNotFound) {
+			happened.stop = &v1.Cause{Reason: v1.ReasonRecordLost, Message: err.Error()}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+
+	if !open || len(happened.flushes) > 0 || !reflect.DeepEqual(t.status, r.status) {
+		if err := r.commit(ctx, t, open); err != nil {
+			return err
+		}
+	}
+
+	r.adopt(t.assignments)
+	for _, flush := range happened.flushes {
+		close(flush)
+	}
+	for _, d := range happened.decisions {
+		close(d.done)
+	}
+	r.retire(ctx, happened.finished)
+	return nil
+}
+
+// prepare applies what has happened to a draft.
+func (r *Runner) prepare(t *draft, happened inbox, open bool) error {
+	var events []engine.Event
+	if happened.stop != nil {
+		events = append(events, engine.Stopped{Cause: *happened.stop})
+	}
+	for _, a := range happened.finished {
+		events = append(events, engine.Finished{Attempt: a.record})
+	}
+	for _, event := range append(events, r.held()) {
+		if err := t.apply(event); err != nil {
+			return err
+		}
+	}
+	for _, d := range happened.decisions {
+		d.refusal = t.apply(d.Decided)
+		if _, refused := errors.AsType[*engine.Refusal](d.refusal); d.refusal != nil && !refused {
+			return d.refusal
+		}
+	}
+	if !open {
+		return nil
+	}
+	return r.dispatch(t)
+}
+
+// commit stores a draft: first the values that it refers to, then the status. With ahead, the
+// status also grants the money for the calls to come.
+func (r *Runner) commit(ctx context.Context, t *draft, ahead bool) error {
+	grant, err := r.meter(t, ahead)
+	if err != nil {
+		return err
+	}
+	var values errgroup.Group
+	for _, value := range t.added {
+		values.Go(func() error {
+			return r.persist(ctx, "store a value", func() error { return r.putValue(ctx, value) })
+		})
+	}
+	if err := values.Wait(); err != nil {
+		return err
+	}
+	t.status.State.Writer = r.writer
+	t.status.State.Revision++
+	// A write that reports failure may have been stored, so no other may be tried in its place.
+	if err := r.persist(ctx, "store the status", func() error { return r.config.Store.Save(ctx, t.status) }); err != nil {
+		return err
+	}
+	r.status = t.status
+	r.confirm(grant)
+	return nil
+}
+
+func (r *Runner) putValue(ctx context.Context, value staged) error {
+	// Values are named by their contents, so one that exists is this one.
+	if err := r.config.Store.Put(ctx, value.Ref, value.Data); err != nil && !errors.Is(err, records.ErrExists) {
+		return err
+	}
+	if value.record.Plan == nil {
+		r.config.Cache.add(r.config.ID, value.Ref, value.record, value.Size)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// ErrNewer leaves alone a run that a later version has written.
+var ErrNewer = errors.New("the run was started by a newer version of Baton")
+
+// LoadPlan reads the plan that a started run has pinned.
+func LoadPlan(ctx context.Context, store records.Store, status *v1.WorkflowRunStatus) (*plan.Plan, error) {
+	if status.State.Version > v1.StateVersion {
+		return nil, ErrNewer
+	}
+	record, _, err := records.Load(ctx, store, status.State.Plan)
+	if err != nil {
+		return nil, fmt.Errorf("loading the run's plan: %w", err)
+	}
+	return plan.Restore(record.Plan)
+}
+
+// open makes the runner's first write, which starts the run or takes it over.
+func (r *Runner) open(ctx context.Context) error {
+	if r.status.Phase.Final() {
+		return nil
+	}
+	begin := r.takeOver
+	if r.status.State.Version == 0 {
+		begin = r.start
+	}
+	var t *draft
+	err := r.persist(ctx, "open the run", func() error {
+		t = r.newDraft(ctx)
+		return begin(t)
+	})
+	if err != nil {
+		return err
+	}
+	r.openAccount(t.status)
+	if err := r.commit(ctx, t, false); err != nil {
+		return err
+	}
+	r.adopt(nil)
+	close(r.serving)
+	return nil
+}
+
+func (r *Runner) start(t *draft) error {
+	pinned, err := r.config.Plan.Pin()
+	if err != nil {
+		return err
+	}
+	ref, err := t.Add(&records.Record{Plan: pinned})
+	if err != nil {
+		return err
+	}
+	if err := t.apply(engine.Started{Plan: ref, DefaultBudget: r.config.DefaultBudget}); err != nil {
+		return err
+	}
+	return t.apply(r.held())
+}
+
+// takeOver uses the results that were stored and never recorded, and writes off the rest of what
+// the last runner was allowed to spend.
+func (r *Runner) takeOver(t *draft) error {
+	for _, live := range engine.Running(t.status) {
+		record, err := t.Read(records.AttemptRef(live.ID))
+		if err == nil {
+			err = t.apply(engine.Finished{Attempt: record.Attempt})
+		}
+		// A result that leads to a lost record is met again, and dealt with, by the next transition.
+		if errors.Is(err, records.ErrNotFound) && record != nil {
+			*t = *r.newDraft(t.ctx)
+			break
+		} else if err != nil && !errors.Is(err, records.ErrNotFound) {
+			return err
+		}
+	}
+	return t.apply(engine.Recovered{})
+}

@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// Store keeps one run: its records and its status.
+type Store interface {
+	records.Store
+	// Save replaces the status, whole or not at all. It returns ErrSuperseded if someone else has
+	// written the status since this Store last did, or if the run is gone.
+	Save(ctx context.Context, status *v1.WorkflowRunStatus) error
+}
+
+// ErrSuperseded ends a runner whose view of the run is no longer the stored one.
+var ErrSuperseded = errors.New("the run was changed by another writer")
+
+// Launcher starts and removes the workers of one run: Pods, or processes. Each worker runs an
+// agent, which claims one attempt through the broker. Its methods may be called concurrently.
+//
+// Its owner tells the runner of each worker's fate, with WorkerEnded and WorkerStuck.
+type Launcher interface {
+	// Start makes a worker and returns its id. A spare is one that no attempt needs yet, and may
+	// be declined with ErrNoSpare.
+	Start(ctx context.Context, shape plan.Shape, spare bool) (worker string, err error)
+	// Remove ends a worker if it still runs, and clears it away. It need not wait for the end.
+	Remove(ctx context.Context, worker string) error
+}
+
+// The errors of Launcher.Start that the runner acts on. After any other, the step is given a
+// grace period, and then fails.
+var (
+	// ErrNoSpare declines a spare.
+	ErrNoSpare = errors.New("no spare worker is made")
+	// ErrNoRoom is wrapped when a quota refuses the worker. The step waits for as long as it takes.
+	ErrNoRoom = errors.New("no room for a Pod")
+)

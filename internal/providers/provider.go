@@ -1,0 +1,148 @@
+package providers
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol"
+)
+
+// provider is a ModelProvider laid over its entry in the catalogue.
+type provider struct {
+	name string
+	spec *v1.ModelProviderSpec
+	// listing is nil for a provider that the catalogue does not know.
+	listing  *listing
+	scripted bool
+}
+
+func newProvider(name string, spec *v1.ModelProviderSpec) provider {
+	return provider{name: name, spec: spec, listing: listed(name), scripted: spec.Script != ""}
+}
+
+// is reports whether this is the catalogue's provider of that name.
+func (p provider) is(name string) bool { return p.listing != nil && p.listing.name == name }
+
+func (p provider) baseURL() string {
+	if p.listing == nil {
+		return p.spec.BaseURL
+	}
+	return cmp.Or(p.spec.BaseURL, p.listing.baseURL)
+}
+
+func (p provider) protocol() v1.Protocol {
+	switch {
+	case p.spec.Protocol != "":
+		return p.spec.Protocol
+	case p.is(openAI) && p.baseURL() == p.listing.baseURL:
+		// Some of OpenAI's models have only Responses, while most look-alike servers have only chat.
+		return v1.ProtocolOpenAIResponses
+	case p.listing != nil:
+		return p.listing.protocol
+	default:
+		return v1.ProtocolOpenAI
+	}
+}
+
+// nominalPrice is that of a scripted model which has no other, so that budgets can be rehearsed.
+func nominalPrice() *v1.Price {
+	return &v1.Price{
+		Input: 3 * v1.Dollar, Output: 15 * v1.Dollar,
+		CacheRead: new(30 * v1.Dollar / 100), CacheWrite: new(375 * v1.Dollar / 100),
+	}
+}
+
+// declared returns what the ModelProvider itself says of a model, under its id or its dated one.
+func (p provider) declared(id string) (v1.Model, bool) {
+	entry, _ := p.listing.model(id)
+	for _, id := range []string{id, entry.ID} {
+		if i := slices.IndexFunc(p.spec.Models, func(m v1.Model) bool { return m.ID == id }); i >= 0 {
+			return p.spec.Models[i], true
+		}
+	}
+	return v1.Model{}, false
+}
+
+// model returns all that is known of an id, and whether anyone lists it.
+func (p provider) model(id string) (v1.Model, bool) {
+	model, inCatalogue := p.listing.model(id)
+	own, declared := p.declared(id)
+	model.ID = id
+	model.ContextWindow = cmp.Or(own.ContextWindow, model.ContextWindow)
+	model.MaxOutputTokens = cmp.Or(own.MaxOutputTokens, model.MaxOutputTokens)
+	if own.Price != nil || len(own.Tiers) > 0 {
+		model.Price, model.Tiers = cmp.Or(own.Price, model.Price), own.Tiers
+	}
+	if model.Price == nil && p.scripted {
+		model.Price = nominalPrice()
+	}
+	return model, inCatalogue || declared
+}
+
+func (p provider) resolved(id string) protocol.Model {
+	model, _ := p.model(id)
+	return protocol.Model{
+		Provider:        p.name,
+		ID:              id,
+		Protocol:        p.protocol(),
+		ContextWindow:   model.ContextWindow,
+		MaxOutputTokens: model.MaxOutputTokens,
+		Unpriced:        model.Price == nil,
+		Scripted:        p.scripted,
+	}
+}
+
+// ids returns, in order, every model that the provider or the catalogue names.
+func (p provider) ids() []string {
+	ids := slices.Collect(maps.Values(p.spec.Aliases))
+	for _, model := range p.spec.Models {
+		ids = append(ids, model.ID)
+	}
+	if p.listing != nil {
+		ids = slices.AppendSeq(ids, maps.Keys(p.listing.models))
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// The aliases that every provider has.
+const (
+	aliasDefault = "default"
+	aliasSmart   = "smart"
+	aliasGeneral = "general"
+	aliasFast    = "fast"
+)
+
+// builtinAliases maps each built-in alias to the one that it follows. The last three are arcturn's tiers.
+var builtinAliases = map[string]string{
+	aliasDefault: aliasGeneral, aliasSmart: aliasSmart, aliasGeneral: aliasGeneral, aliasFast: aliasFast,
+	"judgment": aliasSmart, "build": aliasGeneral, "cheap": aliasFast,
+}
+
+// alias returns the id that an alias stands for here, if any, and whether someone wrote that down.
+func (p provider) alias(name string) (id string, written bool) {
+	base, builtin := builtinAliases[name]
+	if id := cmp.Or(p.spec.Aliases[name], p.spec.Aliases[tierPrefix+name], p.spec.Aliases[base]); id != "" || !builtin {
+		return id, id != ""
+	}
+	switch fallback := p.spec.Aliases[aliasDefault]; {
+	case fallback != "" && (p.listing == nil || base == aliasGeneral):
+		return fallback, true
+	case p.listing != nil:
+		return map[string]string{aliasSmart: p.listing.smart, aliasGeneral: p.listing.general, aliasFast: p.listing.fast}[base], false
+	case len(p.spec.Models) > 0:
+		return p.spec.Models[0].ID, false
+	case p.scripted:
+		return name, false
+	default:
+		return "", false
+	}
+}
+
+// Unpriced lists a provider's models that have no price.
+func Unpriced(mp *v1.ModelProvider) []string {
+	p := newProvider(mp.Name, &mp.Spec)
+	return slices.DeleteFunc(p.ids(), func(id string) bool { return !p.resolved(id).Unpriced })
+}

@@ -37,6 +37,9 @@ type Route struct {
 	Reseller bool
 	// NewCapField is set where chat completions want max_completion_tokens, not max_tokens.
 	NewCapField bool
+	// ProjectTier is set for OpenAI itself, where a call that names no service tier gets the
+	// project's, which may be a dearer one.
+	ProjectTier bool
 }
 
 // Route finds the way to a resolved model, and reads its key.
@@ -69,6 +72,7 @@ func (s *Set) Route(ctx context.Context, model protocol.Model) (*Route, error) {
 	}
 
 	route.Headers, route.Reseller = p.spec.Headers, p.is(openRouter)
+	route.ProjectTier = p.is(openAI) && p.baseURL() == p.listing.baseURL
 	if strings.Contains(model.ID, "grok") && !strings.Contains(model.ID, "non-reasoning") {
 		route.UncappedReasoning = cmp.Or(declared.MaxOutputTokens, known.ContextWindow, assumedWindow)
 	}

@@ -25,6 +25,9 @@ type Tariff struct {
 	tiers []v1.PriceTier
 }
 
+// Base is the price below any tier.
+func (t Tariff) Base() v1.Price { return t.price }
+
 // rates is a price with its defaults filled in.
 type rates struct {
 	input, cacheRead, cacheWrite, longCacheWrite, output v1.USD

@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// dialect is what the gateway has to know of one protocol.
+type dialect struct {
+	protocol v1.Protocol
+	// conversation is the field that grows from call to call.
+	conversation string
+	// capFields hold the output cap, the newest first.
+	capFields []string
+	// imageTokens is the most that one image can count for, whatever its size in bytes.
+	imageTokens int64
+	// builtinTool reports whether a tool is one that the provider describes and the caller runs.
+	builtinTool func(kind string, tool gjson.Result) bool
+
+	// readEvent takes in one event of a stream, and readWhole a reply that was not streamed.
+	readEvent, readWhole func(m *meter, data gjson.Result)
+}
+
+var dialects = map[v1.Protocol]*dialect{
+	v1.ProtocolOpenAI: {
+		protocol:     v1.ProtocolOpenAI,
+		conversation: "messages",
+		capFields:    []string{"max_completion_tokens", "max_tokens"},
+		imageTokens:  50_000,
+		builtinTool:  func(string, gjson.Result) bool { return false },
+		readEvent:    (*meter).readChat,
+		readWhole:    (*meter).readChat,
+	},
+	v1.ProtocolOpenAIResponses: {
+		protocol:     v1.ProtocolOpenAIResponses,
+		conversation: "input",
+		capFields:    []string{"max_output_tokens"},
+		imageTokens:  50_000,
+		builtinTool:  responsesBuiltinTool,
+		readEvent:    (*meter).readResponsesEvent,
+		readWhole:    (*meter).readResponse,
+	},
+	v1.ProtocolAnthropic: {
+		protocol:     v1.ProtocolAnthropic,
+		conversation: "messages",
+		capFields:    []string{"max_tokens"},
+		imageTokens:  8_000,
+		builtinTool:  anthropicBuiltinTool,
+		readEvent:    (*meter).readMessagesEvent,
+		readWhole:    (*meter).readMessage,
+	},
+}
+
+func responsesBuiltinTool(kind string, tool gjson.Result) bool {
+	switch kind {
+	case "local_shell", "apply_patch", "computer", "computer_use_preview":
+		return true
+	case "shell":
+		return tool.Get("environment.type").Str == "local"
+	case "tool_search":
+		return tool.Get("execution").Str == "client"
+	default:
+		return false
+	}
+}
+
+func anthropicBuiltinTool(kind string, _ gjson.Result) bool {
+	// A type is a name and a date, such as bash_20250124.
+	switch strings.TrimRight(kind, "0123456789") {
+	case "bash_", "text_editor_", "computer_", "memory_":
+		return true
+	default:
+		return false
+	}
+}

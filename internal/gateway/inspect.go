@@ -1,0 +1,172 @@
+package gateway
+
+import (
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// baseMargin covers the text that providers add to every request.
+	baseMargin = 1024
+	// toolMargin covers the description of a tool that the provider supplies.
+	toolMargin = 2048
+	// maxNesting is far deeper than content nests in any protocol.
+	maxNesting = 8
+)
+
+// inspection is what a request's input amounts to.
+type inspection struct {
+	dialect *dialect
+	// stored is set unless the request tells the provider to keep nothing.
+	stored bool
+
+	// segments are the fields of the request, then the items of its conversation.
+	segments []segment
+	// current is the segment that is being looked at.
+	current segment
+	// longCache is set if a part is to be cached for an hour.
+	longCache bool
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// inspect measures a request's input, and refuses what its bytes do not account for.
+func inspect(d *document, in *dialect) (*inspection, error) {
+	s := &inspection{dialect: in, stored: d.get("store").Type != gjson.False}
+	s.noteCache(d.get("cache_control"))
+	// Where the provider shortens a conversation, its count does not cover all that was sent.
+	shortened := d.get("truncation").Str == "auto" || slices.ContainsFunc(contextEdits(d), func(edit gjson.Result) bool {
+		return !strings.HasPrefix(edit.Get("type").Str, "clear_thinking")
+	})
+	for _, f := range d.fields {
+		if f.name == in.conversation || slices.Contains(in.capFields, f.name) {
+			continue
+		}
+		s.begin(f.value, shortened)
+		s.current.tokens += int64(len(f.name))
+		var err error
+		switch f.name {
+		case "tools":
+			err = s.tools(f.value, 0)
+		case "system", "instructions":
+			err = s.content(f.value, 0)
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.segments = append(s.segments, s.current)
+	}
+	for _, item := range d.get(in.conversation).Array() {
+		s.begin(item, shortened)
+		if err := s.content(item, 0); err != nil {
+			return nil, err
+		}
+		s.segments = append(s.segments, s.current)
+	}
+	return s, nil
+}
+
+// begin counts a token for each byte, which no tokenizer exceeds.
+func (s *inspection) begin(value gjson.Result, uncounted bool) {
+	s.current = segment{hash: maphash.String(hashSeed, value.Raw), tokens: int64(len(value.Raw)), uncounted: uncounted}
+}
+
+func (s *inspection) noteCache(control gjson.Result) {
+	if ttl := control.Get("ttl").Str; ttl != "" && ttl != "5m" {
+		s.longCache = true
+	}
+}
+
+// tools lets through those that the caller runs.
+func (s *inspection) tools(list gjson.Result, depth int) error {
+	if depth > maxNesting {
+		return invalid("tools are nested too deeply")
+	}
+	for _, tool := range list.Array() {
+		fields := split(tool)
+		s.noteCache(fields.get("cache_control"))
+		s.current.uncounted = s.current.uncounted || fields.get("defer_loading").Bool()
+		switch kind := fields.get("type").String(); {
+		case kind == "" || kind == "function" || kind == "custom":
+		case kind == "namespace":
+			if err := s.tools(fields.get("tools"), depth+1); err != nil {
+				return err
+			}
+		case s.dialect.builtinTool(kind, tool):
+			s.current.tokens += toolMargin
+		default:
+			return unbounded(fmt.Sprintf("the tool type %.64q", kind), whyHosted)
+		}
+	}
+	return nil
+}
+
+// content walks a message, a part of one, or a list of either.
+func (s *inspection) content(value gjson.Result, depth int) error {
+	switch {
+	case value.Type != gjson.JSON:
+		return nil
+	case depth > maxNesting:
+		return invalid("content is nested too deeply")
+	case value.IsObject():
+		return s.part(value, depth)
+	}
+	for _, part := range value.ForEach {
+		if err := s.content(part, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *inspection) part(value gjson.Result, depth int) error {
+	part := split(value)
+	s.noteCache(part.get("cache_control"))
+	kind := part.get("type").Str
+	if s.isReference(kind, &part) {
+		return unbounded("a reference to a stored item", whyStored)
+	}
+	switch kind {
+	case "image", "image_url", "input_image", "computer_screenshot":
+		s.current.tokens += s.dialect.imageTokens - int64(len(value.Raw))
+		return nil
+	case "document":
+		source := part.get("source")
+		if from := source.Get("type").Str; from != "text" && from != "content" {
+			return unbounded("a document that is not text", whyStored)
+		}
+		return s.content(source, depth+1)
+	case "file", "input_file", "input_audio", "audio_url", "video_url", "input_video", "container_upload":
+		return unbounded("content of type "+kind, "is not priced by its size")
+	case "compaction_trigger":
+		return unbounded("an item of type "+kind, whyModels)
+	case "thinking", "redacted_thinking", "reasoning":
+		s.current.uncounted = true
+	case "additional_tools", "tool_search_output":
+		return s.tools(part.get("tools"), depth+1)
+	}
+	if part.get("reasoning_content").Exists() || part.get("reasoning_details").Exists() {
+		s.current.uncounted = true
+	}
+	if err := s.content(part.get("content"), depth+1); err != nil {
+		return err
+	}
+	return s.content(part.get("output"), depth+1)
+}
+
+func (s *inspection) isReference(kind string, part *document) bool {
+	switch kind {
+	case "item_reference":
+		return true
+	case "reasoning":
+		return s.stored && part.get("id").Exists() && !part.get("encrypted_content").Exists()
+	case "":
+		return part.get("id").Exists() && !part.get("role").Exists()
+	default:
+		return false
+	}
+}

@@ -1,0 +1,150 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxReply is the size of the largest reply that is not streamed, and of one line of a stream.
+const maxReply = 64 << 20
+
+// relay passes the provider's reply to the caller, and meters it on the way.
+func (c *call) relay(ctx context.Context, w http.ResponseWriter, response *http.Response) error {
+	status, kind := response.StatusCode, response.Header.Get("Content-Type")
+	if status >= http.StatusMultipleChoices && status < http.StatusBadRequest {
+		return refuse(http.StatusFailedDependency,
+			"provider %s answered with a redirect, which is not followed with a key: correct its baseURL", c.caller.Model.Provider)
+	}
+	out := newDownstream(ctx, w, c.gateway.config.WriteTimeout)
+	defer out.close()
+	redact := newRedactor(c.request.route.Key)
+	streamed := strings.HasPrefix(kind, "text/event-stream") || c.request.get("stream").Bool() && !strings.Contains(kind, "json")
+	if status < http.StatusMultipleChoices && streamed {
+		out.begin(response, redact)
+		return c.relayStream(out, response.Body, redact)
+	}
+
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReply))
+	if err != nil {
+		return c.upstreamError(ctx, err)
+	}
+	if status < http.StatusMultipleChoices {
+		c.meter.whole(body)
+		body = redact.answer(body)
+	} else {
+		body = redact.failure(body)
+	}
+	c.settle()
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	out.begin(response, redact)
+	return out.write(body)
+}
+
+// relayStream passes on each line as soon as it is whole. A client can do nothing with less, and
+// a key cannot hide across two reads.
+func (c *call) relayStream(out *downstream, stream io.Reader, redact redactor) error {
+	// The headers go out at once, since the first event may take long.
+	if err := out.write(nil); err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(make([]byte, 16<<10), maxReply)
+	lines.Split(wholeLines)
+	for lines.Scan() {
+		if c.meter.lines(lines.Bytes()); c.meter.ended {
+			c.settle()
+		}
+		if err := out.write(redact.answer(lines.Bytes())); err != nil {
+			return err
+		}
+	}
+	c.meter.endEvent()
+	if lines.Err() != nil {
+		return fmt.Errorf("%w: %s", errReplyBroken, redact.failure([]byte(lines.Err().Error())))
+	}
+	return nil
+}
+
+// wholeLines splits off all the lines that have arrived, to be written together.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := len(data)
+	if !atEOF {
+		// The forward search is the fast one, which matters while a long line comes in.
+		if bytes.IndexByte(data, '\n') < 0 {
+			return 0, nil, nil
+		}
+		end = bytes.LastIndexByte(data, '\n') + 1
+	}
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+// downstream writes to the caller, and does not wait long for one that has stopped reading.
+type downstream struct {
+	ctx     context.Context
+	w       http.ResponseWriter
+	control *http.ResponseController
+	timeout time.Duration
+	// close must be called before the handler returns.
+	close func()
+}
+
+func newDownstream(ctx context.Context, w http.ResponseWriter, timeout time.Duration) *downstream {
+	d := &downstream{ctx: ctx, w: w, control: http.NewResponseController(w), timeout: timeout}
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		d.setDeadline(time.Now())
+		close(interrupted)
+	})
+	d.close = func() {
+		if !stop() {
+			<-interrupted
+		}
+		d.setDeadline(time.Time{})
+	}
+	return d
+}
+
+func (d *downstream) setDeadline(deadline time.Time) {
+	_ = d.control.SetWriteDeadline(deadline) // It fails on a closed connection, and so will the next write.
+}
+
+func (d *downstream) begin(response *http.Response, redact redactor) {
+	for name, values := range passedOn(response.Header, "Set-Cookie", "Alt-Svc") {
+		for _, value := range values {
+			d.w.Header().Add(name, string(redact.failure([]byte(value))))
+		}
+	}
+	status := response.StatusCode
+	if status == http.StatusGone {
+		// From a provider it means a retired model, but an agent would take it for the end of its attempt.
+		status = http.StatusNotFound
+	}
+	d.w.WriteHeader(status)
+}
+
+func (d *downstream) write(data []byte) error {
+	// The context is looked at second, or this deadline could replace that of an interruption.
+	d.setDeadline(time.Now().Add(d.timeout))
+	err := context.Cause(d.ctx)
+	if err == nil {
+		_, err = d.w.Write(data)
+	}
+	if err == nil {
+		err = d.control.Flush()
+	}
+	if err != nil && !errors.Is(err, http.ErrNotSupported) {
+		return fmt.Errorf("%w: %w", errReplyBroken, err)
+	}
+	return nil
+}

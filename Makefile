@@ -93,13 +93,13 @@ conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the f
 ##@ Check the cluster in KUBECONFIG, which has Baton installed
 
 .PHONY: e2e
-e2e: baton ## Run workflows as real Pods. CORPUS adds other tools' files; E2E_ARGS goes to Ginkgo.
+e2e: baton ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2E_ARGS goes to Ginkgo.
 	CORPUS=$(abspath $(CORPUS)) BATON=$(BIN)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e \
-		--procs $(E2E_PROCS) --timeout 30m $(if $(CORPUS),,--label-filter '!corpus') $(E2E_ARGS) ./test/e2e
+		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
 
 .PHONY: bench
-bench: ## Time steps beside bare Pods. Pods must be able to reach this machine.
-	go run ./test/bench $(BENCH_ARGS)
+bench: ## Time steps beside bare Pods. Needs CALLBACK_HOST, this machine's address as Pods see it.
+	go run ./test/bench
 
 # A tool's folder is its version, so a new version is installed anew and go.mod is left alone.
 install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))

@@ -6,9 +6,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -39,11 +39,12 @@ type result struct {
 }
 
 func main() {
-	host := flag.String("host", "", "this machine's address as Pods see it (default: the one that reaches the API server)")
-	operator := flag.String("operator-namespace", "baton-system", "where Baton is installed")
-	flag.Parse()
 	log.SetFlags(0)
-	if err := run(*host, *operator); err != nil {
+	host := os.Getenv("CALLBACK_HOST")
+	if host == "" {
+		log.Fatalln("bench: set CALLBACK_HOST to this machine's address as Pods see it")
+	}
+	if err := run(host, cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system")); err != nil {
 		log.Fatalln("bench:", err)
 	}
 }

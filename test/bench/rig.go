@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -58,11 +57,6 @@ func (r *rig) open(ctx context.Context, host, operator string) error {
 	if r.image, err = r.agentImage(ctx, operator); err != nil {
 		return err
 	}
-	if host == "" {
-		if host, err = addressTowards(ctx, cluster.Host); err != nil {
-			return err
-		}
-	}
 	if err := r.serve(ctx, host); err != nil {
 		return err
 	}
@@ -80,24 +74,6 @@ func (r *rig) agentImage(ctx context.Context, operator string) (string, error) {
 		}
 	}
 	return "", errors.New("the Deployment baton sets no AGENT_IMAGE")
-}
-
-// addressTowards is this machine's address on the route to a server. It sends nothing.
-func addressTowards(ctx context.Context, server string) (string, error) {
-	address, err := url.Parse(server)
-	if err != nil {
-		return "", err
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(address.Hostname(), "443"))
-	if err != nil {
-		return "", err
-	}
-	defer conn.Close()
-	ip := conn.LocalAddr().(*net.UDPAddr).IP
-	if ip.IsLoopback() {
-		return "", errors.New("the API server is on loopback, so pass -host with an address that Pods can reach")
-	}
-	return ip.String(), nil
 }
 
 func (r *rig) serve(ctx context.Context, host string) error {

@@ -1,10 +1,15 @@
 package formats
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats/arcturn"
 	"baton.dev/baton/internal/formats/manifest"
 	"baton.dev/baton/internal/formats/source"
 )
@@ -57,6 +62,21 @@ func (d *Document) Manifest() ([]byte, error) {
 		objects = append(objects, run)
 	}
 	return manifest.Marshal(objects...)
+}
+
+// ToArcturn writes the document as arcturn Markdown, or names what that format cannot say. The
+// text is nil when there are errors.
+func ToArcturn(d *Document) ([]byte, diag.List) {
+	text, problems := arcturn.Write(d.Workflow())
+	if text != nil && d.Format != Arcturn {
+		for _, name := range slices.Sorted(maps.Keys(d.Spec.Roles)) {
+			problems = append(problems, diag.Problem{
+				Warning: true, Field: "roles." + name,
+				Message: fmt.Sprintf("the Markdown only names the role %q; arcturn reads it from agents/%[1]s.md", name),
+			})
+		}
+	}
+	return text, d.Locate(problems)
 }
 
 func typeMeta(kind string) metav1.TypeMeta {

@@ -8,8 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats/arcturn"
 	"baton.dev/baton/internal/formats/foreign"
+	"baton.dev/baton/internal/formats/octomind"
+	"baton.dev/baton/internal/formats/pikit"
 	"baton.dev/baton/internal/formats/source"
 )
 
@@ -45,12 +50,33 @@ func Load(path string, opts Options) (*Document, diag.List) {
 }
 
 func load(f *source.File, opts Options) (*Document, diag.List) {
-	documents, problems := source.ParseYAML(f)
-	if len(documents) == 0 && len(problems) > 0 {
+	var converted *foreign.Workflow
+	var problems, more diag.List
+	format := formatOf(f)
+	switch format {
+	case Octomind:
+		converted, problems = octomind.Convert(f, opts)
+	case Arcturn:
+		converted, problems = arcturn.Convert(f, opts)
+	default:
+		var documents []*source.Node
+		if documents, problems = source.ParseYAML(f); len(documents) == 0 && len(problems) > 0 {
+			return nil, problems
+		}
+		if !isPikit(documents) {
+			document, more := loadNative(f, documents, opts)
+			return document, append(problems, more...)
+		}
+		format = Pikit
+		converted, more = pikit.Convert(documents[0], opts)
+	}
+	if problems = append(problems, more...); converted == nil {
 		return nil, problems
 	}
-	document, more := loadNative(f, documents, opts)
-	return document, append(problems, more...)
+	return &Document{
+		Path: f.Path, Format: format, Name: converted.Name, Spec: converted.Spec, origin: converted.Origin,
+		Meta: metav1.ObjectMeta{Name: converted.Name, Annotations: converted.Annotations},
+	}, problems
 }
 
 // formatOf tells the formats apart by the file's name, or else by its text. YAML is Native here.

@@ -55,21 +55,6 @@ func (w *Workflow) MissingSkills() []string {
 	})
 }
 
-// FindFile is the first regular file at a relative path in one of dirs, or "". A name from a
-// workflow cannot lead out of them.
-func FindFile(dirs []string, relative string) string {
-	if !filepath.IsLocal(relative) {
-		return ""
-	}
-	for _, dir := range dirs {
-		path := filepath.Join(dir, relative)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			return path
-		}
-	}
-	return ""
-}
-
 // readSkill reads a skill's folder, and takes its size from room.
 func readSkill(f *source.File, room *int) (v1.Skill, diag.List) {
 	_, body := source.Frontmatter(f)
@@ -114,8 +99,5 @@ func skillDescription(f *source.File) string {
 			header = parsed
 		}
 	}
-	if description := header.Get("description"); description != nil {
-		return strings.TrimSpace(description.Text)
-	}
-	return ""
+	return strings.TrimSpace(header.Get("description").Value())
 }

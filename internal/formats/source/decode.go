@@ -12,11 +12,20 @@ import (
 	"baton.dev/baton/internal/diag"
 )
 
+// Policy is what becomes of an unknown key.
+type Policy int
+
+// The policies.
+const (
+	Refuse Policy = iota
+	Warn
+	Ignore
+)
+
 // Decoder fills Go values from nodes, by their json tags, and reports every problem at once. The
 // zero Decoder is as strict as kubectl and the API server are together.
 type Decoder struct {
-	// UnknownKeysWarn makes an unknown key a warning.
-	UnknownKeysWarn bool
+	UnknownKeys Policy
 	// ScalarsAreText accepts numbers and booleans, as they are written, where text is wanted.
 	ScalarsAreText bool
 }
@@ -95,19 +104,19 @@ func (d *decoding) object(n *Node, v reflect.Value) {
 	for _, member := range n.Children {
 		if index, known := fields[member.Key]; known {
 			d.value(member, v.FieldByIndex(index), member.Key)
-		} else {
-			d.report(UnknownKey(member, slices.Sorted(maps.Keys(fields)), d.UnknownKeysWarn))
+		} else if d.UnknownKeys != Ignore {
+			d.report(UnknownKey(member, slices.Sorted(maps.Keys(fields)), d.UnknownKeys))
 		}
 	}
 }
 
 // UnknownKey is the problem of a key that is not one of the known.
-func UnknownKey(member *Node, known []string, onlyWarn bool) diag.Problem {
+func UnknownKey(member *Node, known []string, policy Policy) diag.Problem {
 	hint := diag.DidYouMean(member.Key, known)
 	if hint == "" {
 		hint = "the fields here are " + strings.Join(known, ", ")
 	}
-	if onlyWarn {
+	if policy == Warn {
 		return member.Warning("unknown field "+Quote(member.Key)+" is ignored", hint)
 	}
 	return member.Problem("unknown field "+Quote(member.Key), hint)

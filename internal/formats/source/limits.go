@@ -7,10 +7,12 @@ import (
 )
 
 const (
-	maxDepth    = 64
-	maxValues   = 100_000
-	maxProblems = 200
+	maxDepth  = 64
+	maxValues = 100_000
 )
+
+// MaxProblems is how many problems of one file are listed.
+const MaxProblems = 200
 
 // builder holds what the three parsers share: the problems so far, and the size of the tree.
 type builder struct {
@@ -68,9 +70,9 @@ func (b *builder) dropRepeatedKeys(n *Node) {
 // behind a full list of warnings.
 func Add(problems diag.List, p diag.Problem) diag.List {
 	switch {
-	case len(problems) < maxProblems:
+	case len(problems) < MaxProblems:
 		return append(problems, p)
-	case len(problems) == maxProblems:
+	case len(problems) == MaxProblems:
 		return append(problems, diag.Problem{Warning: true, File: p.File, Message: "further problems are not shown"}, p)
 	case !p.Warning && problems[len(problems)-1].Warning:
 		problems[len(problems)-1] = p

@@ -51,6 +51,22 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
+// Value is the text of a scalar. It is empty for anything else, and for nil.
+func (n *Node) Value() string {
+	if n == nil || n.Kind == Null {
+		return ""
+	}
+	return n.Text
+}
+
+// Members are the children of a map or a list, and none for nil.
+func (n *Node) Members() []*Node {
+	if n == nil {
+		return nil
+	}
+	return n.Children
+}
+
 // With is a map at the same place as n that has child under key. It leaves n as it is. Converters
 // use it to say where the fields that they make came from.
 func (n *Node) With(key string, child *Node) *Node {
@@ -148,5 +164,5 @@ func (n *Node) holding(text string) *Node {
 // written is the file from the node's value on, so that a search does not find the key instead.
 func (n *Node) written() string {
 	text := n.File.From(n.Line)
-	return strings.TrimPrefix(strings.TrimLeft(text, " \t-"), n.Key)
+	return strings.TrimPrefix(strings.TrimLeft(text, " \t-\""), n.Key)
 }

@@ -1,0 +1,40 @@
+package foreign
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// FindFile is the first regular file at a relative path in one of dirs, or "". A name from a
+// workflow cannot lead out of them.
+func FindFile(dirs []string, relative string) string {
+	if !filepath.IsLocal(relative) {
+		return ""
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, relative)
+		if isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// FilesIn lists the regular files of a directory that have one of the extensions, by name.
+func FilesIn(dir string, extensions ...string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // Most of the places that are searched do not exist.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && isFile(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

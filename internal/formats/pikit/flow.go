@@ -1,0 +1,188 @@
+package pikit
+
+import (
+	"slices"
+
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats/foreign"
+	"baton.dev/baton/internal/formats/source"
+	"baton.dev/baton/internal/plan"
+)
+
+// visitLimit is how often pikit visits one step before it stops the workflow.
+const visitLimit = 100
+
+// stop is a step at its place in the order of the run.
+type stop struct {
+	step
+	name  string
+	jumps []jump
+	// guard names the step before this one that enforces visitLimit, if it needs one.
+	guard string
+}
+
+// jump leads to a position among the stops, or past the last one.
+type jump struct {
+	when string
+	to   int
+}
+
+// flow is the steps that do something, with the members of each parallel list in its place.
+type flow struct {
+	stops []*stop
+	// after holds, for each stop, the positions that can come after it.
+	after []map[int]bool
+}
+
+func newFlow(steps []step, report *foreign.Report) *flow {
+	f := &flow{}
+	landing := f.arrange(steps, report)
+	if len(f.stops) > plan.MaxSteps {
+		report.Errorf(f.stops[plan.MaxSteps].node, "the workflow has more than the limit of %d steps", plan.MaxSteps)
+		return f
+	}
+	for _, s := range f.stops {
+		for i, rule := range s.Branch {
+			if to, exists := landing[rule.Goto]; exists {
+				s.jumps = append(s.jumps, jump{rule.When, to})
+			} else {
+				warnNoStep(report, s.node.Get("branch").Children[i].At("goto"), rule.Goto, steps)
+			}
+		}
+	}
+	for i := range f.stops {
+		f.after = append(f.after, foreign.Reachable(i, f.next))
+	}
+	return f
+}
+
+// arrange fills in the stops, and returns where a jump to each id lands.
+func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
+	first, dispatched := map[string]int{}, map[int]bool{}
+	for i, s := range slices.Backward(steps) {
+		first[s.ID] = i
+	}
+	for _, s := range steps {
+		for _, id := range s.Parallel {
+			if i, exists := first[id]; exists {
+				dispatched[i] = true
+			}
+		}
+	}
+	landing := map[string]int{}
+	land := func(id string) {
+		if _, known := landing[id]; !known {
+			landing[id] = len(f.stops)
+		}
+	}
+	for i, s := range steps {
+		if first[s.ID] != i {
+			report.Warnf(s.node, "the id %s is used twice; jumps go to the first", source.Quote(s.ID))
+		}
+		if len(s.Parallel) == 0 && dispatched[i] {
+			warnIgnored(report, s, "a member of a parallel list runs once", "loop", "branch")
+			continue
+		}
+		land(s.ID)
+		if len(s.Parallel) == 0 {
+			f.add(s, report)
+			continue
+		}
+		warnIgnored(report, s, "a step with a parallel list only runs its members", "prompt", "command", "approval", "loop", "branch")
+		for j, id := range s.Parallel {
+			if member, exists := first[id]; !exists {
+				warnNoStep(report, s.node.Get("parallel").Children[j], id, steps)
+			} else if once := steps[member]; len(once.Parallel) == 0 {
+				once.Loop, once.Branch = nil, nil
+				land(id)
+				f.add(once, report)
+			}
+		}
+	}
+	return landing
+}
+
+func (f *flow) add(s step, report *foreign.Report) {
+	if !s.hasWork() {
+		if !s.Approval {
+			report.Warnf(s.node, "step %s has neither a prompt nor a command, and is passed over", source.Quote(s.ID))
+			return
+		}
+		s.Loop, s.Branch = nil, nil
+	}
+	f.stops = append(f.stops, &stop{step: s})
+}
+
+func warnIgnored(report *foreign.Report, s step, why string, keys ...string) {
+	for _, key := range keys {
+		if n := s.node.Get(key); n != nil {
+			report.Warnf(n, "%s is ignored: %s", key, why)
+		}
+	}
+}
+
+func warnNoStep(report *foreign.Report, at *source.Node, id string, steps []step) {
+	if len(report.Problems) > source.MaxProblems {
+		return
+	}
+	var ids []string
+	for _, s := range steps {
+		ids = append(ids, s.ID)
+	}
+	report.Add(at.Warning("there is no step "+source.Quote(id)+", so this is ignored", diag.DidYouMean(id, ids)))
+}
+
+func (s *stop) repeats() bool { return s.Loop != nil && s.Loop.Until != "" }
+
+// isCapped reports whether the step's own loop.max stops it before visitLimit does.
+func (s *stop) isCapped() bool { return s.Loop != nil && s.Loop.visits() <= visitLimit }
+
+func (f *flow) next(i int) []int {
+	if i == len(f.stops) {
+		return nil
+	}
+	positions := []int{i + 1}
+	for _, j := range f.stops[i].jumps {
+		positions = append(positions, j.to)
+	}
+	if f.stops[i].repeats() {
+		positions = append(positions, i)
+	}
+	return positions
+}
+
+// revisits is how often jumps can bring the run back to a stop, or to one before it.
+func (f *flow) revisits(i int) (count int) {
+	for _, s := range f.stops[i:] {
+		switch {
+		case !slices.ContainsFunc(s.jumps, func(j jump) bool { return j.to <= i }):
+		case s.isCapped():
+			count += max(int(s.Loop.visits()), 1)
+		default:
+			count += visitLimit
+		}
+	}
+	return count
+}
+
+// needsGuard reports whether a stop could be the first to pass visitLimit. One that is reached
+// only from the stop before it cannot, unless a loop.max lets the run pass through that one.
+func (f *flow) needsGuard(i int) bool {
+	if s := f.stops[i]; s.isCapped() || s.repeats() {
+		return !s.isCapped()
+	}
+	isTarget := slices.ContainsFunc(f.stops, func(s *stop) bool {
+		return slices.ContainsFunc(s.jumps, func(j jump) bool { return j.to == i })
+	})
+	return f.revisits(i) >= visitLimit && (isTarget || i > 0 && f.stops[i-1].isCapped())
+}
+
+// latest is the stop whose output an id stands for at a position, or nil if none can have run.
+func (f *flow) latest(id string, at int) *stop {
+	for back := 1; back <= len(f.stops); back++ {
+		if i := (at - back + len(f.stops)) % len(f.stops); f.stops[i].ID == id && f.after[i][at] {
+			return f.stops[i]
+		}
+	}
+	return nil
+}

@@ -29,6 +29,9 @@ func Marshal(objects ...any) ([]byte, error) {
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.UseNumber()
 		members := slices.DeleteFunc(read(decoder).children, func(v value) bool { return v.key == "status" })
+		if len(members) > 1 && members[1].key == "apiVersion" {
+			members[0], members[1] = members[1], members[0] // People write it before kind.
+		}
 		if i > 0 {
 			w.WriteString("---\n")
 		}

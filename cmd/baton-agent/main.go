@@ -1,0 +1,25 @@
+// Command baton-agent runs one attempt of a step. Baton starts it in each step's Pod.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"baton.dev/baton/internal/agent"
+)
+
+func main() {
+	switch args := os.Args[1:]; {
+	case len(args) == 0:
+		os.Exit(agent.Main(context.Background()))
+	case len(args) == 2 && args[0] == "install":
+		if err := agent.Install(args[1]); err != nil {
+			fmt.Fprintln(os.Stderr, "baton-agent:", err)
+			os.Exit(1)
+		}
+	default:
+		fmt.Fprintln(os.Stderr, "usage: baton-agent [install DIR]")
+		os.Exit(2)
+	}
+}

@@ -1,0 +1,116 @@
+// Package agent is the program in a step's Pod, or in a local run's child process. It claims one
+// attempt from the broker, carries it out in its current directory, and posts the result.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/activity"
+	"baton.dev/baton/internal/agent/model"
+	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/agent/uplink"
+	"baton.dev/baton/internal/protocol"
+)
+
+const (
+	// envGuard holds the process id of the agent's guard. See proc.Guard.
+	envGuard = "BATON_GUARD"
+	// lastChance is how long an agent that must stop goes on trying to post its result.
+	lastChance = 2 * time.Second
+)
+
+// Main is the whole of the program. It takes its settings from the protocol's variables, and
+// returns the exit status. It may start the program again with the same arguments, and so must
+// be reached whenever those are given.
+func Main(ctx context.Context) int {
+	status, err := start(ctx, os.Environ())
+	if err != nil && !errors.Is(err, uplink.ErrGone) {
+		complain(err)
+		return 1
+	}
+	return status
+}
+
+func complain(err error) { fmt.Fprintln(os.Stderr, "baton-agent:", err) }
+
+func start(ctx context.Context, env proc.Env) (status int, err error) {
+	for _, name := range []string{protocol.EnvBroker, protocol.EnvRun, protocol.EnvIdentityFile} {
+		if env.Get(name) == "" {
+			return 0, fmt.Errorf("%s is not set: an agent is started by Baton, for one step of a run", name)
+		}
+	}
+	if err := proc.Adopt(); err != nil {
+		return 0, fmt.Errorf("taking charge of the step's processes: %w", err)
+	}
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	// When the reader of the activity dies, the agent still has its tree to end.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	// The first process of a container needs no guard, since the kernel ends all others with it.
+	if os.Getpid() != 1 {
+		guard, _ := strconv.Atoi(env.Get(envGuard))
+		ctx, stop = proc.WhileChildOf(ctx, cmp.Or(guard, os.Getppid()))
+		defer stop()
+		if guard == 0 {
+			return proc.Guard(ctx, env.With(envGuard+"="+strconv.Itoa(os.Getpid())))
+		}
+	}
+	// Only a key in the environment keeps Anthropic's SDK from looking for the user's own sign-in.
+	if err := os.Setenv("ANTHROPIC_API_KEY", "unused"); err != nil {
+		return 0, err
+	}
+	return 0, serve(ctx, env)
+}
+
+func serve(ctx context.Context, env proc.Env) error {
+	link, err := uplink.New(uplink.Config{
+		URL: env.Get(protocol.EnvBroker), CA: env.Get(protocol.EnvCA),
+		Run: env.Get(protocol.EnvRun), IdentityFile: env.Get(protocol.EnvIdentityFile),
+		Trouble: func(err error) { complain(fmt.Errorf("waiting for the broker: %w", err)) },
+	})
+	if err != nil {
+		return err
+	}
+	host, err := newHost(env)
+	if err != nil {
+		return err
+	}
+	defer host.close()
+
+	idle, claimed := context.WithCancel(ctx)
+	go model.WarmUp(idle)
+	assignment, err := link.Claim(ctx)
+	claimed()
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil // A spare that was not needed.
+		}
+		return err
+	}
+
+	a := &attempt{Assignment: assignment, host: host, gateway: link.Gateway(), log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now)}
+	defer a.cleanUp()
+	return post(ctx, link, a.run(ctx))
+}
+
+func post(ctx context.Context, link *uplink.Link, result *protocol.Result) error {
+	posting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastChance, giveUp) })()
+	err := link.Post(posting, result)
+	if errors.Is(err, uplink.ErrTooLarge) {
+		cause := &v1.Cause{Reason: v1.ReasonLimitExceeded, Message: err.Error()}
+		return link.Post(posting, &protocol.Result{Failure: cause, Activity: result.Activity, ToolCalls: result.ToolCalls})
+	}
+	return err
+}

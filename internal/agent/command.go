@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/agent/workspace"
+	"baton.dev/baton/internal/protocol"
+)
+
+const (
+	maxLastWords = 200
+	// statusKilled is how a shell exits when its child was killed.
+	statusKilled = 128 + int(syscall.SIGKILL)
+)
+
+// capture keeps a stream up to one byte past the output limit, and then calls full.
+type capture struct {
+	strings.Builder
+	full func()
+}
+
+func (c *capture) Write(p []byte) (int, error) {
+	c.Builder.Write(p[:min(len(p), protocol.MaxOutput+1-c.Len())])
+	if c.Len() > protocol.MaxOutput {
+		c.full()
+	}
+	return len(p), nil
+}
+
+func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts workspace.Renderer) error {
+	values, err := texts.RenderAll(ctx, a.Command.Values)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// Any amount of stderr is fine as long as the script succeeds.
+	stdout, stderr := &capture{full: stop}, &capture{full: func() {}}
+	err = proc.Script{
+		Name: "run", Text: a.Command.Script, Values: values, StopOnError: true,
+		Dir: place.Dir(), Env: place.Env, Stdout: stdout, Stderr: stderr,
+	}.Run(ctx)
+
+	output := stdout.String()
+	if err != nil && stderr.Len() > 0 {
+		if output != "" && !strings.HasSuffix(output, "\n") {
+			output += "\n"
+		}
+		output += stderr.String()
+	}
+	if len(output) > protocol.MaxOutput {
+		return outputTooLarge("the output")
+	}
+	a.result.Output = output
+	return commandFailure(err, stderr.String())
+}
+
+func outputTooLarge(what string) error {
+	return failure.Newf(v1.ReasonLimitExceeded, "%s is larger than the limit of %d MiB", what, protocol.MaxOutput>>20)
+}
+
+func commandFailure(err error, stderr string) error {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return err
+	}
+	message := exit.Error()
+	if status, ok := exit.Sys().(syscall.WaitStatus); ok && (status.Signal() == syscall.SIGKILL || exit.ExitCode() == statusKilled) {
+		message += ", perhaps for lack of memory"
+	}
+	if stderr = strings.TrimSpace(stderr); stderr != "" {
+		message += ": " + clip.Line(stderr[strings.LastIndexByte(stderr, '\n')+1:], maxLastWords)
+	}
+	return failure.Newf(v1.ReasonCommandFailed, "%s", message)
+}

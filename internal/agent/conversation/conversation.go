@@ -1,0 +1,167 @@
+// Package conversation holds what was said in a session, in a form that belongs to no protocol.
+package conversation
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/protocol"
+)
+
+// Message is something said to a model, or its reply.
+type Message struct {
+	// Model is the full name of the model that replied. Without one, the message is the user's.
+	Model string `json:"model,omitempty"`
+	// Task marks a step's prompt, which compaction keeps word for word while it is the latest.
+	Task     bool      `json:"task,omitempty"`
+	Thoughts []Thought `json:"thoughts,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Calls    []Call    `json:"calls,omitempty"`
+}
+
+// Thought is reasoning. Only the model that wrote it accepts it back.
+type Thought struct {
+	Text      string `json:"text,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	Redacted  string `json:"redacted,omitempty"`
+}
+
+// Call is a tool call together with its result, so that nothing can separate the two.
+type Call struct {
+	ID    string `json:"id"`
+	Tool  string `json:"tool"`
+	Input string `json:"input"`
+	// Extra is what a provider attached to the call and wants back, such as Gemini's signature.
+	Extra  json.RawMessage `json:"extra,omitempty"`
+	Result string          `json:"result"`
+	Failed bool            `json:"failed,omitempty"`
+}
+
+// Size is about the number of bytes that the message adds to a request.
+func (m Message) Size() int {
+	const framing = 32
+	size := framing + len(m.Text)
+	for _, thought := range m.Thoughts {
+		size += len(thought.Text) + len(thought.Redacted)
+	}
+	for _, call := range m.Calls {
+		size += 2*framing + len(call.Tool) + len(call.Input) + len(call.Result)
+	}
+	return size
+}
+
+// Prose tells the message as plain text, with at most limit bytes of each tool's input and result.
+func (m Message) Prose(limit int) string {
+	var b strings.Builder
+	b.WriteString(m.Text)
+	for _, call := range m.Calls {
+		fmt.Fprintf(&b, "\n[called %s with %s]\n%s", call.Tool, clip.Middle(call.Input, limit), clip.Middle(call.Result, limit))
+	}
+	return b.String()
+}
+
+// Transcript tells messages as plain text, for a reader who was not there.
+func Transcript(messages []Message) string {
+	const perCall = 2000
+	var b strings.Builder
+	for _, m := range messages {
+		speaker := "user"
+		if m.Model != "" {
+			speaker = "assistant"
+		}
+		fmt.Fprintf(&b, "<%s>\n%s\n</%[1]s>\n", speaker, m.Prose(perCall))
+	}
+	return b.String()
+}
+
+// Journal is the history file of another maker's CLI, which needs it to continue.
+type Journal struct {
+	Harness string `json:"harness"`
+	Session string `json:"session"`
+	// Path is relative to the CLI's own directory.
+	Path string `json:"path"`
+	// Offset is where Data starts. It is zero, except in a delta.
+	Offset int    `json:"offset,omitempty"`
+	Data   string `json:"data"`
+}
+
+type delta struct {
+	Messages []Message `json:"messages,omitempty"`
+	Journal  *Journal  `json:"journal,omitempty"`
+}
+
+// Conversation is a session's history, and what the present attempt adds to it.
+type Conversation struct {
+	messages []Message
+	// stored is how many messages earlier attempts hold.
+	stored    int
+	rewritten bool
+	// journal is nil unless a CLI had the last turn.
+	journal, storedJournal *Journal
+}
+
+// Restore puts a conversation together from its deltas, oldest first.
+func Restore(history []protocol.Delta) (*Conversation, error) {
+	c := &Conversation{}
+	for i, stored := range history {
+		var d delta
+		if err := json.Unmarshal(stored.Data, &d); err != nil {
+			return nil, fmt.Errorf("reading part %d of the session: %w", i+1, err)
+		}
+		if stored.Complete {
+			c.messages = nil
+		}
+		c.messages = append(c.messages, d.Messages...)
+		if d.Journal != nil && d.Journal.Offset > 0 {
+			if c.journal == nil || len(c.journal.Data) != d.Journal.Offset {
+				return nil, fmt.Errorf("part %d of the session does not follow from the one before", i+1)
+			}
+			d.Journal.Offset, d.Journal.Data = 0, c.journal.Data+d.Journal.Data
+		}
+		c.journal = d.Journal
+	}
+	c.stored, c.storedJournal = len(c.messages), c.journal
+	return c, nil
+}
+
+// Messages are all that was said, oldest first.
+func (c *Conversation) Messages() []Message { return c.messages }
+
+// Blank says whether a text is only white space, which providers refuse.
+func Blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// Add appends a message, unless it says nothing.
+func (c *Conversation) Add(m Message) {
+	if !Blank(m.Text) || len(m.Calls) > 0 {
+		c.messages = append(c.messages, m)
+	}
+}
+
+// Replace puts other messages in the place of all.
+func (c *Conversation) Replace(messages []Message) {
+	c.messages, c.stored, c.rewritten = messages, 0, true
+}
+
+// Journal is the history file of the CLI that had the last turn, or nil.
+func (c *Conversation) Journal() *Journal { return c.journal }
+
+// SetJournal records a CLI's history file as it is now.
+func (c *Conversation) SetJournal(journal Journal) { c.journal = &journal }
+
+// Delta is what has changed since Restore, or nil.
+func (c *Conversation) Delta() (*protocol.Delta, error) {
+	d := delta{Messages: c.messages[c.stored:]}
+	if c.journal != c.storedJournal {
+		d.Journal = new(*c.journal)
+		if before := c.storedJournal; before != nil && strings.HasPrefix(c.journal.Data, before.Data) {
+			d.Journal.Offset, d.Journal.Data = len(before.Data), c.journal.Data[len(before.Data):]
+		}
+	}
+	if len(d.Messages) == 0 && d.Journal == nil {
+		return nil, nil //nolint:nilnil // No change is no error.
+	}
+	data, err := json.Marshal(d)
+	return &protocol.Delta{Complete: c.rewritten, Data: data}, err
+}

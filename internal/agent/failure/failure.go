@@ -1,0 +1,35 @@
+// Package failure gives errors the reason under which an attempt fails.
+package failure
+
+import (
+	"errors"
+	"fmt"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+type reasoned struct {
+	error
+	reason v1.Reason
+}
+
+func (e reasoned) Unwrap() error { return e.error }
+
+// Newf formats an error as fmt.Errorf does, and attaches a reason.
+func Newf(reason v1.Reason, format string, args ...any) error {
+	return reasoned{fmt.Errorf(format, args...), reason}
+}
+
+// Or attaches a reason to an error that has none yet. Nil stays nil.
+func Or(reason v1.Reason, err error) error {
+	if err == nil || Reason(err) != "" {
+		return err
+	}
+	return reasoned{err, reason}
+}
+
+// Reason is the outermost reason in the error's chain, or empty.
+func Reason(err error) v1.Reason {
+	found, _ := errors.AsType[reasoned](err)
+	return found.reason
+}

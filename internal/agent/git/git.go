@@ -1,0 +1,93 @@
+// Package git fills a workspace from a repository and publishes it, with the git program.
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/agent/proc"
+)
+
+// The identity of commits that Baton makes.
+const (
+	Name  = "Baton"
+	Email = "baton@baton.dev"
+)
+
+const maxComplaint = 800
+
+// Configure adds git settings to an environment, after any that it holds already.
+func Configure(env proc.Env, settings map[string]string) proc.Env {
+	count, _ := strconv.Atoi(env.Get("GIT_CONFIG_COUNT"))
+	for key, value := range settings {
+		env = env.With(fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
+		count++
+	}
+	return env.With("GIT_CONFIG_COUNT=" + strconv.Itoa(count))
+}
+
+// Runner runs git in one place, without hooks, prompts or background work.
+type Runner struct {
+	Dir string
+	Env proc.Env
+}
+
+// New returns a runner whose repository is the one around dir, even if the agent was started by
+// a git hook, with variables that name another.
+func New(dir string, env proc.Env) Runner {
+	return Runner{Dir: dir, Env: env.Without("GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=")}
+}
+
+// With returns a runner with further variables.
+func (r Runner) With(entries ...string) Runner { return Runner{r.Dir, r.Env.With(entries...)} }
+
+// In returns a runner for another directory.
+func (r Runner) In(dir string) Runner { return Runner{dir, r.Env} }
+
+// Feed runs a command with the given input, and returns its output as it is.
+func (r Runner) Feed(ctx context.Context, input string, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	command := proc.Command{
+		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args),
+		Dir:  r.Dir, Env: r.Env.With("GIT_TERMINAL_PROMPT=0", "LC_ALL=C"),
+		Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: &stderr,
+	}
+	err := command.Run(ctx)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("git %s: %s (%w)", args[0], cmp.Or(clip.Line(stderr.String(), maxComplaint), "failed"), exit)
+	}
+	return stdout.String(), err
+}
+
+// Line runs a command and returns its output without the last line end.
+func (r Runner) Line(ctx context.Context, args ...string) (string, error) {
+	out, err := r.Feed(ctx, "", args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// Run runs a command for its effect.
+func (r Runner) Run(ctx context.Context, args ...string) error {
+	_, err := r.Feed(ctx, "", args...)
+	return err
+}
+
+// Names runs a command that was asked for -z output, and splits that.
+func (r Runner) Names(ctx context.Context, args ...string) ([]string, error) {
+	out, err := r.Feed(ctx, "", args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+// Stage brings the index up to date with the named files, whether they exist or not. Unlike
+// "git add", it starts no git inside a nested repository, whose configuration is not ours.
+func (r Runner) Stage(ctx context.Context, names []string) error {
+	_, err := r.Feed(ctx, strings.Join(names, "\x00"), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	return err
+}

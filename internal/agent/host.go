@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"baton.dev/baton/internal/agent/git"
+	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/protocol"
+)
+
+const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// host is the machine or container that the agent runs in.
+type host struct {
+	// workspace is an absolute path without links.
+	workspace string
+	// env is what a step's programs start from. It holds none of the agent's own variables.
+	env proc.Env
+	run string
+	// inPod is false in a local run.
+	inPod          bool
+	gitCredentials string
+	ownHome        string
+}
+
+// newHost makes up for what an image that was built for root, or from scratch, lacks.
+func newHost(env proc.Env) (*host, error) {
+	dir, err := os.Getwd()
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("finding the workspace: %w", err)
+	}
+	h := &host{
+		workspace: dir, env: env.Without("BATON_"), run: env.Get(protocol.EnvRun),
+		inPod: env.Get(protocol.EnvCA) != "", gitCredentials: env.Get(protocol.EnvGitCredentials),
+	}
+	if env.Get("PATH") == "" {
+		h.env = h.env.With("PATH=" + standardPath)
+	}
+	if unix.Access(env.Get("HOME"), unix.W_OK) != nil {
+		// Without a temporary directory there is no home either, which a step may not need.
+		if h.ownHome, err = os.MkdirTemp("", "baton-home-"); err == nil {
+			h.env = h.env.With("HOME=" + h.ownHome)
+		}
+	}
+	if h.inPod {
+		// The volume belongs to root, and the Pod's user has no name.
+		h.env = git.Configure(h.env, map[string]string{"safe.directory": "*", "user.name": git.Name, "user.email": git.Email})
+	}
+	return h, nil
+}
+
+func (h *host) close() {
+	if h.ownHome != "" {
+		_ = os.RemoveAll(h.ownHome)
+	}
+}

@@ -1,0 +1,180 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/activity"
+	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/uplink"
+	"baton.dev/baton/internal/protocol"
+)
+
+const (
+	maxErrorBody    = 64 << 10
+	maxErrorMessage = 600
+
+	maxTries     = 8
+	firstBackOff = 250 * time.Millisecond
+	// maxWait bounds all the waiting for one call.
+	maxWait = 10 * time.Minute
+	// gatewayPause is short, since trying the gateway burdens no provider.
+	gatewayPause = 250 * time.Millisecond
+)
+
+// ErrTooLong matches the failure of a request that does not fit the model's context window.
+var ErrTooLong = errors.New("the request does not fit the context window")
+
+var (
+	tooLong = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|input too long|` +
+		`maximum prompt length|input token count.*exceeds|range of input length`)
+	lasting = regexp.MustCompile(`invalid|insufficient_quota|authentication|permission|not_found|billing|policy`)
+)
+
+// Fault is why a call gave no reply.
+type Fault struct {
+	// Reason is ModelUnavailable where trying again may help.
+	Reason  v1.Reason
+	Message string
+	// Status is zero unless the call was refused, and Body is then the refusal.
+	Status int
+	Body   []byte
+
+	retryAfter time.Duration
+	tooLong    bool
+	// gatewayAway says that no leader took the call.
+	gatewayAway bool
+}
+
+func (f *Fault) Error() string {
+	if f.Status == 0 || f.Reason == v1.ReasonBudgetExceeded {
+		return f.Message
+	}
+	return fmt.Sprintf("status %d: %s", f.Status, f.Message)
+}
+
+// Is matches ErrTooLong.
+func (f *Fault) Is(target error) bool { return f.tooLong && target == ErrTooLong }
+
+// Failure is the fault as the end of an attempt.
+func (f *Fault) Failure(model protocol.Model) error {
+	return failure.Newf(f.Reason, "%s: %w", model, f)
+}
+
+// Send makes one request of the gateway, and returns a successful response or a fault.
+func Send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Fault) {
+	request.Header.Set("Authorization", "Bearer "+string(gateway.Token))
+	response, err := gateway.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, &Fault{Reason: v1.ReasonModelUnavailable, Message: "the gateway cannot be reached: " + err.Error(), gatewayAway: true}
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status says enough without it.
+	_ = response.Body.Close()
+	fault := refusal(response, body)
+	if fault.gatewayAway {
+		// A former leader may go on answering, and only a new connection reaches its successor.
+		(&http.Client{Transport: gateway.Transport}).CloseIdleConnections()
+	}
+	return nil, fault
+}
+
+func refusal(response *http.Response, body []byte) *Fault {
+	f := describe(gjson.ParseBytes(body))
+	f.Status, f.Body, f.retryAfter = response.StatusCode, body, retryAfter(response.Header)
+	f.Message = cmp.Or(f.Message, clip.Line(string(body), maxErrorMessage), http.StatusText(f.Status))
+	switch f.Status {
+	case http.StatusPaymentRequired:
+		f.Reason = v1.ReasonBudgetExceeded
+	case http.StatusRequestEntityTooLarge:
+		f.Reason, f.tooLong = v1.ReasonModelError, true
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		f.Reason, f.tooLong = v1.ReasonModelUnavailable, false
+		if gjson.GetBytes(body, "error.code").Str == "insufficient_quota" {
+			f.Reason = v1.ReasonModelError // The account is empty.
+		}
+	default:
+		f.Reason = v1.ReasonModelError
+		if f.Status >= http.StatusInternalServerError && !f.tooLong {
+			f.Reason = v1.ReasonModelUnavailable
+		}
+	}
+	f.gatewayAway = f.Status == http.StatusServiceUnavailable && response.Header.Get("Baton-Gateway") != ""
+	return f
+}
+
+// describe reads an error of any protocol. Inside a stream, one that is not known to last is
+// taken to pass.
+func describe(event gjson.Result) *Fault {
+	if inner := event.Get("error"); inner.IsObject() {
+		event = inner
+	}
+	kind, message := event.Get("type").Str+" "+event.Get("code").String(), event.Get("message").Str
+	f := &Fault{Reason: v1.ReasonModelUnavailable, Message: clip.Line(message, maxErrorMessage), tooLong: tooLong.MatchString(kind + " " + message)}
+	switch {
+	case strings.Contains(kind, "budget"):
+		f.Reason = v1.ReasonBudgetExceeded
+	case f.tooLong || lasting.MatchString(kind):
+		f.Reason = v1.ReasonModelError
+	}
+	return f
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// Patience counts the tries and the waiting of one call. The zero value is a fresh one.
+type Patience struct {
+	tries   int
+	since   time.Time
+	wasAway bool
+}
+
+// Wait pauses before the next try, or reports false if there is to be none.
+func (p *Patience) Wait(ctx context.Context, fault *Fault, log *activity.Log) bool {
+	if p.since.IsZero() {
+		p.since = time.Now()
+	}
+	pause := gatewayPause
+	if !fault.gatewayAway {
+		backOff := firstBackOff << p.tries
+		pause = max(fault.retryAfter, backOff+rand.N(backOff/4)) //nolint:gosec // Jitter.
+		p.tries++
+	}
+	if fault.Reason != v1.ReasonModelUnavailable || p.tries >= maxTries || time.Since(p.since)+pause > maxWait {
+		return false
+	}
+	if !fault.gatewayAway || !p.wasAway {
+		log.Remarkf("trying again in %s: %v", pause.Round(100*time.Millisecond), fault)
+	}
+	p.wasAway = fault.gatewayAway
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}

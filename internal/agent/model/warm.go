@@ -1,0 +1,70 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/conversation"
+	"baton.dev/baton/internal/agent/uplink"
+	"baton.dev/baton/internal/protocol"
+)
+
+// canned is an event stream that answers any request.
+type canned string
+
+func (c canned) RoundTrip(request *http.Request) (*http.Response, error) {
+	header := http.Header{"Content-Type": {"text/event-stream"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(string(c))), Request: request}, nil
+}
+
+var rehearsals = map[v1.Protocol]canned{
+	v1.ProtocolOpenAI: `data: {"choices":[{"delta":{"content":"."},"finish_reason":"stop"}],"usage":{"total_tokens":1}}
+
+`,
+	v1.ProtocolOpenAIResponses: `data: {"type":"response.created","response":{}}
+
+data: {"type":"response.output_item.added","item":{"type":"message"}}
+
+data: {"type":"response.output_text.delta","delta":"."}
+
+data: {"type":"response.output_item.done","item":{"type":"message"}}
+
+data: {"type":"response.completed","response":{}}
+
+`,
+	v1.ProtocolAnthropic: `event: message_start
+data: {"type":"message_start","message":{}}
+
+event: content_block_start
+data: {"type":"content_block_start","content_block":{"type":"text"}}
+
+event: content_block_delta
+data: {"type":"content_block_delta","delta":{"type":"text_delta","text":"."}}
+
+event: content_block_stop
+data: {"type":"content_block_stop"}
+
+event: message_delta
+data: {"type":"message_delta","delta":{"stop_reason":"end_turn"}}
+
+event: message_stop
+data: {"type":"message_stop"}
+
+`,
+}
+
+// WarmUp rehearses a call on each protocol, in memory. The makers' SDKs build their codecs by
+// reflection on first use, which would otherwise fall between two steps.
+func WarmUp(ctx context.Context) {
+	request := Request{System: ".", Messages: []conversation.Message{{Text: "."}}, Tools: []Tool{{Name: "a", Schema: json.RawMessage("{}")}}}
+	for kind, stream := range rehearsals {
+		if ctx.Err() == nil {
+			client := Client{Gateway: uplink.Gateway{URL: "http://localhost", Token: ".", Transport: stream}, Model: protocol.Model{Protocol: kind}}
+			_, _ = client.try(ctx, request)
+		}
+	}
+}

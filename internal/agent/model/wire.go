@@ -1,0 +1,120 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/uplink"
+)
+
+// wire is the library's HTTP client for one call. It watches the reply as it passes, because the
+// library hides why a reply with a tool call ended, and reports errors differently on each protocol.
+type wire struct {
+	gateway uplink.Gateway
+	edits   []edit
+
+	sent    bool
+	fault   *Fault
+	partial []byte
+	// ending is the provider's own word for why the reply ended.
+	ending string
+	extras map[string]json.RawMessage
+}
+
+// Do sends the request with the edits, and with none of the headers that the makers' SDKs take
+// from the environment.
+func (w *wire) Do(original *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(original.Body)
+	for _, e := range w.edits {
+		if err == nil {
+			body, err = sjson.SetBytes(body, e.path, e.value)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(original.Context(), original.Method, original.URL.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version"} {
+		if value := original.Header.Get(name); value != "" {
+			request.Header.Set(name, value)
+		}
+	}
+	w.sent = true
+	response, fault := Send(w.gateway, request)
+	if fault != nil {
+		w.fault = fault
+		return nil, fault
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(response.Body, w), response.Body}
+	return response, nil
+}
+
+// Write takes the next bytes of the event stream.
+func (w *wire) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		w.partial = append(w.partial, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) {
+			if data, ok := bytes.CutPrefix(w.partial, []byte("data:")); ok {
+				w.observe(gjson.ParseBytes(data))
+			}
+			w.partial = w.partial[:0]
+		}
+	}
+	return len(p), nil
+}
+
+func (w *wire) observe(event gjson.Result) {
+	switch kind := event.Get("type").Str; {
+	case kind == "error" || event.Get("error").IsObject():
+		w.fault = describe(event)
+	case kind == "response.failed":
+		w.fault = describe(event.Get("response"))
+	case kind == "response.completed" || kind == "response.incomplete":
+		w.ending = cmp.Or(event.Get("response.incomplete_details.reason").Str, kind)
+	case kind == "message_delta":
+		w.ending = cmp.Or(event.Get("delta.stop_reason").Str, w.ending)
+	case kind == "":
+		w.ending = cmp.Or(event.Get("choices.0.finish_reason").Str, w.ending)
+		for _, call := range event.Get("choices.0.delta.tool_calls").Array() {
+			if extra := call.Get("extra_content"); extra.IsObject() {
+				w.extras[call.Get("id").Str] = json.RawMessage(extra.Raw)
+			}
+		}
+	}
+}
+
+// verdict says what went wrong with the call, given the library's error.
+func (w *wire) verdict(err error) *Fault {
+	switch {
+	case w.fault != nil:
+		return w.fault
+	case err != nil && !w.sent:
+		return &Fault{Reason: v1.ReasonModelError, Message: err.Error()}
+	case err != nil:
+		return &Fault{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off: " + err.Error()}
+	}
+	switch w.ending {
+	case "", "error", "pause_turn":
+		return &Fault{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off before its end"}
+	case "length", "max_tokens", "max_output_tokens", "response.incomplete":
+		return &Fault{Reason: v1.ReasonCutOff, Message: "the reply was cut off at its output cap: raise settings.maxOutputTokens, or ask for less"}
+	case "model_context_window_exceeded":
+		return &Fault{Reason: v1.ReasonCutOff, Message: "the reply was cut off at the end of the context window", tooLong: true}
+	case "content_filter", "refusal":
+		return &Fault{Reason: v1.ReasonModelError, Message: "the provider withheld the reply (" + w.ending + ")"}
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/failure"
+)
+
+// Env is an environment as NAME=VALUE entries. Of two entries with one name, the later counts.
+type Env []string
+
+// Get returns a variable's value, or nothing.
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns a copy with further entries.
+func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
+
+// Without returns a copy without the entries that start with any of the prefixes.
+func (e Env) Without(prefixes ...string) Env {
+	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// Find looks a program up in this environment's PATH, which a step may have changed. Relative
+// entries are passed over, so that no file of the workspace stands in for a program.
+func (e Env) Find(program string) (string, error) {
+	if strings.Contains(program, "/") {
+		return program, nil
+	}
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
+		path := filepath.Join(dir, program)
+		if info, err := os.Stat(path); filepath.IsAbs(dir) && err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path, nil
+		}
+	}
+	return "", failure.Newf(v1.ReasonSetupFailed, "this step needs %s, which is not in PATH: install it, or use an image that has it", program)
+}
+
+// Shell finds bash, or else sh.
+func (e Env) Shell() (string, error) {
+	if bash, err := e.Find("bash"); err == nil {
+		return bash, nil
+	}
+	return e.Find("sh")
+}

@@ -1,0 +1,113 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	grepHelp = "Search text files for a regular expression (RE2), and get path:line:text for each match. " +
+		"Ignored and binary files are left out, unless path names an ignored one."
+	grepSchema = `{"type":"object","required":["pattern"],"properties":{
+		"pattern":{"type":"string","description":"Start with (?i) to ignore case."},
+		"path":{"type":"string","description":"File or directory to search. Default: the working directory."},
+		"glob":{"type":"string","description":"Only files that match, such as *.go or src/**/*.{ts,tsx}."},
+		"context":{"type":"integer","description":"Lines to show before and after each match."},
+		"filesOnly":{"type":"boolean","description":"List only the names of files that match."}}}`
+
+	globHelp   = "List files by name. Ignored files are left out, unless path names an ignored directory."
+	globSchema = `{"type":"object","required":["pattern"],"properties":{
+		"pattern":{"type":"string","description":"Such as src/**/*.{ts,tsx}. One without a slash matches at any depth."},
+		"path":{"type":"string","description":"Directory to search. Default: the working directory."}}}`
+
+	maxMatchShown = 400
+	maxContext    = 20
+)
+
+type globArgs struct{ Pattern, Path string }
+
+func (b builtin) glob(ctx context.Context, args globArgs) (string, error) {
+	return b.search(ctx, args, func(name string, out *strings.Builder) { fmt.Fprintln(out, b.place.Relative(name)) })
+}
+
+type grepArgs struct {
+	Pattern, Path, Glob string
+	Context             int
+	FilesOnly           bool
+}
+
+func (b builtin) grep(ctx context.Context, args grepArgs) (string, error) {
+	pattern, err := regexp.Compile(args.Pattern)
+	if err != nil {
+		return "", err
+	}
+	around := min(max(args.Context, 0), maxContext)
+	return b.search(ctx, globArgs{args.Glob, args.Path}, func(name string, out *strings.Builder) {
+		shown := b.place.Relative(name)
+		show := func(mark rune, number int, line string) {
+			fmt.Fprintf(out, "%s%c%d%c%s\n", shown, mark, number, mark, b.shorten(line, maxMatchShown))
+		}
+		var before []string
+		number, showUntil := 0, 0
+		for line, err := range b.place.Lines(ctx, name) {
+			switch number++; {
+			case err != nil || out.Len() > b.limit:
+				return
+			case pattern.MatchString(line):
+				if args.FilesOnly {
+					fmt.Fprintln(out, shown)
+					return
+				}
+				for i, earlier := range before {
+					show('-', number-len(before)+i, earlier)
+				}
+				show(':', number, line)
+				before, showUntil = nil, number+around
+			case number <= showUntil:
+				show('-', number, line)
+			case around > 0:
+				before = append(before[max(0, len(before)-around+1):], line)
+			}
+		}
+	})
+}
+
+// search visits the files that match a glob, until the result is full.
+func (b builtin) search(ctx context.Context, args globArgs, visit func(name string, out *strings.Builder)) (string, error) {
+	start, err := b.place.Resolve(args.Path)
+	if err != nil {
+		return "", err
+	}
+	if !doublestar.ValidatePattern(args.Pattern) {
+		return "", fmt.Errorf("%q is not a valid glob", args.Pattern)
+	}
+	var out strings.Builder
+	for name, err := range b.place.Files(ctx, start) {
+		if err != nil {
+			return "", err
+		}
+		if matchesGlob(args.Pattern, strings.TrimPrefix(name, start+"/")) {
+			visit(name, &out)
+		}
+		if out.Len() > b.limit {
+			whole := out.String()[:strings.LastIndexByte(out.String()[:b.limit], '\n')+1]
+			return whole + "[There is more: narrow the search.]", nil
+		}
+	}
+	if out.Len() == 0 {
+		return "Nothing matches.", nil
+	}
+	return out.String(), nil
+}
+
+func matchesGlob(pattern, name string) bool {
+	if !strings.Contains(pattern, "/") {
+		name = path.Base(name)
+	}
+	return pattern == "" || doublestar.MatchUnvalidated(strings.TrimPrefix(pattern, "./"), name)
+}

@@ -1,0 +1,139 @@
+// Package workspace is the directory that a step works in: its files, the facts about it, and
+// the copies that keep a step apart from the others.
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/proc"
+)
+
+const (
+	// maxHeld is the most of a file that is held in memory: all of it to edit, a line to read.
+	maxHeld = 16 << 20
+	// sniffed is how far into a file a NUL byte marks it as binary, as in git.
+	sniffed = 8000
+)
+
+// Place is where a step works. Files are reached through Root, which no path or link can leave.
+type Place struct {
+	Root *os.Root
+	// Env is the environment of the step's programs.
+	Env     proc.Env
+	workdir string
+}
+
+// Open opens a workspace, given its absolute path and the directory in it to work in.
+func Open(dir, workdir string, env proc.Env) (*Place, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, failure.Newf(v1.ReasonSetupFailed, "opening the workspace: %w", err)
+	}
+	place := &Place{Root: root, Env: env, workdir: "."}
+	if place.workdir, err = place.Resolve(workdir); err == nil {
+		_, err = root.Stat(place.workdir + "/.")
+	}
+	if err != nil {
+		return nil, errors.Join(failure.Newf(v1.ReasonSetupFailed, "workdir %q is not a directory of the workspace: %w", workdir, err), root.Close())
+	}
+	return place, nil
+}
+
+// Dir is the absolute path of the working directory.
+func (p *Place) Dir() string { return filepath.Join(p.Root.Name(), p.workdir) }
+
+// Resolve turns a path that is absolute, or relative to the working directory, into a name for Root.
+func (p *Place) Resolve(path string) (string, error) { return p.resolveFrom(p.Dir(), path) }
+
+func (p *Place) resolveFrom(dir, path string) (string, error) {
+	absolute := path
+	if !filepath.IsAbs(path) {
+		absolute = filepath.Join(dir, path)
+	}
+	name, err := filepath.Rel(p.Root.Name(), absolute)
+	if err != nil || !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%s is outside the workspace, which is %s", path, p.Root.Name())
+	}
+	return name, nil
+}
+
+// Relative is the reverse of Resolve.
+func (p *Place) Relative(name string) string {
+	path, _ := filepath.Rel(p.workdir, name) // Both are local, so it cannot fail.
+	return path
+}
+
+// open refuses all but regular files, and does not wait for the other end of a named pipe.
+func (p *Place) open(name string, flag int) (*os.File, error) {
+	file, err := p.Root.OpenFile(name, flag|syscall.O_NONBLOCK, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(fmt.Errorf("%s is not a regular file", name), file.Close())
+	}
+	return file, nil
+}
+
+// ReadFile returns a file's bytes as they are.
+func (p *Place) ReadFile(name string) (string, error) {
+	file, err := p.open(name, os.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxHeld+1))
+	if len(data) > maxHeld {
+		return "", fmt.Errorf("%s is larger than %d MiB", name, maxHeld>>20)
+	}
+	return string(data), err
+}
+
+// WriteFile creates or overwrites a file, which keeps its mode.
+func (p *Place) WriteFile(name, content string) error {
+	file, err := p.open(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}
+
+// Lines yields the lines of a text file, without their ends or a byte order mark. An error is last.
+func (p *Place) Lines(ctx context.Context, name string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		file, err := p.open(name, os.O_RDONLY)
+		if err != nil {
+			yield("", err)
+			return
+		}
+		defer file.Close()
+		reader := bufio.NewReaderSize(file, sniffed)
+		if start, _ := reader.Peek(sniffed); bytes.IndexByte(start, 0) >= 0 {
+			yield("", fmt.Errorf("%s is not UTF-8 text", name))
+			return
+		}
+		lines := bufio.NewScanner(reader)
+		lines.Buffer(nil, maxHeld)
+		for mark := "\uFEFF"; ctx.Err() == nil && lines.Scan(); mark = "" {
+			if !yield(strings.TrimPrefix(lines.Text(), mark), nil) {
+				return
+			}
+		}
+		if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
+			yield("", fmt.Errorf("reading %s: %w", name, err))
+		}
+	}
+}

@@ -2,6 +2,7 @@ package formats_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -187,9 +188,7 @@ func TestArcturnContracts(t *testing.T) {
 
 func TestArcturnFaults(t *testing.T) {
 	shared := files{"agents/bare.md": "---\nmodel: x\n---\n", "agents/surfer.md": "---\ntools: read, websearch\nmaxTurns: lots\n---\nSurf."}
-	for name, text := range arcturnRoles {
-		shared[name] = text
-	}
+	maps.Copy(shared, arcturnRoles)
 	checkFaults(t, "w.md", shared, map[string]fault{
 		"no stages": bad("Only prose.", "has no stages"),
 		"frontmatter": bad("---\nname: ???\ncontinueOnError: yes\nstepTimeoutMs: 0\nmaxStepRetries: 1.5\nbudgetUsd: 5 # cap\nbudgetTokens: -1\nbudgetUSD: 1\n---\n1. a",

@@ -151,12 +151,14 @@ func TestPikitApprovalsAndBudgets(t *testing.T) {
 
 func TestPikitProfile(t *testing.T) {
 	opts := project(t, files{
-		"workflows/w.yml":   pikitFile("model: smart, prompt: x", "model: fast, prompt: x"),
+		"workflows/w.yml":   pikitFile("model: smart, prompt: x", "model: fast, prompt: x", "model: clever, prompt: x"),
 		"configs/local.yml": "name: Local\nconfigs:\n- {name: smart, value: ollama/big}\n",
 	})
 	for _, opts.Profile = range []string{"local", "configs/local.yml"} {
 		document, _ := mustCompile(t, "workflows/w.yml", opts)
-		equal(t, "models", document.Spec.Steps[0].Model+" "+document.Spec.Steps[1].Model, "ollama/big fast")
+		for i, want := range []string{"ollama/big", "fast", "tier:clever"} {
+			equal(t, "model", document.Spec.Steps[i].Model, want)
+		}
 	}
 	opts.Profile = "remote"
 	_, _, problems := compile("workflows/w.yml", opts)
@@ -166,7 +168,7 @@ func TestPikitProfile(t *testing.T) {
 func TestPikitFaults(t *testing.T) {
 	checkFaults(t, "w.yml", nil, map[string]fault{
 		"no steps":     bad("name: w\nsteps: []", ":2: the workflow has no step"),
-		"misspelt key": bad(pikitFile("id: a, prompt: x, aproval: true"), ":2: warning: unknown field \"aproval\" is ignored\n  hint: did you mean \"approval\"?"),
+		"misspelt key": bad(pikitFile("id: a, prompt: x, approvel: true"), ":2: warning: unknown field \"approvel\" is ignored\n  hint: did you mean \"approval\"?"),
 		"wrong types":  bad(pikitFile("id: a, prompt: x, loop: {max: many}", "id: b, parallel: a"), ":2: max must be a whole number", ":3: parallel must be a list"),
 		"no target":    bad(pikitFile("id: fixing, prompt: x", "id: b, prompt: x, branch: [{when: x, goto: fixin}]"), ":3: warning: there is no step \"fixin\""),
 		"budget":       bad(pikitFile("id: a, prompt: x")+"budget: {limit: 0, downgrade: slow}", "downgrade must be", "limit must be"),

@@ -92,7 +92,7 @@ func (b *backward) compareFields(path string, native, again any, except ...strin
 }
 
 func fieldsOf(value any) (fields map[string]any) {
-	data, _ := json.Marshal(value) //nolint:errchkjson // API types always encode.
+	data, _ := json.Marshal(value)
 	_ = json.Unmarshal(data, &fields)
 	return fields
 }

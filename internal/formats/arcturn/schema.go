@@ -36,7 +36,7 @@ func (c *contract) schema() *apiextensionsv1.JSON {
 			object.Required = append(object.Required, f.name)
 		}
 	}
-	data, _ := json.Marshal(object) //nolint:errchkjson // Strings and maps of them always encode.
+	data, _ := json.Marshal(object)
 	return &apiextensionsv1.JSON{Raw: data}
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/diag"
@@ -46,7 +48,7 @@ func Convert(root *source.Node, opts foreign.Options) (*foreign.Workflow, diag.L
 	for _, s := range w.Spec.Steps {
 		if len(s.Next) > 0 {
 			// Each step has a limit of its own, so the run's must not come first.
-			w.Spec.MaxTransitions = visitLimit*int32(len(c.stops)) + 1 //nolint:gosec // At most plan.MaxSteps.
+			w.Spec.MaxTransitions = visitLimit*int32(len(c.stops)) + 1
 		}
 	}
 	c.Add(w.AddSkills(opts.SkillDirs(root.File.Path, ".pi/skills", ".pi/agent/skills"))...)
@@ -120,7 +122,7 @@ func (c *converter) work(i int) v1.Step {
 		native.ContinueOnError = s.repeats() || len(s.jumps) > 0
 		c.warnUnfilled(s.node.Get("command"))
 	case s.Prompt != "":
-		native.Model, native.Skills = cmp.Or(c.models[s.Model], s.Model), foreign.Distinct(s.Skills)
+		native.Model, native.Skills = c.model(s.Model), foreign.Distinct(s.Skills)
 		native.Prompt = plan.Escape("[Workflow step: "+s.ID+"]\n\n") + foreign.Template(s.Prompt, placeholder, c.placeholderAt(i))
 	default:
 		native.Run = "true" // an approval and nothing else
@@ -129,6 +131,18 @@ func (c *converter) work(i int) v1.Step {
 		native.Approval = &v1.Approval{Message: plan.Escape(fmt.Sprintf("Run step %q?", s.ID))}
 	}
 	return native
+}
+
+// model writes a word that is neither one of pikit's aliases nor like a model's id as a tier,
+// which falls back to the default model with a warning, as pikit does.
+func (c *converter) model(name string) string {
+	switch {
+	case c.models[name] != "":
+		return c.models[name]
+	case slices.Contains([]string{"", "smart", "general", "fast"}, name) || strings.ContainsAny(name, ":/0123456789"):
+		return name
+	}
+	return "tier:" + name
 }
 
 func (c *converter) placeholderAt(i int) func(key string) (string, bool) {

@@ -75,8 +75,8 @@ func (n *Node) With(key string, child *Node) *Node {
 	}
 	parent, member := *n, *child
 	member.Key = key
-	others := slices.DeleteFunc(slices.Clone(n.Children), func(c *Node) bool { return c.Key == key })
-	parent.Kind, parent.Children = Map, append(others, &member)
+	parent.Children = slices.DeleteFunc(slices.Clone(n.Children), func(c *Node) bool { return c.Key == key })
+	parent.Kind, parent.Children = Map, append(parent.Children, &member)
 	return &parent
 }
 

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// The errors that callers act on.
+var (
+	ErrNoCluster = errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+	ErrNotFound  = errors.New("was not found")
+	ErrForbidden = errors.New("you may not")
+)
+
+// explain turns the error of a request into one sentence that says what to do.
+func (c *Cluster) explain(err error, doing string) error {
+	var unreachable *url.Error
+	switch {
+	case err == nil || errors.Is(err, context.Canceled):
+		return err
+	case notInstalled(err):
+		return fmt.Errorf("the cluster at %s does not have Baton: install it with "+
+			"`helm install baton charts/baton -n baton-system --create-namespace`, or choose another with --context", c.host)
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the cluster at %s did not accept your credentials: log in again, or choose another with --context", c.host)
+	case lacksRole(err):
+		where := "in namespace " + c.Namespace
+		if c.Namespace == "" {
+			where = "in all namespaces"
+		}
+		return fmt.Errorf("%w %s %s: ask an administrator for a role that allows it, or choose another namespace with -n", ErrForbidden, doing, where)
+	case errors.As(err, &unreachable):
+		return fmt.Errorf("the cluster at %s cannot be reached (%w): check that it is up, or choose another with --context", c.host, unreachable.Err)
+	}
+	return err
+}
+
+// notInstalled tells a path that the server does not know from an object that it does not have.
+func notInstalled(err error) bool {
+	var status apierrors.APIStatus
+	if !apierrors.IsNotFound(err) || !errors.As(err, &status) {
+		return false
+	}
+	details := status.Status().Details
+	return apierrors.IsUnexpectedServerError(err) || details == nil || details.Name == ""
+}
+
+// lacksRole tells a refusal by RBAC from one by admission, whose own words are the better ones.
+// The server marks neither, so its wording is all there is.
+func lacksRole(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ")
+}

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/protocol"
+)
+
+// maxStreams bounds the load that one follower puts on the kubelets.
+const maxStreams = 16
+
+// podLogs streams the activity of a run's live attempts. A log that cannot be read is no error:
+// the attempt's record tells the same a little later.
+type podLogs struct {
+	cluster  *Cluster
+	run      *v1.WorkflowRun
+	activity func(protocol.Activity)
+	// streams holds the way to end the stream of each worker.
+	streams map[string]context.CancelFunc
+	readers sync.WaitGroup
+
+	mu sync.Mutex
+	// names maps the UIDs of Pods, by which a status knows them, to their names.
+	names map[string]string
+}
+
+func newPodLogs(cluster *Cluster, run *v1.WorkflowRun, activity func(protocol.Activity)) *podLogs {
+	return &podLogs{cluster: cluster, run: run, activity: activity, streams: map[string]context.CancelFunc{}}
+}
+
+// follow opens and ends streams so that they match the live attempts.
+func (l *podLogs) follow(ctx context.Context, live []engine.Live) {
+	working := map[string]bool{}
+	for _, attempt := range live {
+		working[attempt.Worker] = true
+	}
+	for worker, end := range l.streams {
+		if !working[worker] {
+			end()
+			delete(l.streams, worker)
+		}
+	}
+	for _, attempt := range live {
+		if l.streams[attempt.Worker] == nil && len(l.streams) < maxStreams {
+			ctx, end := context.WithCancel(ctx)
+			l.streams[attempt.Worker] = end
+			l.readers.Go(func() { l.read(ctx, attempt.Worker) })
+		}
+	}
+}
+
+func (l *podLogs) close() {
+	for _, end := range l.streams {
+		end()
+	}
+	l.readers.Wait()
+}
+
+func (l *podLogs) read(ctx context.Context, worker string) {
+	name := l.nameOf(ctx, worker)
+	if name == "" {
+		return
+	}
+	log, err := l.cluster.core.Get().Namespace(l.run.Namespace).Resource("pods").Name(name).
+		SubResource("log").Param("follow", "true").Stream(ctx)
+	if err != nil {
+		return
+	}
+	defer log.Close() //nolint:errcheck // It was only read.
+	protocol.ReadActivity(log, l.activity)
+}
+
+func (l *podLogs) nameOf(ctx context.Context, worker string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.names[worker] == "" {
+		pods := &metav1.PartialObjectMetadataList{}
+		pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+		ofRun := client.MatchingLabels{v1.LabelRunUID: string(l.run.UID)}
+		if l.cluster.client.List(ctx, pods, client.InNamespace(l.run.Namespace), ofRun) != nil {
+			return ""
+		}
+		l.names = map[string]string{}
+		for _, pod := range pods.Items {
+			l.names[string(pod.UID)] = pod.Name
+		}
+	}
+	return l.names[worker]
+}

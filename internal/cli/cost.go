@@ -1,0 +1,219 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/cluster"
+	"baton.dev/baton/internal/cli/display"
+	"baton.dev/baton/internal/cli/follow"
+	"baton.dev/baton/internal/cli/term"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// The ways to group spend.
+const (
+	byNamespace = "namespace"
+	byWorkflow  = "workflow"
+	byRun       = "run"
+	byStep      = "step"
+	byModel     = "model"
+)
+
+var dimensions = []string{byNamespace, byWorkflow, byRun, byStep, byModel}
+
+// unattributed stands for the step and model of spend that no readable record accounts for.
+const unattributed = "(unattributed)"
+
+type costFlags struct {
+	by     []string
+	since  time.Duration
+	output string
+}
+
+func (a *app) costCommand() *cobra.Command {
+	var flags costFlags
+	cmd := a.onRuns(&cobra.Command{
+		Use:   "cost [RUN...]",
+		Short: "Sum up what runs have spent",
+		Long: "Sum up what runs have spent: all runs by namespace and workflow, or the named ones by step and model.\n" +
+			"Runs that have been deleted are not counted.",
+		Example: "  baton cost -A --since 168h --by namespace,model -o json",
+		RunE:    a.action(func(ctx context.Context, args []string) error { return a.cost(ctx, args, flags) }),
+	})
+	a.allNamespacesFlag(cmd)
+	outputFlag(cmd, &flags.output)
+	cmd.Flags().StringSliceVar(&flags.by, "by", nil, "group by any of `"+strings.Join(dimensions, ",")+"`")
+	cmd.Flags().DurationVar(&flags.since, "since", 0, "count only runs that were created within this time, such as 24h")
+	return cmd
+}
+
+func (a *app) cost(ctx context.Context, names []string, flags costFlags) error {
+	sums := &spending{by: flags.by, rows: map[costKey]v1.Usage{}}
+	for _, dimension := range sums.by {
+		if !slices.Contains(dimensions, dimension) {
+			return usagef("--by takes %s, not %q", strings.Join(dimensions, ", "), dimension)
+		}
+	}
+	if len(sums.by) == 0 {
+		if sums.by = []string{byNamespace, byWorkflow}; len(names) > 0 {
+			sums.by = []string{byStep, byModel}
+		}
+	}
+	runs, err := a.namedRuns(ctx, names)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if flags.since == 0 || a.now().Sub(run.Object().CreationTimestamp.Time) <= flags.since {
+			if err := sums.addRun(ctx, run); err != nil {
+				return err
+			}
+		}
+	}
+	if flags.output != "" {
+		return a.printData(flags.output, map[string]any{"rows": sums.sorted(), "total": sums.total})
+	}
+	a.out.Lines(sums.table()...)
+	return nil
+}
+
+// namedRuns gives all runs when there are no names.
+func (a *app) namedRuns(ctx context.Context, names []string) (runs []Run, err error) {
+	if len(names) == 0 {
+		return a.listRuns(ctx)
+	}
+	for _, name := range names {
+		run, err := a.findRun(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}
+
+// costKey has a value for each dimension that is grouped by.
+type costKey struct {
+	Namespace string `json:"namespace,omitempty"`
+	Workflow  string `json:"workflow,omitempty"`
+	Run       string `json:"run,omitempty"`
+	Step      string `json:"step,omitempty"`
+	Model     string `json:"model,omitempty"`
+	// Scripted keeps rehearsals apart from money that was really spent.
+	Scripted bool `json:"scripted,omitempty"`
+}
+
+func (k *costKey) field(dimension string) *string {
+	return map[string]*string{byNamespace: &k.Namespace, byWorkflow: &k.Workflow, byRun: &k.Run, byStep: &k.Step, byModel: &k.Model}[dimension]
+}
+
+type costRow struct {
+	costKey
+	v1.Usage
+}
+
+type spending struct {
+	by   []string
+	rows map[costKey]v1.Usage
+	// total leaves out scripted models.
+	total v1.Usage
+}
+
+func (s *spending) add(full costKey, usage v1.Usage) {
+	if usage.Amount == (v1.Amount{}) {
+		return
+	}
+	key := costKey{Scripted: full.Scripted}
+	for _, dimension := range s.by {
+		*key.field(dimension) = *full.field(dimension)
+	}
+	s.rows[key] = s.rows[key].Plus(usage)
+	if !key.Scripted {
+		s.total = s.total.Plus(usage)
+	}
+}
+
+// addRun reads a run's attempts only if it has to. What they do not account for, such as calls in
+// flight, is still counted, so that the total is always that of the run's status.
+func (s *spending) addRun(ctx context.Context, run Run) error {
+	object := *run.Object()
+	reader := &attemptCosts{sums: s, key: costKey{Namespace: cmp.Or(object.Namespace, display.Local), Workflow: object.WorkflowName(), Run: object.Name}}
+	follower := follow.New(run.Records(), reader)
+	if !slices.Contains(s.by, byStep) && !slices.Contains(s.by, byModel) {
+		follower.Skip(&object.Status)
+	}
+	if err := follower.Status(ctx, &object); err != nil && !errors.Is(err, cluster.ErrForbidden) && !errors.Is(err, records.ErrNotFound) {
+		return err
+	}
+	rest := reader.key
+	rest.Step, rest.Model, rest.Scripted = unattributed, unattributed, reader.allScripted()
+	s.add(rest, object.Status.Spend.Since(reader.counted))
+	return nil
+}
+
+type attemptCosts struct {
+	follow.Deaf
+	sums    *spending
+	key     costKey
+	plan    *plan.Plan
+	counted v1.Usage
+}
+
+func (c *attemptCosts) Planned(_ *v1.WorkflowRun, p *plan.Plan) { c.plan = p }
+
+func (c *attemptCosts) Ended(attempt *records.Attempt) {
+	key := c.key
+	key.Step, key.Model, key.Scripted = attempt.Step, attempt.Model, c.plan.Step(attempt.Step).Model.Scripted
+	c.sums.add(key, attempt.Usage)
+	c.counted = c.counted.Plus(attempt.Usage)
+}
+
+func (c *attemptCosts) allScripted() bool {
+	return c.plan != nil && !slices.ContainsFunc(c.plan.Steps, func(step *plan.Step) bool {
+		return step.Kind == plan.KindPrompt && !step.Model.Scripted
+	})
+}
+
+// sorted puts the dearest first.
+func (s *spending) sorted() []costRow {
+	rows := []costRow{}
+	for key, usage := range s.rows {
+		rows = append(rows, costRow{key, usage})
+	}
+	slices.SortFunc(rows, func(a, b costRow) int {
+		return cmp.Or(cmp.Compare(b.USD, a.USD), cmp.Compare(b.Tokens, a.Tokens), slices.Compare(s.cells(a), s.cells(b)))
+	})
+	return rows
+}
+
+func (s *spending) cells(row costRow) []string {
+	var cells []string
+	for _, dimension := range s.by {
+		cells = append(cells, term.Line(*row.field(dimension), 80))
+	}
+	cells = append(cells, strconv.FormatInt(row.Calls, 10), strconv.FormatInt(row.Tokens, 10), display.Cost(row.Usage))
+	if row.Scripted {
+		cells = append(cells, "scripted, not in the total")
+	}
+	return cells
+}
+
+func (s *spending) table() []string {
+	rows := [][]string{append(strings.Fields(strings.ToUpper(strings.Join(s.by, " "))), "CALLS", "TOKENS", "COST")}
+	for _, row := range s.sorted() {
+		rows = append(rows, s.cells(row))
+	}
+	total := s.cells(costRow{Usage: s.total})
+	total[0] = "total"
+	return term.Table(append(rows, total))
+}

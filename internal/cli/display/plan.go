@@ -1,0 +1,151 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/term"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+)
+
+// Prices gives the price of a model, if it has one.
+type Prices func(protocol.Model) (v1.Price, bool)
+
+// Plan shows what would run: each step with its model, price and controls, and the limits in force.
+func Plan(out term.Output, p *plan.Plan, prices Prices, fallback v1.Amount) []string {
+	lines := []string{"workflow · " + out.Paint(term.Bold, p.Name)}
+	if p.Spec.Description != "" {
+		lines = append(lines, out.Paint(term.Dim, term.Line(p.Spec.Description, lineWidth)))
+	}
+	lines = append(lines, "")
+	branches(p.Root, "", func(step *plan.Step, branch string) {
+		lines = append(lines, out.Paint(term.Dim, branch)+out.Paint(term.Bold, step.Name)+"  "+term.Line(work(step, prices), 2*lineWidth))
+		below := strings.NewReplacer("├", "│", "╰", " ").Replace(branch) + "  "
+		if len(step.Children) > 0 {
+			below = strings.TrimSuffix(below, "  ") + "│ "
+		}
+		for _, control := range controls(step) {
+			lines = append(lines, out.Paint(term.Dim, below+term.Line(control, lineWidth)))
+		}
+	})
+	return slices.Concat(lines, []string{""}, term.Table(limits(p, prices, fallback)))
+}
+
+func work(step *plan.Step, prices Prices) string {
+	switch {
+	case step.Kind == plan.KindPrompt && step.Spec.Role != "":
+		return step.Spec.Role + " · " + priced(step.Model, prices)
+	case step.Kind == plan.KindPrompt:
+		return priced(step.Model, prices)
+	case step.Kind == plan.KindRun:
+		return "$ " + term.Line(step.Spec.Run, lineWidth/2)
+	case step.Kind == plan.KindPush:
+		return "push to " + step.Spec.Push.Branch
+	case step.Spec.Parallel != nil:
+		return "in parallel" + concurrency(*step.Spec.Parallel)
+	}
+	return "in order"
+}
+
+func priced(model protocol.Model, prices Prices) string {
+	price, known := prices(model)
+	if !known {
+		return modelName(model) + " · price unknown"
+	}
+	return fmt.Sprintf("%s · %s in, %s out a million tokens", modelName(model), price.Input, price.Output)
+}
+
+func concurrency(rules v1.Concurrency) (text string) {
+	if rules.Concurrency > 0 {
+		text += fmt.Sprintf(", %d at once", rules.Concurrency)
+	}
+	if rules.MinSuccess != nil {
+		text += fmt.Sprintf(", %d must succeed", *rules.MinSuccess)
+	}
+	if rules.StopEarly {
+		text += ", stopping early"
+	}
+	return text
+}
+
+// controls lists a step's control flow in the order in which it applies, and then its bounds.
+func controls(step *plan.Step) []string {
+	spec := step.Spec
+	var lines []string
+	if spec.When != "" {
+		lines = append(lines, "when "+spec.When)
+	}
+	if spec.Approval != nil {
+		lines = append(lines, strings.TrimSuffix("after approval by "+strings.Join(spec.Approval.Approvers, ", "), " by "))
+	}
+	if spec.ForEach != nil {
+		lines = append(lines, "for each of "+spec.ForEach.Items+concurrency(spec.ForEach.Concurrency))
+	}
+	if spec.Loop != nil {
+		lines = append(lines, strings.TrimSuffix("up to "+Count(spec.Loop.Max, "pass", "passes")+", until "+spec.Loop.Until, ", until "))
+	}
+	if spec.FailWhen != "" {
+		lines = append(lines, "fails when "+spec.FailWhen)
+	}
+	for _, jump := range spec.Next {
+		lines = append(lines, strings.TrimSuffix("then "+jump.Goto+" when "+jump.When, " when "))
+	}
+	if bounds := bounds(step); bounds != "" {
+		lines = append(lines, bounds)
+	}
+	return lines
+}
+
+func bounds(step *plan.Step) string {
+	spec := step.Spec
+	var parts []string
+	add := func(name, value string) {
+		if value != "" && value != "0" {
+			parts = append(parts, name+" "+value)
+		}
+	}
+	add("session", spec.Session)
+	add("isolation", string(spec.Isolation))
+	add("timeout", string(spec.Timeout))
+	add("total timeout", string(spec.TotalTimeout))
+	add("retries", strconv.Itoa(int(*cmp.Or(spec.Retries, new(int32)))))
+	add("budget", Limit(*cmp.Or(spec.Budget, &v1.Limit{})))
+	add("role budget", Limit(*cmp.Or(step.Role.Budget, &v1.Limit{})))
+	if spec.ContinueOnError {
+		parts = append(parts, "may fail")
+	}
+	return strings.Join(parts, " · ")
+}
+
+func limits(p *plan.Plan, prices Prices, fallback v1.Amount) [][]string {
+	budget := cmp.Or(p.Spec.Budget, &v1.Budget{})
+	dollars, tokens := Limit(v1.Limit{USD: budget.USD}), Limit(v1.Limit{Tokens: budget.Tokens})
+	rows := [][]string{{"budget", cmp.Or(dollars, fallback.USD.String()+" (default)") + " and " +
+		cmp.Or(tokens, Count(fallback.Tokens, "tok", "tok")+" (default)")}}
+	if budget.Characters != nil {
+		rows = append(rows, []string{"characters", strconv.FormatInt(*budget.Characters, 10)})
+	}
+	if low := budget.WhenLow; low != nil {
+		action := string(low.Action)
+		if low.Action == v1.LowDowngrade {
+			action += " to " + term.Line(priced(p.Fast, prices), lineWidth)
+		}
+		rows = append(rows, []string{"when low", action})
+	}
+	if p.Spec.Timeout != "" {
+		rows = append(rows, []string{"timeout", string(p.Spec.Timeout)})
+	}
+	if p.Root.MaxTransitions > 0 {
+		rows = append(rows, []string{"transitions", "up to " + strconv.Itoa(int(p.Root.MaxTransitions))})
+	}
+	if len(p.Spec.Inputs) > 0 {
+		rows = append(rows, []string{"inputs", term.Line(strings.Join(slices.Sorted(maps.Keys(p.Spec.Inputs)), ", "), lineWidth)})
+	}
+	return rows
+}

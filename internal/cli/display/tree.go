@@ -1,0 +1,94 @@
+package display
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/term"
+	"baton.dev/baton/internal/plan"
+)
+
+// Tree shows one run: each step with its passes, attempts, time and cost. Without the plan, which
+// not everyone may read, it lists the steps that have started.
+func Tree(out term.Output, run *v1.WorkflowRun, p *plan.Plan, now time.Time) []string {
+	status := &run.Status
+	title := mark(out, status.Phase) + " " + out.Paint(term.Bold, run.Name) + "  " + string(phaseOf(run)) +
+		out.Paint(term.Dim, "  · workflow "+term.Line(run.WorkflowName(), lineWidth)+"  · "+Place(run))
+
+	started := map[string]v1.StepStatus{}
+	for _, step := range status.Steps {
+		started[step.Name] = step
+	}
+	var rows [][]string
+	if p != nil {
+		branches(p.Root, "", func(step *plan.Step, branch string) {
+			state := started[step.Name]
+			state.Name = step.Name
+			rows = append(rows, stepRow(out, branch, state, unpriced(step)))
+		})
+	} else {
+		for _, step := range status.Steps {
+			rows = append(rows, stepRow(out, "  ", step, status.Spend.Unpriced))
+		}
+	}
+
+	lines := append([]string{title}, term.Table(rows)...)
+	if status.StartedAt != nil {
+		lines = append(lines, "", total(out, status, p, now)+out.Paint(term.Dim, "  · budget "+Limit(status.Spend.Limit)))
+	}
+	if status.Phase != v1.PhaseSucceeded && status.Message != "" && len(status.Waits) == 0 {
+		lines = append(lines, term.Escape(status.Message))
+	}
+	return lines
+}
+
+// Place says where a run is.
+func Place(run *v1.WorkflowRun) string {
+	if run.Namespace == "" {
+		return "local"
+	}
+	return "namespace " + run.Namespace
+}
+
+func phaseOf(run *v1.WorkflowRun) v1.Phase {
+	if run.Status.Phase == "" {
+		return v1.PhasePending
+	}
+	return run.Status.Phase
+}
+
+func unpriced(step *plan.Step) bool {
+	return step.Model.Unpriced || slices.ContainsFunc(step.Children, unpriced)
+}
+
+func stepRow(out term.Output, branch string, step v1.StepStatus, unpriced bool) []string {
+	var took, cost, tokens string
+	if step.Milliseconds > 0 {
+		took = Elapsed(time.Duration(step.Milliseconds) * time.Millisecond)
+	}
+	if step.Cost.Tokens > 0 {
+		cost = Cost(v1.Usage{Amount: step.Cost, Unpriced: unpriced})
+		tokens = Count(step.Cost.Tokens, "tok", "tok")
+	}
+	name := out.Paint(term.Dim, branch) + mark(out, step.Phase) + " " + step.Name
+	return []string{name, repeats(step), took, cost, tokens, out.Paint(term.Dim, term.Line(step.Message, lineWidth/2))}
+}
+
+func repeats(step v1.StepStatus) string {
+	var parts []string
+	if step.Phase == v1.PhaseSkipped {
+		parts = append(parts, "skipped")
+	}
+	if step.FanOut != nil {
+		parts = append(parts, fanCount(step.FanOut))
+	}
+	if step.Passes > 0 {
+		parts = append(parts, Count(step.Passes, "pass", "passes"))
+	}
+	if step.Attempts > 1 {
+		parts = append(parts, Count(step.Attempts, "attempt", "attempts"))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"baton.dev/baton/internal/cli/display"
+	"baton.dev/baton/internal/cli/term"
+	"baton.dev/baton/internal/cli/workflowtest"
+	"baton.dev/baton/internal/local"
+	"baton.dev/baton/internal/plan"
+)
+
+// tester runs test files, and keeps the score.
+type tester struct {
+	*app
+	only    *regexp.Regexp
+	timeout time.Duration
+	keep    bool
+
+	passed, failed int
+}
+
+func (a *app) testCommand() *cobra.Command {
+	t := &tester{app: a}
+	cmd := &cobra.Command{
+		Use:   "test [FILE|DIRECTORY...]",
+		Short: "Test workflows with scripted models",
+		Long: "Run the cases of test files, or of every *" + workflowtest.Suffix + " in and below a directory.\n" +
+			"Each case runs in a scratch directory, with real commands and tools and a scripted model.",
+		RunE: a.action(t.testAll),
+	}
+	cmd.Flags().Func("run", "run only the cases whose names match this `pattern`", func(pattern string) (err error) {
+		t.only, err = regexp.Compile(pattern)
+		return err
+	})
+	cmd.Flags().DurationVar(&t.timeout, "timeout", 5*time.Minute, "fail a case that takes longer")
+	cmd.Flags().BoolVar(&t.keep, "keep", false, "keep the scratch directory of a case that fails")
+	return cmd
+}
+
+func (t *tester) testAll(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		args = []string{"."}
+	}
+	paths, err := findTests(args)
+	if err != nil {
+		return usageError{err}
+	}
+	var invalid error
+	for _, path := range paths {
+		if err := t.testFile(ctx, path); errors.Is(err, exitInvalid) {
+			invalid = err
+		} else if err != nil {
+			return err
+		}
+	}
+	if invalid == nil && t.passed+t.failed == 0 {
+		return usagef("no cases were found; a test file's name ends in %s", workflowtest.Suffix)
+	}
+	t.out.Say("\n%d passed, %d failed · models were scripted", t.passed, t.failed)
+	if invalid == nil && t.failed > 0 {
+		return exitFailed
+	}
+	return invalid
+}
+
+func findTests(roots []string) (paths []string, err error) {
+	for _, root := range roots {
+		err = errors.Join(err, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && path != root && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+				return fs.SkipDir
+			case !entry.IsDir() && (path == root || strings.HasSuffix(path, workflowtest.Suffix)):
+				paths = append(paths, path)
+			}
+			return nil
+		}))
+	}
+	return paths, err
+}
+
+func (t *tester) testFile(ctx context.Context, path string) error {
+	file, problems := workflowtest.Load(path)
+	if err := t.report(problems); err != nil {
+		return err
+	}
+	w, err := t.load(file.Workflow, &sourceFlags{config: file.Config, roleDirs: file.Roles})
+	if err != nil {
+		return err
+	}
+	if _, problems := w.compile(plan.Options{}); problems.HasErrors() {
+		return t.report(problems)
+	}
+	bench := workflowtest.Bench{File: file, Compile: w.compile}
+	if bench.Setup, err = setupOf(w, local.Setup{Config: file.Config}); err != nil {
+		return err
+	}
+	if bench.Host, err = t.hostIn(""); err != nil {
+		return err
+	}
+	t.out.Lines(t.out.Paint(term.Bold, term.Escape(path)))
+	for i := range file.Cases {
+		if c := &file.Cases[i]; t.only == nil || t.only.MatchString(c.Name) {
+			if err := t.testCase(ctx, bench, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *tester) testCase(ctx context.Context, bench workflowtest.Bench, c *workflowtest.Case) error {
+	scratch, err := os.MkdirTemp(t.Env.Get("TMPDIR"), "baton-test-")
+	if err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("the case took longer than %s", t.timeout))
+	defer cancel()
+	began := t.now()
+	result := bench.Run(limited, c, scratch)
+	if ctx.Err() != nil {
+		return errors.Join(ctx.Err(), os.RemoveAll(scratch))
+	}
+	t.out.Lines(display.TestCase(t.out, c.Name, t.now().Sub(began), result.Spend, result.Failures)...)
+	if len(result.Failures) == 0 {
+		t.passed++
+	} else if t.failed++; t.keep {
+		t.out.Say("    kept in %s", scratch)
+		return nil
+	}
+	if err := os.RemoveAll(scratch); err != nil {
+		t.warn("%v", err)
+	}
+	return nil
+}

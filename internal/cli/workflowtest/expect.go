@@ -1,0 +1,187 @@
+package workflowtest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// Expect is what should come of a case. All but the phase is checked only if it is written.
+type Expect struct {
+	// Phase is Succeeded unless it is written.
+	Phase   v1.Phase `json:"phase"`
+	Message *Match   `json:"message"`
+	// Path has the step of each attempt, in order. What ran at once is in written order.
+	Path   []string `json:"path"`
+	Output *Match   `json:"output"`
+	// Steps are keyed by a name, for its latest run, or by a path such as repair#1/fix.
+	Steps map[string]StepExpect `json:"steps"`
+	Files map[string]*Match     `json:"files"`
+	Cost  *CostExpect           `json:"cost"`
+}
+
+// StepExpect is what one step should have been sent, and have given.
+type StepExpect struct {
+	Prompt *Match `json:"prompt"`
+	Output *Match `json:"output"`
+}
+
+// CostExpect bounds what the run spent, at the prices of the models that the script stood in for.
+type CostExpect struct {
+	AtLeast v1.Limit `json:"atLeast"`
+	AtMost  v1.Limit `json:"atMost"`
+}
+
+// outcome is all that a run has left to look at.
+type outcome struct {
+	status   *v1.WorkflowRunStatus
+	attempts []*records.Attempt
+	read     records.Reader
+	dir      string
+}
+
+// checker gathers the failures of one case.
+type checker struct {
+	*outcome
+	failures diag.List
+}
+
+// note records a fault, if there is one, at the expectation with that field.
+func (c *checker) note(field, subject, fault string) {
+	if fault != "" {
+		c.failures = append(c.failures, diag.Problem{Field: "expect." + field, Message: subject + " " + fault})
+	}
+}
+
+func (c *checker) text(field, subject string, match *Match, read func() (string, error)) {
+	if match == nil {
+		return
+	}
+	if got, err := read(); err != nil {
+		c.note(field, subject, "cannot be checked: "+err.Error())
+	} else {
+		c.note(field, subject, match.check(got))
+	}
+}
+
+func (e Expect) check(o *outcome) diag.List {
+	c := &checker{outcome: o}
+	if want := cmp.Or(e.Phase, v1.PhaseSucceeded); o.status.Phase != want {
+		c.note("phase", "the phase", strings.TrimSuffix(fmt.Sprintf("is %s, not %s: %s", o.status.Phase, want, o.status.Message), ": "))
+	}
+	c.note("message", "the message", e.Message.check(o.status.Message))
+	if e.Path != nil {
+		c.note("path", "the path", difference(strings.Join(e.Path, "\n"), strings.Join(o.path(e.Path), "\n")))
+	}
+	c.text("output", "the output", e.Output, func() (string, error) { return o.read.Output(o.status.Output) })
+	for _, key := range slices.Sorted(maps.Keys(e.Steps)) {
+		c.step(key, e.Steps[key])
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Files)) {
+		c.text(fmt.Sprintf("files[%q]", name), "the file "+name, e.Files[name], func() (string, error) {
+			data, err := os.ReadFile(filepath.Join(o.dir, name))
+			return string(data), err
+		})
+	}
+	if e.Cost != nil {
+		c.cost(*e.Cost)
+	}
+	return c.failures
+}
+
+func (c *checker) step(key string, expect StepExpect) {
+	field := fmt.Sprintf("steps[%q]", key)
+	var latest *records.Attempt
+	for _, attempt := range c.attempts {
+		if attempt.Step == key || attempt.Path == key {
+			latest = attempt
+		}
+	}
+	var output v1.Ref
+	if i := slices.IndexFunc(c.status.Steps, func(s v1.StepStatus) bool { return s.Name == key && s.Runs > 0 }); i >= 0 {
+		output = c.status.Steps[i].Output
+	} else if latest != nil {
+		output = records.AttemptRef(latest.ID)
+	} else {
+		c.note(field, "step "+key, "did not run")
+		return
+	}
+	c.text(field+".output", "the output of "+key, expect.Output, func() (string, error) { return c.read.Output(output) })
+	c.note(field+".prompt", "the prompt of "+key, expect.Prompt.check(cmp.Or(latest, &records.Attempt{}).Prompt))
+}
+
+func (c *checker) cost(expect CostExpect) {
+	spend, least, most := c.status.Spend, expect.AtLeast, expect.AtMost
+	switch {
+	case spend.Unpriced && (least.USD != nil || most.USD != nil):
+		c.note("cost", "the cost", "is unknown, since a model has no price")
+	case least.USD != nil && spend.USD < *least.USD:
+		c.note("cost.atLeast", "the cost", fmt.Sprintf("is %s, below %s", spend.USD, least.USD))
+	case most.USD != nil && spend.USD > *most.USD:
+		c.note("cost.atMost", "the cost", fmt.Sprintf("is %s, above %s", spend.USD, most.USD))
+	}
+	switch {
+	case least.Tokens != nil && spend.Tokens < *least.Tokens:
+		c.note("cost.atLeast", "the run", fmt.Sprintf("used %d tokens, below %d", spend.Tokens, *least.Tokens))
+	case most.Tokens != nil && spend.Tokens > *most.Tokens:
+		c.note("cost.atMost", "the run", fmt.Sprintf("used %d tokens, above %d", spend.Tokens, *most.Tokens))
+	}
+}
+
+// path names each attempt the way the expected path does: by full paths if any of those is one.
+func (o *outcome) path(like []string) []string {
+	full := slices.ContainsFunc(like, func(entry string) bool { return strings.ContainsAny(entry, "/#[") })
+	path := make([]string, len(o.attempts))
+	for i, attempt := range o.attempts {
+		if path[i] = attempt.Step; full {
+			path[i] = attempt.Path
+		}
+	}
+	return path
+}
+
+// inWrittenOrder sorts attempts by when they began, except that those of copies and of parallel
+// members, whose timing is chance, follow the file.
+func inWrittenOrder(p *plan.Plan, attempts []*records.Attempt) {
+	slices.SortFunc(attempts, func(a, b *records.Attempt) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range attempts {
+		for ; i > 0 && writtenBefore(p, attempts[i].Path, attempts[i-1].Path); i-- {
+			attempts[i], attempts[i-1] = attempts[i-1], attempts[i]
+		}
+	}
+}
+
+// writtenBefore reports whether two paths part at a fan, of which a is the earlier branch.
+func writtenBefore(p *plan.Plan, a, b string) bool {
+	others := strings.Split(b, "/")
+	for i, segment := range strings.Split(a, "/") {
+		if i >= len(others) || segment == others[i] {
+			continue
+		}
+		step, index := parseSegment(p, segment)
+		other, otherIndex := parseSegment(p, others[i])
+		if step == other {
+			return index < otherIndex
+		}
+		members := step.Parent.Children
+		return step.Parent.Spec.Parallel != nil && slices.Index(members, step) < slices.Index(members, other)
+	}
+	return false
+}
+
+func parseSegment(p *plan.Plan, segment string) (step *plan.Step, index int) {
+	segment, _, _ = strings.Cut(segment, "#")
+	name, digits, _ := strings.Cut(strings.TrimSuffix(segment, "]"), "[")
+	index, _ = strconv.Atoi(digits)
+	return p.Step(name), index
+}

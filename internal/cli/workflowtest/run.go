@@ -1,0 +1,168 @@
+package workflowtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/follow"
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/local"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// Bench runs the cases of one file.
+type Bench struct {
+	File *File
+	// Host starts the workers. Its Dir is not used.
+	Host local.Host
+	// Setup names the files that have providers, whose prices and aliases then hold.
+	Setup local.Setup
+	// Compile compiles the workflow under test.
+	Compile func(plan.Options) (*plan.Plan, diag.List)
+}
+
+// Result is how a case went.
+type Result struct {
+	Spend v1.Usage
+	// Failures each have a file and a line. There are none if the case passed.
+	Failures diag.List
+}
+
+// Run runs a case in a directory that it may fill.
+func (b Bench) Run(ctx context.Context, c *Case, scratch string) Result {
+	result, err := b.run(ctx, c, scratch)
+	if err != nil {
+		result.Failures = append(result.Failures, diag.Problem{Message: err.Error()})
+	}
+	result.Failures = c.node.Locate(result.Failures)
+	return result
+}
+
+func (b Bench) run(ctx context.Context, c *Case, scratch string) (Result, error) {
+	// The outcome must not depend on which keys happen to be set.
+	host, setup := b.Host, b.Setup
+	host.Dir, host.Env = filepath.Join(scratch, "runs"), local.WithoutProviders(host.Env)
+	setup.Dir, setup.Script = filepath.Join(scratch, "workspace"), filepath.Join(scratch, "script.yaml")
+	if err := b.furnish(c, setup); err != nil {
+		return Result{}, fmt.Errorf("preparing the workspace: %w", err)
+	}
+	models, problems := setup.LoadModels(host.Env.Get)
+	if models == nil {
+		return Result{Failures: problems}, nil
+	}
+	p, problems := b.Compile(plan.Options{Models: models, Run: &plan.RunRequest{Name: "test", Input: c.Input, Inputs: c.Inputs, Budget: c.Budget}})
+	if p == nil {
+		return Result{Failures: problems}, nil
+	}
+	run, err := host.Create(ctx, p, setup)
+	if err != nil {
+		return Result{}, err
+	}
+	status, unused, err := play(ctx, run, c.Decisions)
+	if err != nil {
+		return Result{}, err
+	}
+
+	seen := &collector{}
+	if err := follow.New(run.Records(), seen).Status(ctx, &v1.WorkflowRun{Status: *status}); err != nil {
+		return Result{}, err
+	}
+	inWrittenOrder(p, seen.attempts)
+	failures := c.Expect.check(&outcome{status: status, attempts: seen.attempts, read: records.ReaderOf(ctx, run.Records()), dir: setup.Dir})
+	for _, decision := range unused {
+		failures = append(failures, diag.Problem{Field: "decisions", Message: strings.TrimSuffix(
+			fmt.Sprintf("no wait came for the decision to %s at %s", decision.Action, decision.Step), " at ")})
+	}
+	return Result{Spend: status.Spend.Usage, Failures: failures}, nil
+}
+
+// noReplies is the script of a case that has none. It refuses every call, so that no model is ever called.
+const noReplies = `default: {text: "", errors: [{status: 400, message: "the test case has no script", times: always}]}`
+
+func (b Bench) furnish(c *Case, setup local.Setup) error {
+	script := c.script
+	if script == nil {
+		script = []byte(noReplies)
+	}
+	err := errors.Join(os.WriteFile(setup.Script, script, 0o600), os.Mkdir(setup.Dir, 0o700))
+	if b.File.Workspace != "" {
+		err = errors.Join(err, os.CopyFS(setup.Dir, os.DirFS(b.File.Workspace)))
+	}
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(setup.Dir)
+	if err != nil {
+		return err
+	}
+	for name, text := range c.Files {
+		err = errors.Join(err, root.MkdirAll(filepath.Dir(name), 0o750), root.WriteFile(name, []byte(text), 0o600))
+	}
+	return errors.Join(err, root.Close())
+}
+
+var errParked = errors.New("the run waits for a decision that the case does not have")
+
+// play drives a run until it ends, or waits for a decision that is not among those given.
+func play(ctx context.Context, run *local.Run, decisions []Decision) (status *v1.WorkflowRunStatus, unused []Decision, err error) {
+	release, err := run.Adopt(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	watching, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	unused, decided := slices.Clone(decisions), int32(0)
+	err = run.Watch(watching, func(object *v1.WorkflowRun) {
+		status = &object.Status
+		// Deciding only when nothing else runs keeps the order of waits free of chance.
+		if status.Phase != v1.PhaseWaiting || len(status.Waits) == 0 || slices.ContainsFunc(status.Waits, func(w v1.Wait) bool { return w.ID == decided }) {
+			return
+		}
+		i, wait := nextDecision(unused, status.Waits)
+		if i < 0 {
+			stop(errParked)
+			return
+		}
+		d := unused[i]
+		unused, decided = slices.Delete(unused, i, i+1), wait
+		if err := run.Decide(watching, v1.DecisionSpec{Wait: wait, Action: d.Action, Message: d.Message, Budget: d.Budget}); err != nil {
+			stop(fmt.Errorf("the decision to %s had no effect: %w", d.Action, err))
+		}
+	}, nil)
+	if cause := context.Cause(watching); errors.Is(cause, errParked) {
+		err = nil
+	} else if cause != nil {
+		err = cause
+	}
+	return status, unused, errors.Join(err, release())
+}
+
+// nextDecision finds the first decision that fits an open wait.
+func nextDecision(decisions []Decision, waits []v1.Wait) (index int, wait int32) {
+	for i, decision := range decisions {
+		for _, wait := range waits {
+			name := wait.Path[strings.LastIndex(wait.Path, "/")+1:]
+			if end := strings.IndexAny(name, "#["); end >= 0 {
+				name = name[:end]
+			}
+			if decision.Step == "" || decision.Step == name || decision.Step == wait.Path {
+				return i, wait.ID
+			}
+		}
+	}
+	return -1, 0
+}
+
+type collector struct {
+	follow.Deaf
+	attempts []*records.Attempt
+}
+
+func (c *collector) Ended(attempt *records.Attempt) { c.attempts = append(c.attempts, attempt) }

@@ -1,0 +1,173 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/protocol"
+)
+
+// controlPath is where a driver streams its feed (GET) and takes an order (POST).
+const controlPath = "/control"
+
+var errNoDriver = errors.New("no process is running the run")
+
+// contact is the way to a driver. It is kept in the driver's lock file, which only the run's owner
+// can read, and means something only while the lock is held.
+type contact struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+}
+
+// order is one request to a driver. Exactly one field is set.
+type order struct {
+	Decision *v1.DecisionSpec `json:"decision,omitempty"`
+	Suspend  *bool            `json:"suspend,omitempty"`
+	Cancel   bool             `json:"cancel,omitempty"`
+}
+
+func (d *driver) serveControl(w http.ResponseWriter, req *http.Request) {
+	switch {
+	case subtle.ConstantTimeCompare([]byte(req.Header.Get("Authorization")), []byte("Bearer "+d.contact.Token)) != 1:
+		http.Error(w, "the token is not this run's", http.StatusUnauthorized)
+	case req.Method == http.MethodGet:
+		d.serveFeed(w, req)
+	default:
+		var refusal *engine.Refusal
+		if err := d.obey(req); errors.As(err, &refusal) {
+			http.Error(w, refusal.Why, http.StatusConflict)
+		} else if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	}
+}
+
+func (d *driver) obey(req *http.Request) error {
+	var o order
+	switch err := json.NewDecoder(req.Body).Decode(&o); {
+	case err != nil:
+		return err
+	case o.Decision != nil:
+		return d.runner.Decide(req.Context(), *o.Decision)
+	case o.Suspend != nil:
+		d.runner.Suspend(*o.Suspend)
+	case o.Cancel:
+		d.runner.Cancel()
+	}
+	return nil
+}
+
+// serveFeed streams updates until the driver has stopped and let go of the run.
+func (d *driver) serveFeed(w http.ResponseWriter, req *http.Request) {
+	encoder := json.NewEncoder(w)
+	for at := (cursor{}); ; {
+		updates, more := d.feed.read(&at)
+		for _, update := range updates {
+			if encoder.Encode(update) != nil {
+				return
+			}
+		}
+		if http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		select {
+		case <-more:
+		case <-d.done:
+			return
+		case <-req.Context().Done():
+			return
+		}
+	}
+}
+
+func (r *Run) driven() (bool, error) {
+	file, err := os.Open(r.path(driverFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer file.Close() //nolint:errcheck // It was only read.
+	return held(file)
+}
+
+// call makes a request of the run's driver, and returns the body of a good reply.
+func (r *Run) call(ctx context.Context, method string, body []byte) (io.ReadCloser, error) {
+	if driven, err := r.driven(); err != nil {
+		return nil, err
+	} else if !driven {
+		return nil, errNoDriver
+	}
+	var to contact
+	if err := readJSON(r.path(driverFile), &to); err != nil {
+		return nil, err
+	}
+	req, err := http.NewRequestWithContext(ctx, method, to.URL+controlPath, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Authorization", "Bearer "+to.Token)
+	reply, err := http.DefaultClient.Do(req)
+	if err != nil {
+		if driven, _ := r.driven(); !driven && ctx.Err() == nil {
+			return nil, errNoDriver
+		}
+		return nil, fmt.Errorf("reaching the process that runs %s: %w", r.header.Metadata.Name, err)
+	}
+	if reply.StatusCode == http.StatusOK {
+		return reply.Body, nil
+	}
+	defer reply.Body.Close() //nolint:errcheck // It was only read.
+	text, _ := io.ReadAll(reply.Body)
+	why := strings.TrimSpace(string(text))
+	if reply.StatusCode == http.StatusConflict {
+		return nil, &engine.Refusal{Why: why}
+	}
+	return nil, errors.New(why)
+}
+
+func (r *Run) tellDriver(ctx context.Context, o order) error {
+	request, err := json.Marshal(o)
+	if err != nil {
+		return err
+	}
+	reply, err := r.call(ctx, http.MethodPost, request)
+	if err != nil {
+		return err
+	}
+	return reply.Close()
+}
+
+// watchDriver returns when the feed ends, whether the driver stopped or was killed.
+func (r *Run) watchDriver(ctx context.Context, changed func(v1.WorkflowRunStatus), activity func(protocol.Activity)) error {
+	stream, err := r.call(ctx, http.MethodGet, nil)
+	if err != nil {
+		return err
+	}
+	defer stream.Close() //nolint:errcheck // It was only read.
+	for decoder := json.NewDecoder(stream); ; {
+		var next struct {
+			Status   *v1.WorkflowRunStatus `json:"status"`
+			Activity *protocol.Activity    `json:"activity"`
+		}
+		switch {
+		case decoder.Decode(&next) != nil:
+			return ctx.Err()
+		case next.Status != nil:
+			changed(*next.Status)
+		case next.Activity != nil && activity != nil:
+			activity(*next.Activity)
+		}
+	}
+}

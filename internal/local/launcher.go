@@ -1,0 +1,145 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/broker"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+)
+
+const (
+	// grace is how long a worker may take to end what it has started, before it is killed.
+	grace = 10 * time.Second
+	// lastWords is how much of a worker's standard error is kept, to say why it ended.
+	lastWords = 1024
+)
+
+// launcher runs workers as processes. Each reads its identity from its standard input, where no
+// other process can see it. On SIGTERM, or when the launcher dies, it ends all that it has started.
+type launcher struct {
+	command []string
+	dir     string
+	env     Env
+	// lock is held by each worker for as long as it lives.
+	lock     *os.File
+	activity func(protocol.Activity)
+	ended    func(worker string, cause v1.Cause)
+
+	mu      sync.Mutex
+	workers map[string]*worker
+	// identities maps the token of each worker to its name.
+	identities map[string]string
+	alive      sync.WaitGroup
+}
+
+type worker struct {
+	identity string
+	stop     context.CancelFunc
+}
+
+// Start implements runner.Launcher. All shapes are the same here.
+func (l *launcher) Start(_ context.Context, _ plan.Shape, _ bool) (string, error) {
+	name, identity := "process-"+strings.ToLower(rand.Text()[:10]), rand.Text()
+	ctx, stop := context.WithCancel(context.Background())
+	l.admit(name, &worker{identity: identity, stop: stop})
+	wait, err := l.spawn(ctx, identity)
+	if err != nil {
+		l.forget(name)
+		return "", fmt.Errorf("starting a worker: %w", err)
+	}
+	go func() {
+		defer l.forget(name)
+		l.ended(name, wait())
+	}()
+	return name, nil
+}
+
+func (l *launcher) admit(name string, w *worker) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.workers[name], l.identities[w.identity] = w, name
+	l.alive.Add(1)
+}
+
+func (l *launcher) forget(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.workers[name].stop()
+	delete(l.identities, l.workers[name].identity)
+	delete(l.workers, name)
+	l.alive.Done()
+}
+
+func (l *launcher) spawn(ctx context.Context, identity string) (wait func() v1.Cause, err error) {
+	cmd := exec.CommandContext(ctx, l.command[0], l.command[1:]...) //nolint:gosec // This program itself.
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = l.dir, l.env, []*os.File{l.lock}
+	// In a session of its own, a step neither gets the terminal's Ctrl-C nor can write to it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stderr := &firstBytes{}
+	printed, stdout := io.Pipe()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(identity), stdout, stderr
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, grace
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go protocol.ReadActivity(printed, l.activity)
+	return func() v1.Cause {
+		_ = cmd.Wait() // The state says it better.
+		_ = stdout.Close()
+		cause := v1.Cause{Reason: v1.ReasonInterrupted}
+		if cmd.ProcessState.ExitCode() == 1 {
+			cause.Reason = v1.ReasonAgentFailed
+		}
+		cause.Message = strings.TrimSpace(fmt.Sprintf("its process ended (%s) %s", cmd.ProcessState, stderr.text.Bytes()))
+		return cause
+	}, nil
+}
+
+// Remove implements runner.Launcher.
+func (l *launcher) Remove(_ context.Context, name string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if w := l.workers[name]; w != nil {
+		w.stop()
+	}
+	return nil
+}
+
+// identify names the worker that was given a token.
+func (l *launcher) identify(_ context.Context, token string) (string, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if name, known := l.identities[token]; known {
+		return name, nil
+	}
+	return "", broker.ErrUnidentified
+}
+
+// close ends all workers, and waits for them.
+func (l *launcher) close() {
+	l.mu.Lock()
+	for _, w := range l.workers {
+		w.stop()
+	}
+	l.mu.Unlock()
+	l.alive.Wait()
+}
+
+type firstBytes struct{ text bytes.Buffer }
+
+func (f *firstBytes) Write(p []byte) (int, error) {
+	f.text.Write(p[:min(len(p), lastWords-f.text.Len())])
+	return len(p), nil
+}

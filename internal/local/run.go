@@ -1,0 +1,155 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/records"
+)
+
+// Run is one local run. Whatever changes it goes through its driver, in this process or another.
+type Run struct {
+	host   Host
+	dir    string
+	header header
+	object *v1.WorkflowRun
+	// plan is set on a run that was just created, whose plan is not stored yet.
+	plan *plan.Plan
+}
+
+func (r *Run) path(entry string) string { return filepath.Join(r.dir, entry) }
+
+// Object is the run as it was when it was found.
+func (r *Run) Object() *v1.WorkflowRun { return r.object }
+
+// Records reads the run's records.
+func (r *Run) Records() records.Store { return recordFiles(r.path(recordsDir)) }
+
+func (r *Run) with(status v1.WorkflowRunStatus) *v1.WorkflowRun {
+	return &v1.WorkflowRun{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "WorkflowRun"},
+		ObjectMeta: r.header.Metadata,
+		Status:     status,
+	}
+}
+
+func (r *Run) stored() (status v1.WorkflowRunStatus, err error) {
+	if err := readJSON(r.path(statusFile), &status); !errors.Is(err, fs.ErrNotExist) {
+		return status, err
+	}
+	return status, nil
+}
+
+func (r *Run) refresh() (err error) {
+	r.object, err = r.present()
+	return err
+}
+
+// present is the stored status, corrected where it says that a run without a driver is at work.
+func (r *Run) present() (*v1.WorkflowRun, error) {
+	// A driver stores its last status before it lets go of the lock, so the lock is looked at first.
+	driven, err := r.driven()
+	if err != nil {
+		return nil, err
+	}
+	status, err := r.stored()
+	if err != nil {
+		return nil, err
+	}
+	if !driven && !status.Phase.Final() && (status.Phase != v1.PhaseWaiting || len(status.Waits) == 0) {
+		status.Phase, status.Reason = v1.PhaseWaiting, v1.ReasonInterrupted
+		status.Message = "interrupted; go on with: baton resume " + r.header.Metadata.Name
+		for i, step := range status.Steps {
+			if step.Phase == v1.PhaseRunning {
+				status.Steps[i].Phase = v1.PhaseWaiting
+			}
+		}
+	}
+	return r.with(status), nil
+}
+
+// Watch reports the run and each change of it, and what its agents print if activity is not nil.
+// It returns when the run has no driver any more.
+func (r *Run) Watch(ctx context.Context, changed func(*v1.WorkflowRun), activity func(protocol.Activity)) error {
+	err := r.watchDriver(ctx, func(status v1.WorkflowRunStatus) { changed(r.with(status)) }, activity)
+	if err != nil && !errors.Is(err, errNoDriver) {
+		return err
+	}
+	last, err := r.present()
+	if err == nil {
+		changed(last)
+	}
+	return err
+}
+
+// Adopt makes this process the driver of a run that has none. Release stops that, leaving the run
+// to be adopted again, and says what went wrong. It is nil if the run has a driver already.
+func (r *Run) Adopt(ctx context.Context) (release func() error, err error) {
+	d, err := r.drive(ctx, false)
+	if errors.Is(err, errDriven) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return d.release, nil
+}
+
+// Cancel stops the run for good.
+func (r *Run) Cancel(ctx context.Context) error {
+	d, err := r.drive(ctx, true)
+	if errors.Is(err, errDriven) {
+		return r.tellDriver(ctx, order{Cancel: true})
+	} else if err != nil {
+		return err
+	}
+	select {
+	case <-d.done:
+	case <-ctx.Done():
+	}
+	return errors.Join(d.release(), ctx.Err())
+}
+
+// Suspend keeps the run's driver from starting steps, or lets it again.
+func (r *Run) Suspend(ctx context.Context, suspend bool) error {
+	err := r.tellDriver(ctx, order{Suspend: &suspend})
+	switch {
+	case !errors.Is(err, errNoDriver):
+		return err
+	case suspend:
+		return fmt.Errorf("no process is running %s, so it stays as it is until it is resumed", r.header.Metadata.Name)
+	}
+	return nil
+}
+
+// Decide answers a wait. If the answer has no effect, the error is an *engine.Refusal. Whoever can
+// write the run's files is its owner, and stands in for the approvers that a cluster would ask for.
+func (r *Run) Decide(ctx context.Context, spec v1.DecisionSpec) error {
+	status, err := r.stored()
+	if err != nil {
+		return err
+	}
+	spec.Run, spec.RunUID, spec.User = r.header.Metadata.Name, r.header.Metadata.UID, username()
+	if i := slices.IndexFunc(status.Waits, func(wait v1.Wait) bool { return wait.ID == spec.Wait }); i >= 0 {
+		spec.Groups = status.Waits[i].Approvers
+	}
+	return r.tellDriver(ctx, order{Decision: &spec})
+}
+
+func username() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return "user " + strconv.Itoa(os.Getuid())
+}

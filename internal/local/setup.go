@@ -1,0 +1,96 @@
+package local
+
+import (
+	"slices"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/formats"
+	"baton.dev/baton/internal/formats/source"
+	"baton.dev/baton/internal/providers"
+	"baton.dev/baton/internal/scripted"
+)
+
+// Setup is kept with a run, so that it can go on later from anywhere. It holds absolute paths and
+// never a key: the files and the environment are read again.
+type Setup struct {
+	// Dir is the workspace.
+	Dir string `json:"dir"`
+	// Config is a file of providers and roles. Without one, the environment defines the providers.
+	Config string `json:"config,omitempty"`
+	// Workflow is the workflow's file, if that has providers of its own.
+	Workflow string `json:"workflow,omitempty"`
+	// Script is a file that answers in place of every model.
+	Script string `json:"script,omitempty"`
+	// Models are the replacements of models, each TO or FROM=TO.
+	Models []string `json:"models,omitempty"`
+}
+
+// Models is what a Setup gives a run to call.
+type Models struct {
+	*providers.Set
+	// keyVariables are kept from the steps.
+	keyVariables []string
+}
+
+// LoadModels reads the files and variables that a Setup names. The result is nil after errors.
+func (s Setup) LoadModels(getenv func(string) string) (*Models, diag.List) {
+	list, problems := s.providers(getenv)
+	remap, err := providers.ParseRemap(s.Models)
+	if err != nil {
+		problems = append(problems, diag.Problem{Field: "--model", Message: err.Error()})
+	}
+	var script *scripted.Script
+	if s.Script != "" {
+		var more diag.List
+		script, more = loadScript(s.Script)
+		problems = append(problems, more...)
+	}
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return &Models{
+		Set:          providers.New(providers.Config{Providers: list, Key: providers.EnvKeys(getenv), Remap: remap, StandIn: script}),
+		keyVariables: providers.KeyVariables(list),
+	}, problems
+}
+
+func (s Setup) providers(getenv func(string) string) (list []v1.ModelProvider, problems diag.List) {
+	if s.Config == "" {
+		list = providers.FromEnvironment(getenv)
+	} else {
+		var config *formats.Config
+		if config, problems = formats.LoadConfig(s.Config); config == nil {
+			return nil, problems
+		}
+		list = config.Providers
+		for i := range list {
+			problems = append(problems, config.LocateProvider(i, providers.Validate(&list[i]))...)
+		}
+	}
+	if s.Workflow == "" {
+		return list, problems
+	}
+	document, more := formats.Load(s.Workflow, formats.Options{})
+	if document == nil {
+		return nil, append(problems, more...)
+	}
+	for _, own := range document.Providers {
+		if !slices.ContainsFunc(list, func(p v1.ModelProvider) bool { return p.Name == own.Name }) {
+			list = append(list, own)
+		}
+	}
+	return list, problems
+}
+
+func loadScript(path string) (*scripted.Script, diag.List) {
+	file, problems := source.Read(path)
+	if file == nil {
+		return nil, problems
+	}
+	script, problems := scripted.Parse([]byte(file.Text))
+	for i := range problems {
+		problems[i].File = path
+	}
+	return script, problems
+}

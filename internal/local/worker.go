@@ -1,0 +1,31 @@
+package local
+
+import (
+	"context"
+	"os"
+	"strconv"
+	"syscall"
+
+	"baton.dev/baton/internal/agent"
+	"baton.dev/baton/internal/agent/proc"
+)
+
+const (
+	// envDriver holds the process id of the driver that started a worker.
+	envDriver = "BATON_DRIVER"
+	// lockDescriptor is where a worker inherits the lock that it shares with its driver.
+	lockDescriptor = 3
+)
+
+// ServeAgent is all that a worker's process does. It returns the exit status.
+func ServeAgent(ctx context.Context) int {
+	// The agent starts itself once more, and that second process is not the driver's child.
+	if driver, err := strconv.Atoi(os.Getenv(envDriver)); err == nil && os.Unsetenv(envDriver) == nil {
+		syscall.CloseOnExec(lockDescriptor)
+		// The agent watches its parent too, but cannot know if that died before it first looked.
+		var stop context.CancelFunc
+		ctx, stop = proc.WhileChildOf(ctx, driver)
+		defer stop()
+	}
+	return agent.Main(ctx)
+}

@@ -45,7 +45,7 @@ type meter struct {
 
 func charge(frame *interpreter.ExecutionFrame, cost int64) {
 	found, _ := frame.ResolveName(meterName)
-	m := found.(*meter) //nolint:errcheck,forcetypeassert // Every evaluation has one.
+	m := found.(*meter) // Every evaluation has one.
 	if m.left -= cost; m.left < 0 {
 		m.stop(ErrTooCostly)
 	}

@@ -90,7 +90,7 @@ func shapeOf(step *Step, defaults *v1.PodSettings) Shape {
 	if step.Spec.Pod != nil {
 		shape.Pod = MergePod(shape.Pod, v1.PodSettings{StepPod: *step.Spec.Pod})
 	}
-	encoded, _ := json.Marshal(shape) //nolint:errchkjson // Strings and quantities always encode.
+	encoded, _ := json.Marshal(shape) // Strings and quantities always encode.
 	sum := sha256.Sum256(encoded)
 	shape.Key = hex.EncodeToString(sum[:16])
 	return shape

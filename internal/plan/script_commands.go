@@ -12,8 +12,8 @@ import (
 // wrappers run the command that follows their options.
 var wrappers = []string{"builtin", "busybox", "command", "env", "exec", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs"}
 
-// wrapperSetting is an option, a number, a duration or an assignment before a wrapper's command.
-var wrapperSetting = regexp.MustCompile(`^(-|[0-9]|\w+=)`)
+// wrapperSetting is a fixed option or number, or an assignment, before a wrapper's command.
+var wrapperSetting = regexp.MustCompile(`^([-0-9][^` + markerOpen + `]*$|\w+=)`)
 
 // interpreters have the letters of the options that take a program as text.
 var interpreters = map[string]string{

@@ -40,28 +40,42 @@ var (
 // evaluatedVariables are those whose values bash expands, or takes as arithmetic.
 var evaluatedVariables = []string{"BASH_ENV", "ENV", "PS4", "PROMPT_COMMAND", "HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM"}
 
-// evaluatedNames adds the variables that a script declares as integers or references.
-func evaluatedNames(file *syntax.File) map[string]bool {
-	names := map[string]bool{}
-	for _, name := range evaluatedVariables {
-		names[name] = true
-	}
-	for node := range syntax.Preorder(file) {
-		if declaration, ok := node.(*syntax.DeclClause); ok && hasOption(declaration, "in") {
-			for _, arg := range declaration.Args {
-				if arg.Name != nil {
-					names[arg.Name.Value] = true
-				}
-			}
-		}
-	}
-	return names
+// attributes are what a script says of its variables, anywhere in it.
+type attributes struct {
+	// evaluated adds integers and references to evaluatedVariables.
+	evaluated map[string]bool
+	arrays    map[string]bool
 }
 
-func hasOption(declaration *syntax.DeclClause, letters string) bool {
-	return slices.ContainsFunc(declaration.Args, func(arg *syntax.Assign) bool {
-		return arg.Name == nil && arg.Value != nil && isOption(wordText(arg.Value), letters)
-	})
+func attributesOf(file *syntax.File) attributes {
+	a := attributes{evaluated: map[string]bool{}, arrays: map[string]bool{}}
+	for _, name := range evaluatedVariables {
+		a.evaluated[name] = true
+	}
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.Assign:
+			if node.Name != nil && (node.Array != nil || node.Index != nil) {
+				a.arrays[node.Name.Value] = true
+			}
+		case *syntax.DeclClause:
+			noteDeclared(a.evaluated, node, "in")
+			noteDeclared(a.arrays, node, "aA")
+		}
+	}
+	return a
+}
+
+// noteDeclared adds the names of a declaration that has one of the options.
+func noteDeclared(names map[string]bool, declaration *syntax.DeclClause, letters string) {
+	hasOption := false
+	for _, arg := range declaration.Args {
+		if arg.Name == nil {
+			hasOption = hasOption || arg.Value != nil && isOption(wordText(arg.Value), letters)
+		} else if hasOption {
+			names[arg.Name.Value] = true
+		}
+	}
 }
 
 // isOption reports whether a word is a cluster of short options with one of the letters.
@@ -73,7 +87,7 @@ func isOption(word, letters string) bool {
 type dangers map[syntax.Node]*danger
 
 // find marks the dangerous children of a node.
-func (d dangers) find(node syntax.Node, evaluated map[string]bool) {
+func (d dangers) find(node syntax.Node, declared attributes) {
 	switch node := node.(type) {
 	case *syntax.ArithmExp:
 		d[node.X] = inArithmetic
@@ -102,7 +116,7 @@ func (d dangers) find(node syntax.Node, evaluated map[string]bool) {
 	case *syntax.Stmt:
 		d.findInInput(node)
 	default:
-		d.findInAssignment(node, evaluated)
+		d.findInAssignment(node, declared)
 	}
 }
 
@@ -112,25 +126,25 @@ func markAll[N syntax.Node](d dangers, danger *danger, nodes ...N) {
 	}
 }
 
-func (d dangers) findInAssignment(node syntax.Node, evaluated map[string]bool) {
+func (d dangers) findInAssignment(node syntax.Node, declared attributes) {
 	switch node := node.(type) {
 	case *syntax.Assign:
 		d[node.Index] = inSubscript
 		if node.Name == nil {
 			d[node.Value] = asName
-		} else if evaluated[node.Name.Value] {
+		} else if declared.evaluated[node.Name.Value] {
 			d[node.Value], d[node.Array] = inEvaluatedVariable, inEvaluatedVariable
 		}
 	case *syntax.ArrayElem:
 		d[node.Index] = inSubscript
 	case *syntax.WordIter:
-		if evaluated[node.Name.Value] {
+		if declared.evaluated[node.Name.Value] {
 			markAll(d, inEvaluatedVariable, node.Items...)
 		}
 	case *syntax.DeclClause:
-		// Declared as an array, a value in parentheses is read as a list of words to expand.
-		if hasOption(node, "aA") {
-			for _, arg := range node.Args {
+		// For an array, a declaration reads a value in parentheses as a list of words to expand.
+		for _, arg := range node.Args {
+			if arg.Name != nil && declared.arrays[arg.Name.Value] {
 				d[arg.Value] = inEvaluatedVariable
 			}
 		}

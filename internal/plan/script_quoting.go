@@ -32,8 +32,8 @@ type survey struct {
 	// edits open the quoted here-documents that hold a marker.
 	edits []edit
 	// dangers are set on a node before it is visited, and cover all that it contains.
-	dangers   dangers
-	evaluated map[string]bool
+	dangers  dangers
+	declared attributes
 	// hereDocs has the redirection to which the body of each here-document belongs.
 	hereDocs map[syntax.Node]*syntax.Redirect
 }
@@ -49,7 +49,7 @@ type nesting struct {
 func surveyScript(file *syntax.File, source string, markers int) *survey {
 	s := &survey{
 		source: source, places: make([]place, markers), dangers: dangers{},
-		evaluated: evaluatedNames(file), hereDocs: map[syntax.Node]*syntax.Redirect{},
+		declared: attributesOf(file), hereDocs: map[syntax.Node]*syntax.Redirect{},
 	}
 	for n := range s.places {
 		s.places[n].danger = inUnknownPlace
@@ -72,7 +72,7 @@ func surveyScript(file *syntax.File, source string, markers int) *survey {
 // enter records the markers in a node, and returns the nesting of its children.
 func (s *survey) enter(node syntax.Node, outer nesting) nesting {
 	outer.danger = cmp.Or(outer.danger, s.dangers[node])
-	s.dangers.find(node, s.evaluated)
+	s.dangers.find(node, s.declared)
 	inner := nesting{place: place{unquoted, outer.danger}}
 	switch node := node.(type) {
 	case *syntax.Redirect:

@@ -16,8 +16,13 @@ var namePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 // placeholders are the names that templates know beside those of steps and facts.
 var placeholders = []string{varInput, varInputs, varPrev, varJournal, varItem, varIndex, varIteration}
 
-// Reserved reports whether a name means something else in a template, so that no step can have it.
-func Reserved(name string) bool { return slices.Contains(placeholders, name) || isFact(name) }
+// ValidStepName reports whether a step can have the name.
+func ValidStepName(name string) bool {
+	return len(name) <= maxNameLength && namePattern.MatchString(name) && !reserved(name)
+}
+
+// reserved reports whether a name means something else in a template.
+func reserved(name string) bool { return slices.Contains(placeholders, name) || isFact(name) }
 
 func isFact(name string) bool { return slices.Contains(protocol.Facts, protocol.Fact(name)) }
 
@@ -98,7 +103,7 @@ func (c *compiler) declare(step *Step) {
 		at.errorf("is missing")
 	case first != nil:
 		at.errorf("is taken by the step at %s", c.sites[first].field).hint("names are unique in the whole workflow")
-	case Reserved(step.Name):
+	case reserved(step.Name):
 		at.errorf("is reserved, since {{%s}} has a meaning of its own", step.Name).hint("give the step another name")
 	default:
 		checkName(at, step.Name)
@@ -128,7 +133,7 @@ func (c *compiler) linkJumps(group *Step) {
 					errorf("names %q, which is not a step of the same list", brief(jump.Goto)).
 					suggest(jump.Goto, names).hint("a jump goes to a sibling, or to " + v1.End)
 			}
-			step.Next = append(step.Next, Jump{To: int32(to)}) //nolint:gosec // At most MaxSteps.
+			step.Next = append(step.Next, Jump{To: int32(to)})
 		}
 	}
 }

@@ -1,14 +1,11 @@
 package foreign
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"baton.dev/baton/internal/plan"
 )
-
-var validStepName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // StepNames hands out valid, unique names for steps.
 type StepNames struct {
@@ -20,7 +17,7 @@ type StepNames struct {
 func NewStepNames(written []string) *StepNames {
 	names := &StepNames{taken: map[string]bool{}}
 	for _, name := range written {
-		if validStepName.MatchString(name) && len(name) <= 2*longestName && !plan.Reserved(name) {
+		if plan.ValidStepName(name) {
 			names.taken[name] = false
 		}
 	}
@@ -39,7 +36,7 @@ func (s *StepNames) Keep(written string) string {
 // New makes a name that no step was written with.
 func (s *StepNames) New(like string) string {
 	base := simplify(like, "_")
-	if !validStepName.MatchString(base) || plan.Reserved(base) {
+	if !plan.ValidStepName(base) {
 		base = strings.TrimSuffix("step-"+base, "-")
 	}
 	for name, n := base, 2; ; name, n = base+"-"+strconv.Itoa(n), n+1 {

@@ -19,6 +19,7 @@ const (
 	ReasonInvalid          Reason = "Invalid"
 	ReasonWorkflowNotFound Reason = "WorkflowNotFound"
 	ReasonKeyNotFound      Reason = "KeyNotFound"
+	ReasonCannotResume     Reason = "CannotResume"
 	ReasonRunning          Reason = "Running"
 	ReasonSucceeded        Reason = "Succeeded"
 	ReasonCancelled        Reason = "Cancelled"

@@ -118,12 +118,12 @@ func (u Usage) Plus(v Usage) Usage {
 // Since returns what u has added to an earlier reading of the same counts.
 func (u Usage) Since(earlier Usage) Usage {
 	u.Amount = u.Minus(earlier.Amount)
-	u.InputTokens -= earlier.InputTokens
-	u.OutputTokens -= earlier.OutputTokens
-	u.CacheReadTokens -= earlier.CacheReadTokens
-	u.CacheWriteTokens -= earlier.CacheWriteTokens
-	u.ReasoningTokens -= earlier.ReasoningTokens
-	u.Calls -= earlier.Calls
+	u.InputTokens = max(u.InputTokens-earlier.InputTokens, 0)
+	u.OutputTokens = max(u.OutputTokens-earlier.OutputTokens, 0)
+	u.CacheReadTokens = max(u.CacheReadTokens-earlier.CacheReadTokens, 0)
+	u.CacheWriteTokens = max(u.CacheWriteTokens-earlier.CacheWriteTokens, 0)
+	u.ReasoningTokens = max(u.ReasoningTokens-earlier.ReasoningTokens, 0)
+	u.Calls = max(u.Calls-earlier.Calls, 0)
 	return u
 }
 

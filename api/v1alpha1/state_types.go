@@ -18,6 +18,10 @@ type State struct {
 	Plan Ref `json:"plan,omitempty"`
 	// Attempts is the id of the latest attempt. Ids count from 1, and each gets a record.
 	Attempts int32 `json:"attempts,omitempty"`
+	// Inherited is how many of those attempts were made by the run that this one resumes, and
+	// Reusable names the record that lists the ones whose results can stand.
+	Inherited int32 `json:"inherited,omitempty"`
+	Reusable  Ref   `json:"reusable,omitempty"`
 	// Serial is the latest id given to a wait or a budget.
 	Serial int32 `json:"serial,omitempty"`
 	// Visits counts the steps entered, so that a run of skipped steps ends too.
@@ -92,6 +96,8 @@ type FanFrame struct {
 	// Parts are the latest outputs. Earlier ones are in the chain of records named by Earlier.
 	Parts   []Part `json:"parts,omitempty"`
 	Earlier Ref    `json:"earlier,omitempty"`
+	// After sums up the After of each branch that has succeeded.
+	After int64 `json:"after,omitempty"`
 	// Learned is what ended members bound. It becomes visible when the group ends.
 	Learned *Scope `json:"learned,omitempty"`
 }
@@ -150,6 +156,8 @@ type Attempt struct {
 	// Key is the fingerprint of the secret with which that worker's agent asked for work.
 	Key   string           `json:"key"`
 	Since metav1.MicroTime `json:"since"`
+	// Fingerprint stands for the work, its input and all that came before it.
+	Fingerprint string `json:"fp,omitempty"`
 	// Usage is the part of the attempt's spend that the status already counts.
 	Usage Usage `json:"usage,omitzero"`
 }
@@ -164,6 +172,8 @@ type Account struct {
 type Scope struct {
 	Prev  Ref                `json:"prev,omitempty"`
 	Steps map[string]Outcome `json:"steps,omitempty"`
+	// After stands for the attempts that have led here.
+	After int64 `json:"after,omitempty"`
 	// Sessions name the latest record of each conversation.
 	Sessions map[string]Ref `json:"sessions,omitempty"`
 }

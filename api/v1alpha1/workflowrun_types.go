@@ -52,12 +52,29 @@ type WorkflowRunSpec struct {
 	// pod overrides the workflow's defaults.pod, field by field.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
+	// resumeFrom goes on from a run that has ended, with its results, workspace and spend. Its
+	// input and inputs apply unless this run gives its own.
+	// +optional
+	ResumeFrom *ResumeFrom `json:"resumeFrom,omitempty"`
 	// suspend lets running steps finish and starts no more, until it is false again.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 	// cancel stops the run for good.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
+}
+
+// ResumeFrom names a run to go on from. A result of that run is used again if its step, its
+// rendered input and all that ran before it are unchanged. A run can be resumed once.
+type ResumeFrom struct {
+	// run is the name of a WorkflowRun in this namespace.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Run string `json:"run"`
+	// step is run again although it has a result, and so is all that follows it.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Step string `json:"step,omitempty"`
 }
 
 // Phase is the state of a run or a step.
@@ -145,6 +162,9 @@ type Spend struct {
 	// operator stopped without warning.
 	// +optional
 	Unconfirmed Amount `json:"unconfirmed,omitzero"`
+	// inherited is the part of usd and tokens that was spent by the run which this one resumes.
+	// +optional
+	Inherited Amount `json:"inherited,omitzero"`
 	// limit is the budget in force.
 	// +optional
 	Limit Limit `json:"limit,omitzero"`

@@ -39,7 +39,9 @@ rules:
     - persistentvolumeclaims
     verbs:
     - create
+    - delete
     - get
+    - patch
   - apiGroups:
     - ""
     resources:

@@ -9,7 +9,6 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
-	"baton.dev/baton/internal/records"
 )
 
 // Desired is what should be running.
@@ -101,31 +100,6 @@ func (t *transition) task(n *node) Task {
 		}
 	}
 	return task
-}
-
-// Assignment renders a live task, the same each time. A task that cannot be rendered gives a
-// cause, which fails it. An error is a failed read, and worth another try.
-func (e Engine) Assignment(status *v1.WorkflowRunStatus, path string) (protocol.Assignment, *v1.Cause, error) {
-	t := e.begin(status, time.Time{})
-	n := t.find(func(n *node) bool { return n.Leaf != nil && n.Path == path })
-	if n == nil {
-		return protocol.Assignment{}, nil, ErrNoSuchWork
-	}
-	outcome, _ := n.outcome(n.step.Name)
-	assignment, err := t.Plan.Assignment(n.step, t.view(n), outcome.FollowUp)
-	if t.err != nil {
-		return assignment, nil, t.err
-	}
-	if err != nil {
-		return assignment, &v1.Cause{Reason: v1.ReasonExpressionError, Message: err.Error()}, nil
-	}
-	assignment.Path = path
-	if prompt := assignment.Prompt; prompt != nil {
-		task := t.task(n)
-		prompt.Model, prompt.Continue = task.Model, n.Leaf.Earlier != ""
-		prompt.History, err = records.Reader(t.read).Conversation(task.History)
-	}
-	return assignment, nil, err
 }
 
 // Live is an attempt that has no record yet.

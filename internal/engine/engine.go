@@ -99,8 +99,12 @@ func (t *transition) leave(n *node, ended result) *result {
 	switch {
 	case n.Visit != nil:
 		ended = t.leaveVisit(n, ended)
-	case n.Fan != nil && n.Fan.Learned != nil:
-		mergeScope(n.scope(), n.Fan.Learned)
+	case n.Fan != nil:
+		scope := n.scope()
+		scope.After = converge(n.Fan.After, scope.After)
+		if n.Fan.Learned != nil {
+			mergeScope(scope, n.Fan.Learned)
+		}
 	}
 	return &ended
 }

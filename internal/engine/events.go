@@ -21,12 +21,17 @@ type Started struct {
 	Plan v1.Ref
 	// DefaultBudget fills in the limits that the workflow does not set.
 	DefaultBudget v1.Amount
+	// Inheritance is nil unless the run resumes another.
+	Inheritance *Inheritance
 }
 
 func (e Started) apply(t *transition) error {
 	limit := v1.Limit{USD: &e.DefaultBudget.USD, Tokens: &e.DefaultBudget.Tokens}
 	if budget := t.Plan.Spec.Budget; budget != nil {
 		limit = overrideLimit(limit, budget.Limit)
+	}
+	if e.Inheritance != nil {
+		t.inherit(*e.Inheritance)
 	}
 	t.status.Spend.Limit = limit
 	t.status.StartedAt = new(metav1.NewMicroTime(t.now))
@@ -41,7 +46,7 @@ type Tick struct{}
 func (Tick) apply(*transition) error { return nil }
 
 // Bound gives a ready task to a worker, which makes it an attempt.
-type Bound struct{ Path, Worker, Key string }
+type Bound struct{ Path, Worker, Key, Fingerprint string }
 
 func (e Bound) apply(t *transition) error {
 	n := t.readyLeaf(e.Path)
@@ -50,7 +55,9 @@ func (e Bound) apply(t *transition) error {
 	}
 	t.state.Attempts++
 	n.Leaf.Blocked = ""
-	n.Leaf.Attempt = &v1.Attempt{ID: t.state.Attempts, Worker: e.Worker, Key: e.Key, Since: metav1.NewMicroTime(t.now)}
+	n.Leaf.Attempt = &v1.Attempt{
+		ID: t.state.Attempts, Worker: e.Worker, Key: e.Key, Fingerprint: e.Fingerprint, Since: metav1.NewMicroTime(t.now),
+	}
 	return nil
 }
 
@@ -78,7 +85,7 @@ func (e Unstartable) apply(t *transition) error {
 		return ErrNoSuchWork
 	}
 	t.countAttempt(n)
-	t.retryOrFail(n, e.Cause, "")
+	t.retryOrFail(n, e.Cause, 0)
 	return nil
 }
 

@@ -51,7 +51,7 @@ func (t *transition) openBranch(n *node) *v1.Frame {
 	} else {
 		frame = passesFrame(fmt.Sprintf("%s[%d]", n.Path, index), n.step)
 	}
-	frame.Index, frame.Scope = index, &v1.Scope{Prev: n.scope().Prev}
+	frame.Index, frame.Scope = index, &v1.Scope{Prev: n.scope().Prev, After: n.scope().After}
 	if n.Children = append(n.Children, frame); len(n.Children) > 1 {
 		t.branches++
 	}
@@ -73,6 +73,9 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 
 	fan := n.Fan
 	n.score(branch, ended)
+	if ended.phase == v1.PhaseSucceeded {
+		fan.After = converge(fan.After, frame.Scope.After)
+	}
 	if n.isParallel() {
 		fan.Learned = cmp.Or(fan.Learned, &v1.Scope{})
 		mergeScope(fan.Learned, frame.Scope)

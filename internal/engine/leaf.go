@@ -13,12 +13,18 @@ import (
 func (t *transition) advanceLeaf(n *node) *result {
 	leaf := n.Leaf
 	if leaf.Nth == 0 {
-		if ended, admitted := t.admit(n); !admitted {
-			return ended
+		earlier := t.reusable(n)
+		if earlier == nil {
+			if ended, admitted := t.admit(n); !admitted {
+				return ended
+			}
 		}
 		summary := t.summary(n.step)
 		summary.Runs++
 		leaf.Nth = summary.Runs
+		if earlier != nil {
+			return t.reuse(n, earlier)
+		}
 		if n.step.Role.Budget != nil {
 			n.Account = &v1.Account{ID: t.nextSerial()}
 		}
@@ -40,29 +46,39 @@ func (t *transition) isReady(n *node) bool {
 }
 
 func (t *transition) endAttempt(n *node, attempt *records.Attempt) {
-	ref := records.AttemptRef(attempt.ID)
 	t.charge(n, attempt.Usage)
 	t.countAttempt(n)
-	t.tally(n, func(tally *v1.Tally) { tally.Files += attempt.PatchFiles })
-	t.summary(n.step).Preview = preview(attempt.Output)
 	t.status.Spend.ToolCalls += attempt.ToolCalls
 	if n.step.Kind == plan.KindPrompt {
 		t.status.Spend.Characters += int64(utf8.RuneCountInString(attempt.Prompt) + utf8.RuneCountInString(attempt.Output))
 	}
 	n.Leaf.Attempt = nil
-	t.keepConversation(n, attempt)
-
+	t.note(n, attempt)
 	switch {
 	case n.Stop != nil:
 	case attempt.Failure != nil:
-		t.retryOrFail(n, *attempt.Failure, ref)
+		t.retryOrFail(n, *attempt.Failure, attempt.ID)
 	default:
-		if question, asked := protocol.Signal(attempt.Output, signals(n.step).Ask); asked {
-			n.Leaf.Earlier = ref
-			t.askQuestion(n, question)
-		} else {
-			t.succeed(n, ref)
-		}
+		t.accept(n, attempt)
+	}
+}
+
+// note keeps what later steps and people need of an attempt, however it ended.
+func (t *transition) note(n *node, attempt *records.Attempt) {
+	t.tally(n, func(tally *v1.Tally) { tally.Files += attempt.PatchFiles })
+	t.summary(n.step).Preview = preview(attempt.Output)
+	t.keepConversation(n, attempt)
+}
+
+// accept ends a leaf with a successful attempt, unless that asks a person something.
+func (t *transition) accept(n *node, attempt *records.Attempt) {
+	ref := records.AttemptRef(attempt.ID)
+	n.scope().After = int64(attempt.ID)
+	if question, asked := protocol.Signal(attempt.Output, signals(n.step).Ask); asked {
+		n.Leaf.Earlier = ref
+		t.askQuestion(n, question)
+	} else {
+		t.succeed(n, ref)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/records"
 )
 
 const (
@@ -53,10 +54,9 @@ func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 	return result
 }
 
-// retryOrFail leaves a leaf ready for another attempt, or ends it.
-func (t *transition) retryOrFail(n *node, cause v1.Cause, output v1.Ref) {
+// retryOrFail leaves a leaf ready for another attempt, or ends it. attempt is 0 for one that no worker was given.
+func (t *transition) retryOrFail(n *node, cause v1.Cause, attempt int32) {
 	leaf, spec := n.Leaf, n.step.Spec
-	cause.Message = clip(cause.Message, messageLength)
 	switch {
 	case cause.Reason == v1.ReasonQuota:
 	case cause.Reason == v1.ReasonInterrupted && leaf.Interrupted < freeInterruptions:
@@ -70,9 +70,17 @@ func (t *transition) retryOrFail(n *node, cause v1.Cause, output v1.Ref) {
 		}
 		leaf.Retries++
 	default:
-		cause.Message = fmt.Sprintf("%s failed after %d attempts: %s", n.title(), leaf.Ended, cause.Message)
-		t.decided[n.Frame] = *failure(cause).with(v1.Latest{Ran: true, Output: output})
+		t.giveUp(n, cause, leaf.Ended, attempt)
 	}
+}
+
+func (t *transition) giveUp(n *node, cause v1.Cause, attempts, last int32) {
+	var output v1.Ref
+	if last > 0 {
+		output, n.scope().After = records.AttemptRef(last), int64(last)
+	}
+	cause.Message = fmt.Sprintf("%s failed after %d attempts: %s", n.title(), attempts, clip(cause.Message, messageLength))
+	t.decided[n.Frame] = *failure(cause).with(v1.Latest{Ran: true, Output: output})
 }
 
 func retryable(cause v1.Cause, policy v1.RetryOn) bool {

@@ -89,7 +89,7 @@ func (r Reader) Outputs(ref v1.Ref) ([]string, error) {
 }
 
 // JSON is the value that fitted a step's schema, or else its output, or a list of those for a
-// join. It is null where there is no output, and for a part that is not JSON.
+// join. It is null where there is no output, and for a part or a person's answer that is not JSON.
 func (r Reader) JSON(ref v1.Ref) (string, error) {
 	source, err := r.source(ref)
 	switch {
@@ -105,12 +105,12 @@ func (r Reader) JSON(ref v1.Ref) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case strings.TrimSpace(output) == "":
+	case json.Valid([]byte(output)):
+		return output, nil
+	case strings.TrimSpace(output) == "" || source.Attempt == nil || source.Attempt.Output != output:
 		return "null", nil
-	case !json.Valid([]byte(output)):
-		return "", errNotJSON
 	}
-	return output, nil
+	return "", errNotJSON
 }
 
 var errNotJSON = errors.New("the output is not JSON")
@@ -123,19 +123,30 @@ func (r Reader) jsonOrNull(ref v1.Ref) (string, error) {
 	return value, err
 }
 
-// Patch is what a step changed in its own copy of the workspace.
+// Patch is what a step changed in its own copy of the workspace, within the size limit.
 func (r Reader) Patch(ref v1.Ref) (string, error) {
+	var patch boundedText
+	err := r.WritePatch(&patch, ref)
+	return patch.builder.String(), err
+}
+
+// WritePatch streams a step's patch, or those of all the parts of a join.
+func (r Reader) WritePatch(w io.Writer, ref v1.Ref) error {
 	source, err := r.source(ref)
 	switch {
 	case err != nil:
-		return "", err
+		return err
 	case source.Attempt != nil:
-		return source.Attempt.Patch, nil
-	case source.Join != nil:
-		patches, err := mapParts(r, source.Join, r.Patch)
-		return strings.Join(patches, ""), err
+		_, err = io.WriteString(w, source.Attempt.Patch)
+		return err
+	case source.Join == nil:
+		return nil
 	}
-	return "", nil
+	parts, err := r.parts(source.Join)
+	for i := 0; err == nil && i < len(parts); i++ {
+		err = r.WritePatch(w, parts[i])
+	}
+	return err
 }
 
 // Conversation collects the deltas that end with the given attempt, oldest first.

@@ -11,14 +11,16 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-// Record is one stored thing. Exactly one of its pointers and slices is set.
+// Record is one stored thing. Exactly one field is set.
 type Record struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Text    *Text    `json:"text,omitempty"`
 	Join    *Join    `json:"join,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
-	Plan  json.RawMessage   `json:"plan,omitempty"`
+	// Reusable gives, by fingerprint, the attempts of a resumed run whose results can stand.
+	Reusable map[string]int32 `json:"reusable,omitempty"`
+	Plan     json.RawMessage  `json:"plan,omitempty"`
 }
 
 // AttemptRef names the record of an attempt. A result, a loss, a timeout and a cancellation are
@@ -31,11 +33,12 @@ type Attempt struct {
 	Step string `json:"step"`
 	Path string `json:"path"`
 	// Try is 1 for a leaf's first attempt, 2 for its first retry, and so on.
-	Try      int32     `json:"try"`
-	Model    string    `json:"model,omitempty"`
-	Started  time.Time `json:"started"`
-	Finished time.Time `json:"finished"`
-	Usage    v1.Usage  `json:"usage,omitzero"`
+	Try         int32     `json:"try"`
+	Model       string    `json:"model,omitempty"`
+	Started     time.Time `json:"started"`
+	Finished    time.Time `json:"finished"`
+	Usage       v1.Usage  `json:"usage,omitzero"`
+	Fingerprint string    `json:"fingerprint,omitempty"`
 	// History names the record that this attempt's conversation goes on from.
 	History v1.Ref `json:"history,omitempty"`
 

@@ -75,6 +75,7 @@ func (r *Runner) adopt(assignments map[int32]protocol.Assignment) {
 			r.employ(task.Attempt)
 		}
 		if w := r.pool.workers[task.Attempt.Worker]; rendered && w != nil && w.claim != nil && a.outcome == nil && task.Stop == nil {
+			assignment.Attempt = task.Attempt.ID
 			w.claim <- assignment
 			w.claim, a.undelivered = nil, false
 		}
@@ -119,6 +120,9 @@ func (r *Runner) superviseAttempts(ctx context.Context, desired engine.Desired, 
 func (r *Runner) startStoring(ctx context.Context, a *attempt) {
 	if a.outcome != nil && !a.storing {
 		a.storing = true
+		if w := r.pool.workers[a.task.Attempt.Worker]; w != nil {
+			w.busy = !a.reported && !a.undelivered
+		}
 		r.tasks.Go(func() { r.end(ctx, a) })
 	}
 }
@@ -160,11 +164,9 @@ func (r *Runner) end(ctx context.Context, a *attempt) {
 	if err != nil {
 		return
 	}
-	// An earlier runner's record does not know of calls that were made under this one.
+	// If an earlier runner's record has won, its spend was written off when this one took over.
 	ended := *winner.Attempt
-	if usage := a.usage(); usage.Calls > ended.Usage.Calls {
-		ended.Usage = usage
-	}
+	ended.Usage = a.usage()
 	r.post(func() {
 		a.record = &ended
 		r.inbox.finished = append(r.inbox.finished, a)
@@ -197,7 +199,8 @@ func (a *attempt) toRecord(now time.Time) *records.Attempt {
 		result = engine.Judge(task.Step, result)
 	}
 	record := &records.Attempt{
-		ID: task.Attempt.ID, Step: task.Step.Name, Path: task.Path, Try: task.Try, History: task.History,
+		ID: task.Attempt.ID, Step: task.Step.Name, Path: task.Path, Try: task.Try,
+		History: task.History, Fingerprint: task.Attempt.Fingerprint,
 		Started: task.Attempt.Since.Time, Finished: now, Usage: a.usage(), Result: result,
 	}
 	if task.Step.Kind == plan.KindPrompt {
@@ -214,7 +217,6 @@ func (r *Runner) retire(ctx context.Context, finished []*attempt) {
 		delete(r.attempts, a.task.Attempt.Key)
 		close(a.acknowledged)
 		if w := r.pool.workers[a.task.Attempt.Worker]; w != nil {
-			w.busy = !a.reported && !a.undelivered
 			r.dismiss(ctx, w)
 		}
 	}

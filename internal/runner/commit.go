@@ -108,7 +108,7 @@ func (r *Runner) commit(ctx context.Context, t *draft, ahead bool) error {
 
 func (r *Runner) putValue(ctx context.Context, value staged) error {
 	// Values are named by their contents, so one that exists is this one.
-	if err := r.config.Store.Put(ctx, value.Ref, value.Data); err != nil && !errors.Is(err, records.ErrExists) {
+	if err := putOnce(ctx, r.config.Store, value.Ref, value.Data); err != nil {
 		return err
 	}
 	if value.record.Plan == nil {

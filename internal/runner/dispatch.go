@@ -47,31 +47,29 @@ func (t *draft) match(task engine.Task, offer offer) (engine.Event, error) {
 }
 
 func (t *draft) bind(task engine.Task, supply *shapeOffer) (engine.Event, error) {
-	assignment, cause, err := t.engine().Assignment(t.status, task.Path)
+	work, err := t.engine().Work(t.status, task.Path)
 	if err != nil {
 		return nil, err
 	}
-	if cause != nil {
-		return engine.Unstartable{Path: task.Path, Cause: *cause}, nil
+	if work.Fault != nil {
+		return engine.Unstartable{Path: task.Path, Cause: *work.Fault}, nil
 	}
 	w := supply.waiting[0]
 	supply.waiting = supply.waiting[1:]
-	assignment.Attempt = t.status.State.Attempts + 1
-	t.assignments[assignment.Attempt] = assignment
-	return engine.Bound{Path: task.Path, Worker: w.id, Key: w.key}, nil
+	t.assignments[t.status.State.Attempts+1] = work.Assignment
+	return engine.Bound{Path: task.Path, Worker: w.id, Key: w.key, Fingerprint: work.Fingerprint}, nil
 }
 
 // renderAgain serves an agent that asks for an attempt which it has been given, since the answer
 // was lost, or an earlier runner stopped before it could answer.
 func (r *Runner) renderAgain(t *draft) error {
 	for _, task := range r.unanswered() {
-		assignment, cause, err := t.engine().Assignment(t.status, task.Path)
+		work, err := t.engine().Work(t.status, task.Path)
 		if err != nil && !errors.Is(err, engine.ErrNoSuchWork) {
 			return err
 		}
-		if err == nil && cause == nil {
-			assignment.Attempt = task.Attempt.ID
-			t.assignments[assignment.Attempt] = assignment
+		if err == nil && work.Fault == nil {
+			t.assignments[task.Attempt.ID] = work.Assignment
 		}
 	}
 	return nil

@@ -61,7 +61,8 @@ func (r *Runner) start(t *draft) error {
 	if err != nil {
 		return err
 	}
-	if err := t.apply(engine.Started{Plan: ref, DefaultBudget: r.config.DefaultBudget}); err != nil {
+	started := engine.Started{Plan: ref, DefaultBudget: r.config.DefaultBudget, Inheritance: r.config.Inheritance}
+	if err := t.apply(started); err != nil {
 		return err
 	}
 	return t.apply(r.held())

@@ -37,6 +37,8 @@ type Config struct {
 	// Workers are those that earlier runners made and that may still run. An attempt whose worker
 	// is not among them is lost.
 	Workers []string
+	// Inheritance is what Resume returned, for a new run that goes on from another.
+	Inheritance *engine.Inheritance
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// SpareIdle is how long a spare is kept unused.

@@ -24,7 +24,9 @@ rules:
   - persistentvolumeclaims
   verbs:
   - create
+  - delete
   - get
+  - patch
 - apiGroups:
   - ""
   resources:

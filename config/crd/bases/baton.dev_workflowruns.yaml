@@ -294,6 +294,24 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              resumeFrom:
+                description: |-
+                  resumeFrom goes on from a run that has ended, with its results, workspace and spend. Its
+                  input and inputs apply unless this run gives its own.
+                properties:
+                  run:
+                    description: run is the name of a WorkflowRun in this namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  step:
+                    description: step is run again although it has a result, and so
+                      is all that follows it.
+                    maxLength: 128
+                    type: string
+                required:
+                - run
+                type: object
               suspend:
                 description: suspend lets running steps finish and starts no more,
                   until it is false again.
@@ -2243,6 +2261,10 @@ spec:
               message: cannot be changed; create a new run
               reason: FieldValueForbidden
               rule: '[dyn(self).?pod] == [dyn(oldSelf).?pod]'
+            - fieldPath: .resumeFrom
+              message: cannot be changed; create a new run
+              reason: FieldValueForbidden
+              rule: '[dyn(self).?resumeFrom] == [dyn(oldSelf).?resumeFrom]'
             - fieldPath: .workflow
               message: cannot be changed; create a new run
               reason: FieldValueForbidden
@@ -2377,6 +2399,19 @@ spec:
                   granted:
                     description: granted is what the run may have spent before the
                       next write of this status.
+                    properties:
+                      tokens:
+                        description: tokens counts tokens of every kind.
+                        format: int64
+                        type: integer
+                      usd:
+                        description: usd is the cost in dollars.
+                        format: double
+                        type: number
+                    type: object
+                  inherited:
+                    description: inherited is the part of usd and tokens that was
+                      spent by the run which this one resumes.
                     properties:
                       tokens:
                         description: tokens counts tokens of every kind.

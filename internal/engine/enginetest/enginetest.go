@@ -53,9 +53,9 @@ type Run struct {
 	// LargestStatus is the size, in bytes, of the largest status that was stored.
 	LargestStatus int
 
-	answer  func(Call) Reply
-	records memory
-	pending map[int32]*records.Attempt
+	answer   func(Call) Reply
+	records  memory
+	attempts map[int32]*records.Attempt
 }
 
 // Start runs a plan until it has ended or waits for a person.
@@ -70,7 +70,7 @@ func New(p *plan.Plan, answer func(Call) Reply) *Run {
 	return &Run{
 		Engine: engine.Engine{Plan: p, Records: stored},
 		Now:    time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
-		answer: answer, records: stored, pending: map[int32]*records.Attempt{},
+		answer: answer, records: stored, attempts: map[int32]*records.Attempt{},
 	}
 }
 
@@ -137,7 +137,7 @@ func (r *Run) Next() (engine.Event, error) {
 	}
 	var first *records.Attempt
 	for _, task := range desired.Running {
-		attempt := r.pending[task.Attempt.ID]
+		attempt := r.attempts[task.Attempt.ID]
 		if task.Stop != nil {
 			attempt.Finished, attempt.Result = r.Now, protocol.Result{Failure: task.Stop}
 		}
@@ -153,19 +153,19 @@ func (r *Run) Next() (engine.Event, error) {
 		return engine.Tick{}, nil
 	}
 	r.Now = first.Finished
-	delete(r.pending, first.ID)
 	r.records[records.AttemptRef(first.ID)] = &records.Record{Attempt: first}
 	return engine.Finished{Attempt: first}, nil
 }
 
 func (r *Run) begin(task engine.Task) (engine.Event, error) {
-	assignment, cause, err := r.Engine.Assignment(&r.Status, task.Path)
+	work, err := r.Engine.Work(&r.Status, task.Path)
 	if err != nil {
 		return nil, err
 	}
-	if cause != nil {
-		return engine.Unstartable{Path: task.Path, Cause: *cause}, nil
+	if work.Fault != nil {
+		return engine.Unstartable{Path: task.Path, Cause: *work.Fault}, nil
 	}
+	assignment := work.Assignment
 	assignment.Attempt = r.Status.State.Attempts + 1
 	call, err := newCall(task, assignment)
 	if err != nil {
@@ -185,11 +185,11 @@ func (r *Run) begin(task engine.Task) (engine.Event, error) {
 			reply.Conversation = &protocol.Delta{Data: text}
 		}
 	}
-	r.pending[assignment.Attempt] = &records.Attempt{
-		ID: assignment.Attempt, Step: call.Step, Path: task.Path, Try: task.Try, History: task.History,
+	r.attempts[assignment.Attempt] = &records.Attempt{
+		ID: assignment.Attempt, Step: call.Step, Path: task.Path, Try: task.Try, History: task.History, Fingerprint: work.Fingerprint,
 		Started: r.Now, Finished: r.Now.Add(takes), Usage: reply.Usage, Result: engine.Judge(task.Step, reply.Result),
 	}
-	return engine.Bound{Path: task.Path, Worker: "worker", Key: "key"}, nil
+	return engine.Bound{Path: task.Path, Worker: "worker", Key: "key", Fingerprint: work.Fingerprint}, nil
 }
 
 func newCall(task engine.Task, assignment protocol.Assignment) (Call, error) {

@@ -1,0 +1,94 @@
+// Command manager is Baton's operator.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/controllers"
+)
+
+// drainTime is how long model calls may take to finish when the operator stops.
+const drainTime = 4*time.Minute + 30*time.Second
+
+func main() {
+	var logging zap.Options
+	logging.BindFlags(flag.CommandLine)
+	settings := bindFlags(flag.CommandLine)
+	flag.Parse()
+	log := zap.New(zap.UseFlagOptions(&logging))
+	ctrl.SetLogger(log)
+	klog.SetLogger(log)
+
+	if err := run(ctrl.SetupSignalHandler(), settings); err != nil {
+		log.Error(err, "The operator failed")
+		os.Exit(1)
+	}
+}
+
+func run(signalled context.Context, settings *settings) error {
+	options, err := settings.options(signalled)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(settings)
+	if err != nil {
+		return fmt.Errorf("connecting to the cluster: %w", err)
+	}
+	operator, err := controllers.Setup(mgr, options)
+	if err != nil {
+		return err
+	}
+
+	// The manager, and with it the lease, is kept until the operator has handed over.
+	leading, release := context.WithCancel(context.WithoutCancel(signalled))
+	defer release()
+	over, end := context.WithCancel(signalled)
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- mgr.Start(leading)
+		end()
+	}()
+	<-over.Done()
+
+	draining, cancel := context.WithTimeout(leading, drainTime)
+	defer cancel()
+	err = operator.Shutdown(draining)
+	release()
+	return errors.Join(err, <-stopped)
+}
+
+func newManager(settings *settings) (ctrl.Manager, error) {
+	scheme := runtime.NewScheme()
+	config, err := ctrl.GetConfig()
+	if err := errors.Join(err, clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                        scheme,
+		Cache:                         controllers.CacheOptions(settings.Namespace),
+		Metrics:                       metricsserver.Options{BindAddress: settings.metricsAddress},
+		HealthProbeBindAddress:        settings.probeAddress,
+		LeaderElection:                settings.leaderElect,
+		LeaderElectionID:              "baton",
+		LeaderElectionNamespace:       settings.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+}

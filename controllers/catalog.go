@@ -1,0 +1,156 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/providers"
+)
+
+// catalog is what a workflow in some namespace can name: roles and models.
+type catalog struct {
+	client.Reader
+	// home is the operator's namespace.
+	home string
+}
+
+// +kubebuilder:rbac:groups=baton.dev,resources=agentroles;modelproviders,verbs=get;list;watch
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
+
+// compile validates a workflow for a namespace. The plan is nil if any problem is an error.
+func (c catalog) compile(ctx context.Context, namespace, name string, spec v1.WorkflowSpec, run *plan.RunRequest) (*plan.Plan, diag.List, error) {
+	open, err := c.openTo(ctx, namespace)
+	if err != nil {
+		return nil, nil, err
+	}
+	var failed error
+	compiled, problems := plan.Compile(name, spec, plan.Options{
+		Run: run, Cluster: true,
+		Models: keyedModels{c.set(open), func(provider string) error {
+			i := slices.IndexFunc(open, func(p v1.ModelProvider) bool { return p.Name == provider })
+			return c.checkKey(ctx, &open[i])
+		}},
+		Roles: func(name string) (v1.AgentRoleSpec, bool) {
+			role, err := c.role(ctx, namespace, name)
+			failed = errors.Join(failed, client.IgnoreNotFound(err))
+			return role, err == nil
+		},
+	})
+	return compiled, problems, failed
+}
+
+// role finds "developer:general" as the AgentRole developer.general, since no object's name has a colon.
+func (c catalog) role(ctx context.Context, namespace, name string) (v1.AgentRoleSpec, error) {
+	var role v1.AgentRole
+	name = strings.ReplaceAll(name, ":", ".")
+	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &role)
+	if apierrors.IsNotFound(err) {
+		err = c.Get(ctx, client.ObjectKey{Namespace: c.home, Name: name}, &role)
+	}
+	return role.Spec, err
+}
+
+// providers are those that a namespace may call now.
+func (c catalog) providers(ctx context.Context, namespace string) (*providers.Set, error) {
+	open, err := c.openTo(ctx, namespace)
+	return c.set(open), err
+}
+
+func (c catalog) set(list []v1.ModelProvider) *providers.Set {
+	return providers.New(providers.Config{Providers: list, Key: c.key})
+}
+
+func (c catalog) openTo(ctx context.Context, name string) ([]v1.ModelProvider, error) {
+	var namespace corev1.Namespace
+	var all v1.ModelProviderList
+	if err := errors.Join(c.Get(ctx, client.ObjectKey{Name: name}, &namespace), c.List(ctx, &all, client.UnsafeDisableDeepCopy)); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all.Items, func(p v1.ModelProvider) bool { return !selects(p.Spec.NamespaceSelector, &namespace) }), nil
+}
+
+// selects is true of every namespace without a selector, and of none with an invalid one.
+func selects(selector *metav1.LabelSelector, namespace *corev1.Namespace) bool {
+	if selector == nil {
+		return true
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(namespace.Labels))
+}
+
+func (c catalog) key(ctx context.Context, source v1.KeySource) (string, error) {
+	ref := source.SecretRef
+	if ref == nil {
+		return "", errors.New("on a cluster, apiKey needs a secretRef")
+	}
+	var secret corev1.Secret
+	if err := c.Get(ctx, client.ObjectKey{Namespace: c.home, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	key := strings.TrimSpace(string(secret.Data[ref.Key]))
+	if key == "" {
+		return "", fmt.Errorf("its key is missing: create Secret %s in namespace %s, with the entry %q", ref.Name, c.home, ref.Key)
+	}
+	return key, nil
+}
+
+func (c catalog) checkKey(ctx context.Context, provider *v1.ModelProvider) error {
+	if provider.Spec.APIKey == nil {
+		return nil
+	}
+	_, err := c.key(ctx, *provider.Spec.APIKey)
+	return err
+}
+
+// keyedModels resolves a model only once its provider's key is there, so that a run which is
+// applied before the Secret waits for it.
+type keyedModels struct {
+	*providers.Set
+	checkKey func(provider string) error
+}
+
+func (m keyedModels) Resolve(name string) (protocol.Model, string, error) {
+	model, warning, err := m.Set.Resolve(name)
+	if err != nil {
+		return model, warning, err
+	}
+	if err := m.checkKey(model.Provider); err != nil {
+		return model, warning, fmt.Errorf("provider %s cannot be used: %w", model.Provider, err)
+	}
+	return model, warning, nil
+}
+
+// watchCatalog reconciles what the handler names whenever a workflow might compile differently.
+// A provider's status changes when its key comes or goes.
+func watchCatalog(b *builder.Builder, affected handler.EventHandler) *builder.Builder {
+	return b.Watches(&v1.AgentRole{}, affected).
+		Watches(&v1.ModelProvider{}, affected).
+		Watches(&corev1.Namespace{}, affected, builder.WithPredicates(predicate.LabelChangedPredicate{}))
+}
+
+// reach lists the objects that a change to one of the catalog's objects can affect.
+func (c catalog) reach(changed client.Object) client.InNamespace {
+	if _, isNamespace := changed.(*corev1.Namespace); isNamespace {
+		return client.InNamespace(changed.GetName())
+	}
+	if changed.GetNamespace() == c.home {
+		return metav1.NamespaceAll
+	}
+	return client.InNamespace(changed.GetNamespace())
+}

@@ -1,0 +1,101 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/runner"
+)
+
+const (
+	// runnerWait is the pause before a Decision is offered again to a run that has no runner yet.
+	runnerWait = time.Second
+	// decideTime keeps one run that cannot write from holding up the Decisions of others.
+	decideTime = 15 * time.Second
+)
+
+// DecisionReconciler brings each Decision to its run, and says what came of it. That a Decision
+// is from the user that it names is for the admission policy to ensure.
+type DecisionReconciler struct {
+	client.Client
+	live    client.Client
+	drivers *drivers
+}
+
+// +kubebuilder:rbac:groups=baton.dev,resources=decisions,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=baton.dev,resources=decisions/status,verbs=patch
+
+// Reconcile delivers a Decision that has no outcome yet.
+func (r *DecisionReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var decision v1.Decision
+	// A stale copy would be delivered again, and be told that its own wait is over.
+	for _, reader := range []client.Reader{r, r.live} {
+		if err := reader.Get(ctx, request.NamespacedName, &decision); err != nil || decision.Status.Outcome != "" {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	status := v1.DecisionStatus{Outcome: v1.DecisionAccepted}
+	err := r.deliver(ctx, &decision)
+	if refusal, refused := errors.AsType[*engine.Refusal](err); refused {
+		status = v1.DecisionStatus{Outcome: v1.DecisionIgnored, Message: refusal.Why}
+	} else if errors.Is(err, runner.ErrStopped) {
+		return ctrl.Result{RequeueAfter: runnerWait}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, patchStatus(ctx, r, &decision, func() { decision.Status = status })
+}
+
+func (r *DecisionReconciler) deliver(ctx context.Context, decision *v1.Decision) error {
+	var run v1.WorkflowRun
+	key := client.ObjectKey{Namespace: decision.Namespace, Name: decision.Spec.Run}
+	if err := r.live.Get(ctx, key, &run); apierrors.IsNotFound(err) || key.Name == "" {
+		return &engine.Refusal{Why: fmt.Sprintf("there is no WorkflowRun %q", key.Name)}
+	} else if err != nil {
+		return err
+	}
+	if run.UID != decision.Spec.RunUID {
+		return &engine.Refusal{Why: fmt.Sprintf("runUID is not that of the present run %s, which is %s", run.Name, run.UID)}
+	}
+	if err := r.adopt(ctx, decision, &run); err != nil {
+		return err
+	}
+
+	driver := r.drivers.of(key)
+	switch {
+	case run.Status.State.Decision == string(decision.UID):
+		return nil
+	case run.Status.Phase.Final():
+		return &engine.Refusal{Why: fmt.Sprintf("wait %d is over: the run has ended", decision.Spec.Wait)}
+	case run.Status.State.Version == 0:
+		return &engine.Refusal{Why: "the run has not started"}
+	case driver == nil || driver.uid != run.UID:
+		return runner.ErrStopped
+	}
+	ctx, cancel := context.WithTimeout(ctx, decideTime)
+	defer cancel()
+	return driver.DecideOnce(ctx, string(decision.UID), decision.Spec)
+}
+
+// adopt has the Decision deleted with its run.
+func (r *DecisionReconciler) adopt(ctx context.Context, decision *v1.Decision, run *v1.WorkflowRun) error {
+	patch := client.MergeFrom(decision.DeepCopy())
+	if err := controllerutil.SetOwnerReference(run, decision, r.Scheme()); err != nil {
+		return err
+	}
+	return r.Patch(ctx, decision, patch)
+}
+
+// SetupWithManager takes Decisions one at a time, in the order in which they come.
+func (r *DecisionReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).For(&v1.Decision{}).Complete(r)
+}

@@ -1,0 +1,50 @@
+package controllers
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/providers"
+)
+
+// ModelProviderReconciler says of each ModelProvider whether it can be used.
+type ModelProviderReconciler struct {
+	client.Client
+	catalog catalog
+}
+
+// +kubebuilder:rbac:groups=baton.dev,resources=modelproviders/status,verbs=patch
+
+// Reconcile validates a provider and looks for its key. It calls no model.
+func (r *ModelProviderReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var provider v1.ModelProvider
+	if err := r.Get(ctx, request.NamespacedName, &provider); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	found := validity(providers.Validate(&provider))
+	if err := r.catalog.checkKey(ctx, &provider); found.ready && err != nil {
+		found = verdict{stalled: true, reason: v1.ReasonKeyNotFound, message: err.Error()}
+	}
+	if found.message == "" && provider.Spec.Script != "" {
+		found.message = "scripted: it calls no model"
+	}
+	return ctrl.Result{}, patchStatus(ctx, r, &provider, func() {
+		provider.Status.ObservedGeneration = provider.Generation
+		provider.Status.UnpricedModels = providers.Unpriced(&provider)
+		setConditions(&provider.Status.Conditions, provider.Generation, found)
+	})
+}
+
+// SetupWithManager also checks again when a Secret changes.
+func (r *ModelProviderReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).For(&v1.ModelProvider{}).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
+			return requests(ctx, r, &v1.ModelProviderList{})
+		})).
+		Complete(r)
+}

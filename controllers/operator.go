@@ -1,0 +1,118 @@
+// Package controllers runs workflows on a cluster. It holds the reconcilers, one to a file, and
+// the Store and Launcher through which a runner keeps its status in a WorkflowRun and its workers
+// in Pods.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/broker"
+	"baton.dev/baton/internal/gateway"
+	"baton.dev/baton/internal/pods"
+	"baton.dev/baton/internal/runner"
+)
+
+// Options are the installation's settings.
+type Options struct {
+	// Namespace is the operator's own, and the only one whose Secrets it reads.
+	Namespace string
+	// Listener accepts agents, who reach it at Pods.BrokerURL.
+	Listener net.Listener
+	// Endpoint is where the broker's Service is pointed. Without a Service, nothing is.
+	Endpoint Endpoint
+	Pods     pods.Builder
+	// CABundle holds PEM certificates that steps trust beside their image's own.
+	CABundle string
+
+	DefaultBudget v1.Amount
+	MaxSpares     int64
+	SpareIdle     time.Duration
+	StartGrace    time.Duration
+}
+
+// partingTime is how long runners keep trying to store what they know when the operator stops.
+// It outlasts a restart of the API server, which may be why the lease was lost.
+const partingTime = time.Minute
+
+// Operator is the part of Baton that outlives its manager: a leader that stops or loses its lease
+// still has model calls to finish and to account for.
+type Operator struct {
+	gateway *gateway.Gateway
+	drivers *drivers
+	server  *server
+}
+
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=baton-system
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=baton-system
+
+// Setup adds Baton to a manager whose cache has CacheOptions.
+func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
+	log := mgr.GetLogger()
+	live, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return nil, err
+	}
+	catalog := catalog{Reader: mgr.GetClient(), home: options.Namespace}
+	authority := newAuthorityReconciler(live, options)
+	workers := newWorkers()
+	drivers := &drivers{
+		live: live, events: mgr.GetEventRecorder("baton"), log: log, workers: workers,
+		pods: options.Pods, brokerCA: authority.root,
+		template: runner.Config{
+			DefaultBudget: options.DefaultBudget, Spares: semaphore.NewWeighted(options.MaxSpares),
+			SpareIdle: options.SpareIdle, StartGrace: options.StartGrace, Parting: partingTime,
+			Cache: runner.NewCache(runner.DefaultCacheSize),
+		},
+		running: map[client.ObjectKey]*driver{},
+	}
+	drivers.broker = broker.New(broker.Config{
+		Identify: identity{live}.podOf, Expects: unfinishedRuns{mgr.GetClient()}.has,
+		CABundle: options.CABundle, Log: log.WithName("broker"),
+	})
+	models := gateway.New(gateway.Config{Authorizer: drivers.broker, Providers: catalog.providers, Log: log.WithName("gateway")})
+	server := newServer(live, options, authority, drivers.broker.Handler(models), log.WithName("server"))
+
+	return &Operator{gateway: models, drivers: drivers, server: server}, errors.Join(
+		mgr.Add(manager.RunnableFunc(server.start)),
+		authority.SetupWithManager(mgr),
+		(&WorkflowReconciler{Client: mgr.GetClient(), catalog: catalog}).SetupWithManager(mgr),
+		(&ModelProviderReconciler{Client: mgr.GetClient(), catalog: catalog}).SetupWithManager(mgr),
+		(&WorkflowRunReconciler{Client: mgr.GetClient(), live: live, catalog: catalog, drivers: drivers}).SetupWithManager(mgr),
+		(&DecisionReconciler{Client: mgr.GetClient(), live: live, drivers: drivers}).SetupWithManager(mgr),
+		(&PodReconciler{Client: mgr.GetClient(), live: live, workers: workers, clock: clock.RealClock{}}).SetupWithManager(mgr),
+	)
+}
+
+// CacheOptions keeps to the Pods that Baton made and the Secrets of its own namespace.
+func CacheOptions(namespace string) cache.Options {
+	ours, _ := labels.NewRequirement(v1.LabelRunUID, selection.Exists, nil) // The key is a valid constant.
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:    {Label: labels.NewSelector().Add(*ours), Transform: slimPod},
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {}}},
+		},
+	}
+}
+
+// Shutdown admits no new model call, lets those in flight finish until ctx ends, and stores what
+// each run has spent. Running steps are left to the next leader.
+func (o *Operator) Shutdown(ctx context.Context) error {
+	drained := o.gateway.Drain(ctx)
+	o.drivers.stopAll()
+	return errors.Join(drained, o.server.close())
+}

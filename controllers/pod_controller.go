@@ -1,0 +1,149 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/pods"
+)
+
+const (
+	// slowStart is when a Pod's wait is worth explaining. Before that, most wait for a new volume.
+	slowStart = 4 * time.Second
+	// explainEvery is how often the Events of a Pod that has not started are read.
+	explainEvery = 10 * time.Second
+	// killTime is how long a kubelet may take to end the processes of a Pod that was deleted by force.
+	killTime = 5 * time.Second
+	// lostNodeTime is how long past its grace period a Pod may stay before it is given up on.
+	lostNodeTime = 30 * time.Second
+	cacheLag     = time.Second
+
+	concurrentPods = 4
+)
+
+// PodReconciler tells runners what has become of their Pods. It is not on the way from one step to
+// the next: an agent says by itself that it is ready, and that it is done.
+type PodReconciler struct {
+	client.Client
+	live    client.Client
+	workers *workers
+	clock   clock.PassiveClock
+}
+
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
+
+// Reconcile reports a Pod that has ended or cannot start.
+func (r *PodReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	w := r.workers.at(request.NamespacedName)
+	if w == nil {
+		return ctrl.Result{}, nil
+	}
+	var pod corev1.Pod
+	err := r.Get(ctx, request.NamespacedName, &pod)
+	if apierrors.IsNotFound(err) || (err == nil && pod.UID != w.uid) {
+		return r.miss(ctx, request.NamespacedName, w)
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	w.seen, w.pending, w.vanished = true, pod.Spec.NodeName == "", time.Time{}
+
+	switch cause := pods.Ended(&pod); {
+	case cause != nil:
+		w.end(*cause)
+	case pod.DeletionTimestamp != nil:
+		if left := pod.DeletionTimestamp.Add(lostNodeTime).Sub(r.clock.Now()); left > 0 {
+			return ctrl.Result{RequeueAfter: left}, nil
+		}
+		w.end(v1.Cause{Reason: v1.ReasonInterrupted, Message: "Pod " + pod.Name + " was deleted, and its node does not answer"})
+	case pod.Status.Phase == corev1.PodPending:
+		return r.explain(ctx, &pod, w)
+	default:
+		w.runner.WorkerStuck(string(w.uid), "")
+	}
+	return ctrl.Result{}, nil
+}
+
+// miss deals with a Pod that is not in the cache: not yet, or not any more.
+func (r *PodReconciler) miss(ctx context.Context, key client.ObjectKey, w *worker) (ctrl.Result, error) {
+	now := r.clock.Now()
+	w.vanished = cmp.Or(w.vanished, now)
+	if !w.seen {
+		if now.Sub(w.vanished) < cacheLag {
+			return ctrl.Result{RequeueAfter: cacheLag}, nil
+		}
+		var pod corev1.Pod
+		if err := r.live.Get(ctx, key, &pod); client.IgnoreNotFound(err) != nil {
+			return ctrl.Result{}, err
+		}
+		if pod.UID == w.uid {
+			return ctrl.Result{RequeueAfter: explainEvery}, nil
+		}
+	}
+	if left := w.vanished.Add(killTime).Sub(now); left > 0 && !w.ended && !w.pending {
+		return ctrl.Result{RequeueAfter: left}, nil
+	}
+	w.end(v1.Cause{Reason: v1.ReasonInterrupted, Message: "Pod " + key.Name + " was deleted"})
+	r.workers.forget(key, w)
+	return ctrl.Result{}, nil
+}
+
+// explain says why a Pod has not started.
+func (r *PodReconciler) explain(ctx context.Context, pod *corev1.Pod, w *worker) (result ctrl.Result, err error) {
+	why := pods.Stuck(pod)
+	early := pod.CreationTimestamp.Add(slowStart).Sub(r.clock.Now())
+	switch {
+	case why != "":
+	case early > 0:
+		result.RequeueAfter = early
+	default:
+		result.RequeueAfter = explainEvery
+		if why = pods.Unscheduled(pod); why == "" {
+			why, err = r.lastWarning(ctx, pod)
+		}
+	}
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	w.runner.WorkerStuck(string(w.uid), why)
+	return result, nil
+}
+
+// lastWarning finds what only Events tell, such as a Secret that cannot be mounted.
+func (r *PodReconciler) lastWarning(ctx context.Context, pod *corev1.Pod) (string, error) {
+	var events corev1.EventList
+	err := r.live.List(ctx, &events, client.InNamespace(pod.Namespace),
+		client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
+	warnings := slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.Reason == "FailedScheduling" })
+	if len(warnings) == 0 {
+		return "", err
+	}
+	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	return fmt.Sprintf("Pod %s cannot start: %s: %s", pod.Name, last.Reason, last.Message), nil
+}
+
+// slimPod keeps out of the cache what is never read from it.
+func slimPod(object any) (any, error) {
+	if pod, ok := object.(*corev1.Pod); ok {
+		pod.ManagedFields, pod.Annotations, pod.Spec = nil, nil, corev1.PodSpec{NodeName: pod.Spec.NodeName}
+	}
+	return object, nil
+}
+
+// SetupWithManager watches the Pods in the cache, which are Baton's alone.
+func (r *PodReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).For(&corev1.Pod{}).
+		WatchesRawSource(&r.workers.tracked).
+		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentPods}).
+		Complete(r)
+}

@@ -1,0 +1,55 @@
+package controllers
+
+import (
+	"context"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// patchStatus stores what change does to an object's status, if it does anything.
+func patchStatus(ctx context.Context, c client.StatusClient, object client.Object, change func()) error {
+	before := object.DeepCopyObject().(client.Object)
+	if change(); equality.Semantic.DeepEqual(before, object) {
+		return nil
+	}
+	return client.IgnoreNotFound(c.Status().Patch(ctx, object, client.MergeFrom(before)))
+}
+
+// requests names every object in a list from the cache.
+func requests(ctx context.Context, cached client.Reader, list client.ObjectList, options ...client.ListOption) (all []ctrl.Request) {
+	err := cached.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
+	if err == nil {
+		err = meta.EachListItem(list, func(object runtime.Object) error {
+			all = append(all, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(object.(client.Object))})
+			return nil
+		})
+	}
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Failed to list the objects that a change affects")
+	}
+	return all
+}
+
+// trigger is a source of requests that come from within the operator.
+type trigger struct {
+	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[ctrl.Request]]
+}
+
+// Start implements source.Source.
+func (t *trigger) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	t.queue.Store(&queue)
+	return nil
+}
+
+// fire asks for a reconcile. Before the controller has started there is no need: it begins with every object.
+func (t *trigger) fire(key client.ObjectKey) {
+	if queue := t.queue.Load(); queue != nil {
+		(*queue).Add(ctrl.Request{NamespacedName: key})
+	}
+}

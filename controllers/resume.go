@@ -1,0 +1,100 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/kube"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/pods"
+	"baton.dev/baton/internal/runner"
+)
+
+// resumeRecheck is how often a run looks again at the one that it is to resume.
+const resumeRecheck = 5 * time.Second
+
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=patch;delete
+
+// resume prepares a run that goes on from another. Nothing is taken over until the plan is valid.
+func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *plan.RunRequest) (_ prepared, err error) {
+	from := p.run.Spec.ResumeFrom
+	defer func() {
+		if errors.Is(err, runner.ErrCannotResume) || apierrors.IsNotFound(err) {
+			held := obstaclef(v1.ReasonCannotResume, "%s: %v", from.Run, err)
+			held.recheck, err = resumeRecheck, held
+		}
+	}()
+	old, ended, err := p.predecessor(ctx)
+	if err != nil {
+		return prepared{}, err
+	}
+	if err := ended.Continue(request, spec); err != nil {
+		return prepared{}, err
+	}
+	request.Workspace = sameVolume(old, ended.Plan.Spec.Workspace, cmp.Or(request.Workspace, spec.Workspace))
+	compiled, err := p.compile(ctx, spec, request)
+	if err != nil {
+		return prepared{}, err
+	}
+	heir := fmt.Sprintf("%s (%s)", p.run.Name, p.run.UID)
+	inheritance, err := ended.Resume(ctx, heir, kube.Records{Client: p.live, Run: p.run}, from.Step)
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{compiled, inheritance}, p.takeVolume(ctx, old, request.Workspace.ClaimName)
+}
+
+// predecessor reads the run to resume, once nothing of it is at work any more.
+func (p preparation) predecessor(ctx context.Context) (*v1.WorkflowRun, *runner.Ended, error) {
+	old := &v1.WorkflowRun{}
+	if err := p.live.Get(ctx, client.ObjectKey{Namespace: p.run.Namespace, Name: p.run.Spec.ResumeFrom.Run}, old); err != nil {
+		return nil, nil, err
+	}
+	ended, err := runner.LoadEnded(ctx, kube.Records{Client: p.live, Run: old}, &old.Status)
+	if err != nil {
+		return nil, nil, err
+	}
+	var left corev1.PodList
+	if err := p.catalog.List(ctx, &left, client.MatchingFields{indexRunUID: string(old.UID)}, client.InNamespace(old.Namespace)); err != nil {
+		return nil, nil, err
+	}
+	if slices.ContainsFunc(left.Items, func(pod corev1.Pod) bool { return pods.Ended(&pod) == nil }) {
+		waiting := verdict{reconciling: true, reason: v1.ReasonRunning, message: "waiting for the Pods of " + old.Name + " to end"}
+		return nil, nil, &obstacle{verdict: waiting, recheck: time.Second}
+	}
+	return old, ended, nil
+}
+
+// sameVolume is the workspace that the old run had, with the git source that is now asked for.
+func sameVolume(old *v1.WorkflowRun, had, asked *v1.Workspace) *v1.Workspace {
+	had = cmp.Or(had, &v1.Workspace{})
+	same := &v1.Workspace{Type: had.Type, Git: cmp.Or(cmp.Or(asked, had).Git, had.Git)}
+	if had.Type != v1.WorkspaceNone {
+		same.ClaimName = cmp.Or(had.ClaimName, pods.ClaimName(old))
+	}
+	return same
+}
+
+// takeVolume makes the new run the owner of a volume that the old one owned.
+func (p preparation) takeVolume(ctx context.Context, old *v1.WorkflowRun, name string) error {
+	if name == "" {
+		return nil
+	}
+	var claim corev1.PersistentVolumeClaim
+	if err := p.live.Get(ctx, client.ObjectKey{Namespace: old.Namespace, Name: name}, &claim); err != nil || !metav1.IsControlledBy(&claim, old) {
+		return err
+	}
+	patch, child := client.MergeFrom(claim.DeepCopy()), kube.ChildMeta(p.run, "")
+	claim.Labels, claim.OwnerReferences = child.Labels, child.OwnerReferences
+	return p.live.Patch(ctx, &claim, patch)
+}

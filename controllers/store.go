@@ -1,0 +1,100 @@
+package controllers
+
+import (
+	"context"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/kube"
+	"baton.dev/baton/internal/runner"
+)
+
+// store keeps a run in its WorkflowRun's status and in RunRecords.
+type store struct {
+	kube.Records
+	events events.EventRecorder
+	// generation is the latest that the runner has been told of.
+	generation atomic.Int64
+
+	// Only Save uses these.
+	resourceVersion string
+	saved           *v1.WorkflowRunStatus
+}
+
+func newStore(live client.Client, run *v1.WorkflowRun, recorder events.EventRecorder) *store {
+	return &store{
+		Records: kube.Records{Client: live, Run: identityOf(run)}, events: recorder,
+		resourceVersion: run.ResourceVersion, saved: run.Status.DeepCopy(),
+	}
+}
+
+// identityOf is a run without its spec and status, which may be large.
+func identityOf(run *v1.WorkflowRun) *v1.WorkflowRun {
+	return &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name, UID: run.UID}}
+}
+
+// observe reports whether a generation is new, which one from a lagging cache is not.
+func (s *store) observe(generation int64) bool {
+	if generation <= s.generation.Load() {
+		return false
+	}
+	s.generation.Store(generation)
+	return true
+}
+
+// Save writes the status, guarded by the resource version.
+func (s *store) Save(ctx context.Context, status *v1.WorkflowRunStatus) error {
+	next := *status
+	next.ObservedGeneration = s.generation.Load()
+	next.Conditions = append([]metav1.Condition(nil), s.saved.Conditions...)
+	setConditions(&next.Conditions, next.ObservedGeneration, runVerdict(&next))
+	for {
+		err := s.write(ctx, &next)
+		if err == nil {
+			announce(s.events, s.Run, s.saved, &next)
+			s.saved = &next
+			return nil
+		}
+		if apierrors.IsConflict(err) {
+			err = s.refresh(ctx, status.State.Writer)
+		}
+		if apierrors.IsNotFound(err) {
+			return runner.ErrSuperseded
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// write sends no spec, which the status subresource would ignore.
+func (s *store) write(ctx context.Context, status *v1.WorkflowRunStatus) error {
+	run := identityOf(s.Run)
+	run.ResourceVersion = s.resourceVersion
+	status.DeepCopyInto(&run.Status)
+	if err := s.Client.Status().Update(ctx, run); err != nil {
+		return err
+	}
+	s.resourceVersion = run.ResourceVersion
+	return nil
+}
+
+// refresh takes the present resource version, unless another runner has written the status. A
+// conflict also comes of a new label or a suspension, and of our own write whose answer was lost.
+func (s *store) refresh(ctx context.Context, writer string) error {
+	var run v1.WorkflowRun
+	if err := s.Client.Get(ctx, client.ObjectKeyFromObject(s.Run), &run); err != nil {
+		return err
+	}
+	stored, known := run.Status.State, s.saved.State
+	unchanged := stored.Writer == known.Writer && stored.Revision == known.Revision && run.Status.Phase == s.saved.Phase
+	if run.UID != s.Run.UID || (stored.Writer != writer && !unchanged) {
+		return runner.ErrSuperseded
+	}
+	s.resourceVersion = run.ResourceVersion
+	return nil
+}

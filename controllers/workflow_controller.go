@@ -1,0 +1,44 @@
+package controllers
+
+import (
+	"context"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// WorkflowReconciler says of each Workflow whether it can run.
+type WorkflowReconciler struct {
+	client.Client
+	catalog catalog
+}
+
+// +kubebuilder:rbac:groups=baton.dev,resources=workflows,verbs=get;list;watch
+// +kubebuilder:rbac:groups=baton.dev,resources=workflows/status,verbs=patch
+
+// Reconcile validates a Workflow against the roles and models that its namespace has now.
+func (r *WorkflowReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var workflow v1.Workflow
+	if err := r.Get(ctx, request.NamespacedName, &workflow); err != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	_, problems, err := r.catalog.compile(ctx, workflow.Namespace, workflow.Name, workflow.Spec, nil)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{}, patchStatus(ctx, r, &workflow, func() {
+		workflow.Status.ObservedGeneration = workflow.Generation
+		setConditions(&workflow.Status.Conditions, workflow.Generation, validity(problems))
+	})
+}
+
+// SetupWithManager also validates again when a role or a provider changes.
+func (r *WorkflowReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	affected := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
+		return requests(ctx, r, &v1.WorkflowList{}, r.catalog.reach(changed))
+	})
+	return watchCatalog(ctrl.NewControllerManagedBy(mgr).For(&v1.Workflow{}), affected).Complete(r)
+}

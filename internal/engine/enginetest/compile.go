@@ -1,0 +1,32 @@
+package enginetest
+
+import (
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+)
+
+// Compile makes the plan of a workflow's spec, written as YAML, with the input "hi". Every model
+// name stands for itself.
+func Compile(t testing.TB, spec string) *plan.Plan {
+	t.Helper()
+	var workflow v1.WorkflowSpec
+	if err := yaml.UnmarshalStrict([]byte(spec), &workflow); err != nil {
+		t.Fatal(err)
+	}
+	compiled, problems := plan.Compile("test", workflow, plan.Options{Run: &plan.RunRequest{Name: "test-1", Input: "hi"}, Models: anyModel{}})
+	if compiled == nil {
+		t.Fatalf("%s\nin:\n%s", problems, spec)
+	}
+	return compiled
+}
+
+type anyModel struct{}
+
+func (anyModel) Resolve(name string) (protocol.Model, string, error) {
+	return protocol.Model{Provider: "test", ID: name, Protocol: v1.ProtocolOpenAI}, "", nil
+}

@@ -114,6 +114,9 @@ type WorkflowRunStatus struct {
 	// progress is the number of top-level steps that have ended, out of all.
 	// +optional
 	Progress string `json:"progress,omitempty"`
+	// cost is the spend and the dollar limit, as they are shown in a table.
+	// +optional
+	Cost string `json:"cost,omitempty"`
 	// conditions are Ready, Reconciling and Stalled.
 	// +listType=atomic
 	// +optional
@@ -253,8 +256,7 @@ type FanOut struct {
 // +kubebuilder:printcolumn:name="Workflow",type=string,JSONPath=`.spec.workflowRef.name`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Steps",type=string,JSONPath=`.status.progress`
-// +kubebuilder:printcolumn:name="USD",type=number,JSONPath=`.status.spend.usd`
-// +kubebuilder:printcolumn:name="Budget",type=number,JSONPath=`.status.spend.limit.usd`
+// +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.cost`
 // +kubebuilder:printcolumn:name="Tokens",type=integer,JSONPath=`.status.spend.tokens`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`

@@ -38,6 +38,14 @@ func (t *transition) report() {
 		}
 	}
 	t.status.Progress = fmt.Sprintf("%d/%d", ended, len(t.Plan.Root.Children))
+	t.status.Cost = describeCost(t.status.Spend)
+}
+
+func describeCost(spend v1.Spend) string {
+	if spend.Unpriced {
+		return "unknown"
+	}
+	return fmt.Sprintf("%s/%s", spend.USD, *spend.Limit.USD)
 }
 
 // survey is what a walk over the live frames has found.
@@ -110,8 +118,9 @@ func (t *transition) describeWait(id int32) *v1.Cause {
 func (t *transition) reportRun(active bool, seen survey) {
 	status := t.status
 	status.Phase = livePhase(active)
-	if active && t.state.Attempts == 0 {
-		status.Phase = v1.PhasePending
+	verb := "running"
+	if active && t.state.Attempts == t.state.Inherited {
+		status.Phase, verb = v1.PhasePending, "starting"
 	}
 	switch more := len(seen.running) - namedSteps; {
 	case t.state.Root.Stop != nil:
@@ -120,9 +129,9 @@ func (t *transition) reportRun(active bool, seen survey) {
 		status.Reason, status.Message = seen.delay.Reason, seen.delay.Message
 	case more > 0:
 		status.Reason = v1.ReasonRunning
-		status.Message = fmt.Sprintf("running %s and %d more", strings.Join(seen.running[:namedSteps], ", "), more)
+		status.Message = fmt.Sprintf("%s %s and %d more", verb, strings.Join(seen.running[:namedSteps], ", "), more)
 	default:
-		status.Reason, status.Message = v1.ReasonRunning, "running "+strings.Join(seen.running, ", ")
+		status.Reason, status.Message = v1.ReasonRunning, verb+" "+strings.Join(seen.running, ", ")
 	}
 	status.Message = oneLine(status.Message, messageLength)
 }

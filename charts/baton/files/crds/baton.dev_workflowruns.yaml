@@ -28,12 +28,9 @@ spec:
     - jsonPath: .status.progress
       name: Steps
       type: string
-    - jsonPath: .status.spend.usd
-      name: USD
-      type: number
-    - jsonPath: .status.spend.limit.usd
-      name: Budget
-      type: number
+    - jsonPath: .status.cost
+      name: Cost
+      type: string
     - jsonPath: .status.spend.tokens
       name: Tokens
       priority: 1
@@ -2346,6 +2343,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              cost:
+                description: cost is the spend and the dollar limit, as they are shown
+                  in a table.
+                type: string
               finishedAt:
                 description: finishedAt is when the phase became final.
                 format: date-time

@@ -56,7 +56,7 @@ type session struct {
 func (a *app) attend(ctx context.Context, run Run, release func() error, flags sessionFlags) error {
 	s := &session{app: a, run: run, progress: display.NewProgress(a.err, a.now), latest: run.Object()}
 	s.waits = newWaits(s, flags.yes)
-	defer s.waits.close()
+	defer s.waits.keyboard.close()
 
 	err := s.catchUp(ctx, flags.format == formatJSONL)
 	if err == nil {

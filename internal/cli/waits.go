@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -25,16 +23,12 @@ type waits struct {
 	// left says of each wait that was dealt with whether it was left for later.
 	left map[int32]bool
 	// current is the wait that the user is being asked about.
-	current *v1.Wait
-	// tty is opened for the first question. It is not standard input, which may have been the input.
-	tty   *os.File
-	lines chan string
-	// deaf is set when nobody can be asked.
-	deaf bool
+	current  *v1.Wait
+	keyboard keyboard
 }
 
 func newWaits(s *session, yes bool) *waits {
-	return &waits{session: s, yes: yes, left: map[int32]bool{}, deaf: !s.err.Terminal}
+	return &waits{session: s, yes: yes, left: map[int32]bool{}, keyboard: keyboard{absent: !s.err.Terminal}}
 }
 
 func (w *waits) asking() bool { return w != nil && w.current != nil }
@@ -44,7 +38,7 @@ func (w *waits) typed() <-chan string {
 	if !w.asking() {
 		return nil
 	}
-	return w.lines
+	return w.keyboard.lines
 }
 
 // parked reports whether the run can do nothing until someone comes back to it.
@@ -80,7 +74,7 @@ func (w *waits) review(ctx context.Context) error {
 			if err := w.decide(ctx, v1.DecisionSpec{Wait: wait.ID, Action: v1.ActionApprove}); err != nil {
 				return err
 			}
-		case w.listen():
+		case w.keyboard.present():
 			w.current = &wait
 			w.progress.Clear()
 			w.err.Lines(w.question(ctx, w.err, w.run, wait)...)
@@ -93,42 +87,20 @@ func (w *waits) review(ctx context.Context) error {
 	return nil
 }
 
-// listen reports whether there is a terminal to ask at.
-func (w *waits) listen() bool {
-	if w.deaf || w.tty != nil {
-		return !w.deaf
-	}
-	tty, err := os.Open("/dev/tty")
-	if err != nil {
-		w.deaf = true
-		return false
-	}
-	w.tty, w.lines = tty, make(chan string)
-	go func() {
-		defer close(w.lines)
-		for scanner := bufio.NewScanner(tty); scanner.Scan(); {
-			w.lines <- scanner.Text()
-		}
-	}()
-	return true
-}
-
-func (w *waits) close() {
-	if w.tty != nil {
-		_ = w.tty.Close()
-	}
-}
-
 var prompts = map[v1.Reason]string{
 	v1.ReasonApproval:  "Approve? y, n, or Ctrl-D to decide later: ",
 	v1.ReasonQuestion:  "Your answer, or Ctrl-D to give it later: ",
 	v1.ReasonBudgetLow: "Go on? y, n, a new budget in dollars, or Ctrl-D to decide later: ",
 }
 
-func (w *waits) prompt() { _, _ = fmt.Fprint(w.err, w.err.Paint(term.Bold, prompts[w.current.Reason])) }
+func (w *waits) prompt() {
+	_, _ = fmt.Fprint(w.err, w.err.Paint(term.Bold, prompts[w.current.Reason]))
+	w.keyboard.request()
+}
 
 // hear acts on a line that was typed, or on the end of the terminal's input.
 func (w *waits) hear(ctx context.Context, line string, open bool) error {
+	w.keyboard.heard(open)
 	decision, understood := interpret(*w.current, strings.TrimSpace(line))
 	if open && !understood {
 		w.prompt()
@@ -136,7 +108,6 @@ func (w *waits) hear(ctx context.Context, line string, open bool) error {
 	}
 	w.current = nil
 	if !open {
-		w.deaf = true
 		w.err.Lines("")
 	} else if err := w.decide(ctx, decision); err != nil {
 		return err

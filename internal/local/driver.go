@@ -51,6 +51,8 @@ type driver struct {
 	launcher *launcher
 	feed     *feed
 	stop     context.CancelCauseFunc
+	// dismiss tells the agents that there is nobody to report to any more.
+	dismiss func()
 	// done is closed when the run has been let go of, and gone when the port is closed too.
 	done, gone chan struct{}
 	err        error
@@ -174,7 +176,7 @@ func (d *driver) wire(r *Run, config runner.Config, models *Models) http.Handler
 	d.runner = runner.New(config)
 
 	agents := broker.New(broker.Config{Identify: d.launcher.identify})
-	agents.Add(config.ID, d.runner)
+	d.dismiss = agents.Add(config.ID, d.runner)
 	routes := func(context.Context, string) (*providers.Set, error) { return models.Set, nil }
 	mux := http.NewServeMux()
 	mux.Handle("/", agents.Handler(gateway.New(gateway.Config{Authorizer: agents, Providers: routes})))
@@ -191,6 +193,7 @@ func (d *driver) serve(life context.Context, handler http.Handler) {
 	if d.err = d.runner.Run(life); d.err != nil && life.Err() != nil {
 		d.err = context.Cause(life)
 	}
+	d.dismiss()
 	d.launcher.close()
 	d.unlock()
 	close(d.done)

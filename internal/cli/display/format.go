@@ -44,7 +44,11 @@ func Limit(limit v1.Limit) string {
 		parts = append(parts, limit.USD.String())
 	}
 	if limit.Tokens != nil {
-		parts = append(parts, fmt.Sprintf("%d tok", *limit.Tokens))
+		tokens := fmt.Sprintf("%d tok", *limit.Tokens)
+		if millions, round := strings.CutSuffix(tokens, "000000 tok"); round {
+			tokens = millions + " million tok"
+		}
+		parts = append(parts, tokens)
 	}
 	return strings.Join(parts, " and ")
 }
@@ -66,7 +70,7 @@ func Scripted(p *plan.Plan) bool {
 }
 
 func modelName(model protocol.Model) string {
-	if model.Scripted {
+	if model.Scripted && model.Provider != "scripted" {
 		return model.String() + " (scripted)"
 	}
 	return model.String()

@@ -127,7 +127,7 @@ func limits(p *plan.Plan, prices Prices, fallback v1.Amount) [][]string {
 	budget := cmp.Or(p.Spec.Budget, &v1.Budget{})
 	dollars, tokens := Limit(v1.Limit{USD: budget.USD}), Limit(v1.Limit{Tokens: budget.Tokens})
 	rows := [][]string{{"budget", cmp.Or(dollars, fallback.USD.String()+" (default)") + " and " +
-		cmp.Or(tokens, Count(fallback.Tokens, "tok", "tok")+" (default)")}}
+		cmp.Or(tokens, Limit(v1.Limit{Tokens: &fallback.Tokens})+" (default)")}}
 	if budget.Characters != nil {
 		rows = append(rows, []string{"characters", strconv.FormatInt(*budget.Characters, 10)})
 	}

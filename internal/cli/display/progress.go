@@ -250,7 +250,7 @@ func (p *Progress) Remark(text string) {
 // Finish clears what is live, and prints the totals and why the run did not succeed.
 func (p *Progress) Finish() {
 	if p.open != nil {
-		p.screen.add(p.out.Paint(term.Dim, "╰ ") + mark(p.out, v1.PhasePending) + " " + p.open.Path + p.out.Paint(term.Dim, "  has not ended"))
+		p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.out.Paint(term.Dim, "… "+p.open.Path+" has not ended"))
 	}
 	if p.plan != nil {
 		p.screen.add("", total(p.out, &p.run.Status, p.plan, p.now()))

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 func Tree(out term.Output, run *v1.WorkflowRun, p *plan.Plan, now time.Time) []string {
 	status := &run.Status
 	title := mark(out, status.Phase) + " " + out.Paint(term.Bold, run.Name) + "  " + string(phaseOf(run)) +
-		out.Paint(term.Dim, "  · workflow "+term.Line(run.WorkflowName(), lineWidth)+"  · "+Place(run))
+		out.Paint(term.Dim, "  · workflow "+term.Line(run.WorkflowName(), lineWidth)+"  · "+place(run))
 
 	started := map[string]v1.StepStatus{}
 	for _, step := range status.Steps {
@@ -44,8 +45,7 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *plan.Plan, now time.Time) []s
 	return lines
 }
 
-// Place says where a run is.
-func Place(run *v1.WorkflowRun) string {
+func place(run *v1.WorkflowRun) string {
 	if run.Namespace == "" {
 		return "local"
 	}
@@ -70,7 +70,7 @@ func stepRow(out term.Output, branch string, step v1.StepStatus, unpriced bool) 
 	}
 	if step.Cost.Tokens > 0 {
 		cost = Cost(v1.Usage{Amount: step.Cost, Unpriced: unpriced})
-		tokens = Count(step.Cost.Tokens, "tok", "tok")
+		tokens = fmt.Sprintf("%d tok", step.Cost.Tokens)
 	}
 	name := out.Paint(term.Dim, branch) + mark(out, step.Phase) + " " + step.Name
 	return []string{name, repeats(step), took, cost, tokens, out.Paint(term.Dim, term.Line(step.Message, lineWidth/2))}
@@ -87,7 +87,7 @@ func repeats(step v1.StepStatus) string {
 	if step.Passes > 0 {
 		parts = append(parts, Count(step.Passes, "pass", "passes"))
 	}
-	if step.Attempts > 1 {
+	if step.Attempts > 1 && (step.FanOut == nil || step.Attempts != step.FanOut.Succeeded+step.FanOut.Failed) {
 		parts = append(parts, Count(step.Attempts, "attempt", "attempts"))
 	}
 	return strings.Join(parts, ", ")

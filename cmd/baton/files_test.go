@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestMistakesExitWithTwoAndRunNothing(t *testing.T) {
+	d := newDesk(t, "good.yaml", flow(`
+steps: [{name: a, prompt: x}]`), "bad.yaml", flow(`
+steps:
+- {name: refine, run: touch ran, retrys: 1}
+- {name: b, prompt: "{{refin}}"}`), "script.yaml", "default: {txt: x}")
+
+	for _, command := range []string{"run", "validate", "convert", "submit"} {
+		d.baton(2, command, "bad.yaml").printsExactly("").says("bad.yaml:6:", `did you mean "retries"?`, "bad.yaml:7:", "refine")
+	}
+	d.baton(2, "validate", "bad.yaml", "missing.yaml", "good.yaml").says("bad.yaml:6", "missing.yaml").prints("✓ good.yaml")
+	d.baton(2, "run", "good.yaml").says("good.yaml:", "API_KEY")
+	d.baton(2, "run", "good.yaml", "--script", "script.yaml").says("script.yaml:1:", "txt")
+	d.baton(2, "run", "good.yaml", "--format", "xml").says("plain, jsonl, text", "baton run --help")
+	d.baton(2, "run", "good.yaml", "--budget-usd", "-1").says("not a number of dollars")
+	d.baton(2, "run")
+	d.baton(2, "rnu").says("run")
+	d.baton(2, "get", "--local", "-n", "team")
+	d.baton(0, "get").says("No runs")
+}
+
+func TestADryRunNeedsNoKeyAndReadsNoInput(t *testing.T) {
+	d := newDesk(t, "config.yaml", fmt.Sprintf(pricedConfig, "http://127.0.0.1:1"), "flow.yaml", flow(`
+requireInput: true
+inputs: {files: {type: list}}
+steps:
+- name: repair
+  loop: {max: 5, until: steps.tests.succeeded}
+  steps:
+  - {name: fix, prompt: "{{input}}", retries: 2, budget: {usd: 0.5}}
+  - {name: tests, run: go test ./...}`))
+	never, keepOpen, err := os.Pipe()
+	d.must(err)
+	defer keepOpen.Close()
+
+	dry := d.command("run", "flow.yaml", "--dry-run", "--config", "config.yaml", "--budget-usd", "3")
+	dry.Stdin = never
+	dry.exits(0).says("ACME_KEY is not set").prints(
+		"repair", "up to 5 passes, until steps.tests.succeeded",
+		"fix acme:big · $1000.00 in, $2000.00 out", "retries 2 · budget $0.50",
+		"tests $ go test ./...", "budget $3.00 and 50 million tok (default)")
+	d.baton(0, "validate", "flow.yaml", "--config", "config.yaml")
+}
+
+const octomind = `name = "dev"
+[[steps]]
+name = "refine"
+role = "developer:general"
+prompt = "Refine: {{input}}"
+`
+
+func TestAConvertedFileRunsLikeTheOriginal(t *testing.T) {
+	d := newDesk(t, "dev.toml", octomind, "script.yaml", echo)
+
+	converted := d.baton(0, "convert", "dev.toml", "--repo", "https://git.example/a.git", "--ref", "v1", "--image", "golang", "--run", "fix it")
+	converted.prints("kind: Workflow\n", "url: https://git.example/a.git", "ref: v1", "image: golang", "kind: WorkflowRun", "input: fix it")
+	d.write("dev.yaml", converted.stdout.String())
+	original := d.baton(0, "run", "dev.toml", "--script", "script.yaml", "--format", "jsonl", "fix it").prints("Refine: fix it")
+	d.baton(0, "run", "dev.yaml", "--script", "script.yaml", "--format", "jsonl").printsExactly(original.stdout.String())
+
+	d.baton(2, "convert", "dev.toml", "--ref", "v1").says("need --repo")
+	d.baton(2, "convert", "dev.toml", "an input").says("--run")
+}
+
+func TestConvertTakesRolesFromTheConfigAndLeavesOthersToTheCluster(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow(`
+steps: [{name: a, role: mine, prompt: x}, {name: b, role: theirs, prompt: z}]`),
+		"config.yaml", "apiVersion: baton.dev/v1alpha1\nkind: AgentRole\nmetadata: {name: mine}\nspec: {system: Be brief.}")
+
+	d.baton(0, "convert", "flow.yaml", "--config", "config.yaml").prints("roles:", "mine:", "Be brief.").says(`"theirs"`, "AgentRole")
+	d.baton(2, "validate", "flow.yaml", "--config", "config.yaml").says("theirs")
+}
+
+func TestAListedWorkflowRunsByName(t *testing.T) {
+	d := newDesk(t, ".baton/workflows/dev.toml", octomind, "script.yaml", echo)
+	d.baton(0, "list").prints("dev octomind")
+	d.baton(0, "run", "dev", "--script", "script.yaml", "--format", "text", "x").printsExactly("Refine: x\n")
+}
+
+func TestWithoutAClusterOneSentenceSaysWhatToDo(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow(`
+steps: [{name: a, run: "true"}]`))
+	d.baton(1, "submit", "flow.yaml").says("no cluster is configured: set KUBECONFIG")
+	d.baton(0, "run", "flow.yaml")
+	d.baton(1, "get", d.run()+"x").says("no local run", `did you mean "`+d.run(), "no cluster is configured")
+	d.baton(1, "get", d.run(), "-n", "team").says("no cluster is configured")
+	d.baton(1, "get", "../runs/"+d.run(), "--local").says("no local run")
+	d.baton(0, "__complete", "logs", "").prints(d.run())
+
+	plugin := d.command("get", "--help")
+	plugin.Args[0] = "/usr/local/bin/kubectl-baton"
+	plugin.exits(0).prints("kubectl baton get")
+}
+
+func TestTestShowsWhatDiffers(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow(`
+steps:
+- name: both
+  parallel: {}
+  steps:
+  - {name: slow, loop: {max: 2}, run: sleep 0.1}
+  - {name: say, prompt: "Say {{input}}"}
+- {name: ship, approval: {}, run: cat given > made; cat made}`), "flow.test.yaml", `
+script: {default: {echo: true, usage: {input: 9, output: 1}}}
+cases:
+- name: passes
+  input: hi
+  files: {given: shipped}
+  decisions: [{step: ship, action: Approve}]
+  expect:
+    path: [slow, slow, say, ship]
+    steps: {say: {prompt: Say hi, output: {matches: ^Say}}}
+    files: {made: shipped}
+    output: shipped
+    cost: {atLeast: {tokens: 10}, atMost: {tokens: 10}}
+- name: fails
+  input: hi
+  decisions: [{step: other, action: Reject}]
+  expect:
+    path: [slow, say, ship]
+    steps:
+      say: {prompt: {lacks: hi}}
+      ship: {output: x}
+    files: {made: x}
+    cost: {atMost: {tokens: 9}}
+`)
+
+	d.baton(0, "test", "--run", "passes").prints("✓ passes", "1 passed, 0 failed")
+	d.baton(1, "test").prints("✓ passes", "✗ fails",
+		"the phase is Waiting, not Succeeded",
+		"flow.test.yaml:18: the path differs", "+slow\n", "-ship\n",
+		`flow.test.yaml:20: the prompt of say contains "hi"`, "flow.test.yaml:21: step ship did not run",
+		"the file made cannot be checked", "used 10 tokens, above 9", "flow.test.yaml:16: no wait came", "1 passed, 1 failed")
+	d.baton(2, "test", "--run", "nothing").says("no cases")
+
+	d.write("flow.test.yaml", "cases:\n- expect: {pth: [a], output: {has: x}}\n  files: {../out: x}\n  decisions: [{action: Yes!}]")
+	d.baton(2, "test").says(`did you mean "path"?`, "contains, lacks or matches", "the action must be", "outside the workspace")
+}
+
+func TestTheExample(t *testing.T) {
+	d := newDesk(t)
+	example, err := filepath.Abs("../../examples/fix-bug")
+	d.must(err)
+	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
+	d.must(err)
+	d.env = append(d.env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOTELEMETRY=off")
+
+	d.baton(0, "test", example).prints("3 passed")
+	demo := d.command()
+	demo.Path, demo.Args = filepath.Join(example, "demo.sh"), []string{"demo.sh", demo.Path}
+	demo.exits(0).says("✗ repair#1/tests", "✓ repair#2/tests").prints("scripted", "+\t\t\tshares[i]++")
+}

@@ -1,0 +1,142 @@
+package cluster_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/cluster"
+	"baton.dev/baton/internal/engine"
+)
+
+func TestCluster(t *testing.T) {
+	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
+		t.Skip("needs an API server: use make test, or set KUBEBUILDER_ASSETS")
+	}
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "The command line's cluster client")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+// The API server is real, and the specs play the operator.
+var _ = Describe("A cluster", Ordered, func() {
+	var (
+		env      envtest.Environment
+		operator client.Client
+		alice    *cluster.Cluster
+	)
+	connect := func(user string, groups ...string) *cluster.Cluster {
+		return must(cluster.New(must(env.AddUser(envtest.User{Name: user, Groups: groups}, nil)).Config(), "default"))
+	}
+	submit := func(ctx context.Context) *cluster.Run {
+		return must(alice.Submit(ctx, &v1.WorkflowRun{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: "flow-"},
+			Spec:       v1.WorkflowRunSpec{WorkflowRef: &corev1.LocalObjectReference{Name: "flow"}},
+		}))
+	}
+	watch := func(ctx context.Context, run *cluster.Run) (phases chan v1.Phase, ended chan error) {
+		phases, ended = make(chan v1.Phase, 8), make(chan error, 1)
+		go func() { ended <- run.Watch(ctx, func(seen *v1.WorkflowRun) { phases <- seen.Status.Phase }, nil) }()
+		Eventually(ctx, phases).Should(Receive(BeEmpty()))
+		return phases, ended
+	}
+
+	BeforeAll(func() {
+		scheme := runtime.NewScheme()
+		Expect(v1.AddToScheme(scheme)).To(Succeed())
+		operator = must(client.New(must(env.Start()), client.Options{Scheme: scheme}))
+		DeferCleanup(env.Stop)
+		alice = connect("alice", "system:masters", "release")
+	})
+
+	It("says how to install Baton while it lacks it", func(ctx SpecContext) {
+		Expect(alice.List(ctx)).Error().To(MatchError(ContainSubstring("helm install")))
+		Expect(alice.Open(ctx, "any")).Error().To(MatchError(ContainSubstring("helm install")))
+
+		must(envtest.InstallCRDs(env.Config, envtest.CRDInstallOptions{Paths: []string{"../../../config/crd/bases"}, ErrorIfPathMissing: true}))
+		Expect(alice.Open(ctx, "any")).Error().To(MatchError(cluster.ErrNotFound))
+	})
+
+	It("says what a user lacks", func(ctx SpecContext) {
+		_, err := connect("nobody").List(ctx)
+		Expect(err).To(MatchError(cluster.ErrForbidden))
+		Expect(err).To(MatchError(HavePrefix("you may not list runs in namespace default: ask")))
+	})
+
+	It("says when it cannot be reached", func(ctx SpecContext) {
+		gone := httptest.NewServer(http.NotFoundHandler())
+		gone.Close()
+		Expect(must(cluster.New(&rest.Config{Host: gone.URL}, "default")).List(ctx)).Error().To(MatchError(ContainSubstring("cannot be reached")))
+	})
+
+	It("is followed until the run ends", func(ctx SpecContext) {
+		run := submit(ctx)
+		phases, ended := watch(ctx, run)
+		object := run.Object().DeepCopy()
+		for _, phase := range []v1.Phase{v1.PhaseRunning, v1.PhaseSucceeded} {
+			object.Status.Phase = phase
+			Expect(operator.Status().Update(ctx, object)).To(Succeed())
+			Eventually(ctx, phases).Should(Receive(Equal(phase)))
+		}
+		Eventually(ctx, ended).Should(Receive(Succeed()))
+	})
+
+	It("says when a followed run is deleted, and leaves a later one of its name alone", func(ctx SpecContext) {
+		run := submit(ctx)
+		_, ended := watch(ctx, run)
+		Expect(operator.Delete(ctx, run.Object())).To(Succeed())
+		Eventually(ctx, ended).Should(Receive(MatchError(ContainSubstring("was deleted"))))
+
+		Expect(operator.Create(ctx, &v1.WorkflowRun{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: run.Object().Name}, Spec: run.Object().Spec,
+		})).To(Succeed())
+		Expect(run.Cancel(ctx)).NotTo(Succeed())
+	})
+
+	It("suspends, resumes and cancels", func(ctx SpecContext) {
+		run := submit(ctx)
+		spec := func() v1.WorkflowRunSpec { return must(alice.Open(ctx, run.Object().Name)).Object().Spec }
+		Expect(run.Suspend(ctx, true)).To(Succeed())
+		Expect(spec().Suspend).To(BeTrue())
+		Expect(run.Suspend(ctx, false)).To(Succeed())
+		Expect(run.Cancel(ctx)).To(Succeed())
+		Expect(spec()).To(And(HaveField("Suspend", false), HaveField("Cancel", true)))
+	})
+
+	DescribeTable("decides in the user's name, and reports the outcome",
+		func(ctx SpecContext, outcome v1.DecisionStatus, expected OmegaMatcher) {
+			run, decided := submit(ctx), make(chan error, 1)
+			go func() { decided <- run.Decide(ctx, v1.DecisionSpec{Wait: 1, Action: v1.ActionApprove}) }()
+
+			var list v1.DecisionList
+			Eventually(ctx, func() ([]v1.Decision, error) {
+				err := operator.List(ctx, &list, client.MatchingLabels{v1.LabelRunUID: string(run.Object().UID)})
+				return list.Items, err
+			}).Should(HaveLen(1))
+			decision := &list.Items[0]
+			Expect(decision.Spec).To(And(HaveField("User", "alice"), HaveField("Groups", ContainElement("release")), HaveField("RunUID", run.Object().UID)))
+			decision.Status = outcome
+			Expect(operator.Status().Update(ctx, decision)).To(Succeed())
+			Eventually(ctx, decided).Should(Receive(expected))
+		},
+		Entry("accepted", v1.DecisionStatus{Outcome: v1.DecisionAccepted}, Succeed()),
+		Entry("ignored", v1.DecisionStatus{Outcome: v1.DecisionIgnored, Message: "wait 1 is over"}, Equal(&engine.Refusal{Why: "wait 1 is over"})),
+	)
+})

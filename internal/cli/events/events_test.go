@@ -1,0 +1,142 @@
+package events_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/events"
+	"baton.dev/baton/internal/cli/follow"
+	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/engine/enginetest"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
+)
+
+// In these workflows a leaf answers with its path, and fails if its prompt says "fail", or "flaky"
+// on its first try.
+var stories = map[string]struct {
+	steps string
+	want  []string
+}{
+	"a loop gives an event a pass, and a failed attempt none": {
+		`[{name: a, loop: {max: 2}, retries: 1, prompt: flaky}, {name: b, when: "false", prompt: x}]`,
+		[]string{"a=a#1", "a=a#2", "cost"},
+	},
+	"members come in written order, a failed one empty": {
+		`[{name: g, parallel: {minSuccess: 2}, steps: [{name: a, prompt: x}, {name: b, prompt: fail}, {name: c, prompt: flaky, retries: 1}]},
+		  {name: z, prompt: x}]`,
+		[]string{"a=g/a", "b=", "c=g/c", "z=z", "cost"},
+	},
+	"copies are joined": {
+		`[{name: g, parallel: {}, steps: [{name: a, forEach: {items: "[1, 2]"}, prompt: x}, {name: b, prompt: x}]}]`,
+		[]string{"a=── a #1 ──\ng/a[0]\n\n── a #2 ──\ng/a[1]", "b=g/b", "cost"},
+	},
+	"a group that fails gives nothing": {
+		`[{name: s, prompt: x}, {name: g, parallel: {}, steps: [{name: a, prompt: x}, {name: b, prompt: fail}]}]`,
+		[]string{"s=s"},
+	},
+	"nor does one whose failure is tolerated": {
+		`[{name: g, parallel: {}, continueOnError: true, steps: [{name: a, prompt: x}, {name: b, prompt: fail}]}, {name: z, prompt: x}]`,
+		[]string{"z=z", "cost"},
+	},
+	"a group that passed is told even if the run fails later": {
+		`[{name: g, parallel: {}, steps: [{name: a, prompt: x}, {name: b, prompt: x}]}, {name: z, prompt: fail}]`,
+		[]string{"a=g/a", "b=g/b"},
+	},
+	"each pass of a group is told": {
+		`[{name: g, loop: {max: 2}, parallel: {}, steps: [{name: a, prompt: x}, {name: b, prompt: x}]}]`,
+		[]string{"a=g#1/a", "b=g#1/b", "a=g#2/a", "b=g#2/b", "cost"},
+	},
+	"and each visit of one that jumps to itself": {
+		`[{name: g, parallel: {}, next: [{when: "steps.g.visits < 2", goto: g}], steps: [{name: a, prompt: x}, {name: b, prompt: x}]}]`,
+		[]string{"a=g/a", "b=g/b", "a=g/a", "b=g/b", "cost"},
+	},
+}
+
+func TestEventsDependNeitherOnTimingNorOnWhichSnapshotsAreSeen(t *testing.T) {
+	for name, story := range stories {
+		t.Run(name, func(t *testing.T) {
+			var spec v1.WorkflowSpec
+			if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(story.steps, "\t", "")), &spec.Steps); err != nil {
+				t.Fatal(err)
+			}
+			p, problems := plan.Compile("flow", spec, plan.Options{Run: &plan.RunRequest{Name: "run"}})
+			if p == nil {
+				t.Fatal(problems)
+			}
+			rapid.Check(t, func(t *rapid.T) {
+				if got := tell(t, p); !slices.Equal(got, story.want) {
+					t.Fatalf("got %q, want %q", got, story.want)
+				}
+			})
+		})
+	}
+}
+
+// tell runs a plan with random timing, and follows it from a random choice of snapshots.
+func tell(t *rapid.T, p *plan.Plan) (told []string) {
+	run := enginetest.New(p, func(call enginetest.Call) enginetest.Reply {
+		reply := enginetest.Says(call.Path)
+		if call.Text == "fail" || call.Text == "flaky" && call.Try == 1 {
+			reply = enginetest.Fails(v1.ReasonModelError, "no")
+		}
+		reply.Takes = time.Duration(rapid.IntRange(1, 9).Draw(t, "seconds")) * time.Second
+		return reply
+	})
+	var out strings.Builder
+	follower := follow.New(store{run}, &events.Writer{To: &out})
+	var event engine.Event = engine.Started{Plan: planRef, DefaultBudget: v1.Amount{USD: v1.Dollar, Tokens: 1}}
+	for event != nil {
+		err := run.Apply(event)
+		if err == nil && (run.Status.Phase.Final() || rapid.Bool().Draw(t, "seen")) {
+			err = follower.Status(context.Background(), &v1.WorkflowRun{Status: run.Status})
+		}
+		if err == nil {
+			event, err = run.Next()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for line := range strings.Lines(out.String()) {
+		var e struct{ Type, Step, Content string }
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			t.Fatal(err)
+		}
+		if e.Type == "assistant" {
+			e.Type = fmt.Sprintf("%s=%s", e.Step, e.Content)
+		}
+		told = append(told, e.Type)
+	}
+	return told
+}
+
+const planRef = "plan"
+
+// store encodes the records of a run in memory as they are asked for.
+type store struct{ run *enginetest.Run }
+
+func (store) Put(context.Context, v1.Ref, []byte) error { return records.ErrExists }
+
+func (s store) Get(_ context.Context, ref v1.Ref) (data []byte, err error) {
+	record := &records.Record{}
+	if ref == planRef {
+		record.Plan, err = s.run.Engine.Plan.Pin()
+	} else {
+		record, err = s.run.Engine.Records.Read(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := records.Encode(record)
+	return encoded.Data, err
+}

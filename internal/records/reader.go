@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -38,13 +39,14 @@ func (r Reader) Output(ref v1.Ref) (string, error) {
 	case record.Text != nil:
 		return record.Text.Value, nil
 	}
-	var text boundedText
-	err = r.WriteOutput(&text, ref)
-	return text.builder.String(), err
+	return collect(protocol.MaxOutput, func(w io.Writer) error { return r.write(w, ref, protocol.MaxOutput) })
 }
 
 // WriteOutput streams an output of any size.
-func (r Reader) WriteOutput(w io.Writer, ref v1.Ref) error {
+func (r Reader) WriteOutput(w io.Writer, ref v1.Ref) error { return r.write(w, ref, math.MaxInt) }
+
+// write holds one part of a join in memory at a time, of at most limit bytes.
+func (r Reader) write(w io.Writer, ref v1.Ref, limit int) error {
 	record, err := r.fetch(ref)
 	switch {
 	case err != nil:
@@ -64,11 +66,11 @@ func (r Reader) WriteOutput(w io.Writer, ref v1.Ref) error {
 	}
 	joiner := Joiner{To: w, Style: record.Join.Style}
 	for i, part := range parts {
-		var text strings.Builder
-		if err := r.WriteOutput(&text, part); err != nil {
+		text, err := collect(limit, func(w io.Writer) error { return r.write(w, part, limit) })
+		if err != nil {
 			return err
 		}
-		if err := joiner.Add(record.Join.heading(i), text.String()); err != nil {
+		if err := joiner.Add(record.Join.heading(i), text); err != nil {
 			return err
 		}
 	}
@@ -125,9 +127,7 @@ func (r Reader) jsonOrNull(ref v1.Ref) (string, error) {
 
 // Patch is what a step changed in its own copy of the workspace, within the size limit.
 func (r Reader) Patch(ref v1.Ref) (string, error) {
-	var patch boundedText
-	err := r.WritePatch(&patch, ref)
-	return patch.builder.String(), err
+	return collect(protocol.MaxOutput, func(w io.Writer) error { return r.WritePatch(w, ref) })
 }
 
 // WritePatch streams a step's patch, or those of all the parts of a join.
@@ -179,10 +179,22 @@ func (r Reader) source(ref v1.Ref) (*Record, error) {
 	return record, err
 }
 
-type boundedText struct{ builder strings.Builder }
+// collect returns what is written, or ErrTooLarge as soon as that is more than limit bytes.
+func collect(limit int, write func(io.Writer) error) (string, error) {
+	text := boundedText{limit: limit}
+	if err := write(&text); err != nil {
+		return "", err
+	}
+	return text.builder.String(), nil
+}
+
+type boundedText struct {
+	builder strings.Builder
+	limit   int
+}
 
 func (b *boundedText) Write(p []byte) (int, error) {
-	if b.builder.Len()+len(p) > protocol.MaxOutput {
+	if b.builder.Len()+len(p) > b.limit {
 		return 0, ErrTooLarge
 	}
 	return b.builder.Write(p)

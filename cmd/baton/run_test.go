@@ -134,7 +134,7 @@ steps:
 
 	d.baton(1, "run", "flow.yaml", "--format", "jsonl").printsExactly("").
 		says("│ broke", "╰ ✗ group/bad", "attempt 2", "total ·", "failed after 2 attempts")
-	d.baton(1, "resume", d.run()).says("has already ended")
+	d.baton(1, "cancel", d.run()).says("has already ended")
 }
 
 func TestKeysReachTheProviderAndNothingElse(t *testing.T) {

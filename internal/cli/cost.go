@@ -144,12 +144,14 @@ func (s *spending) add(full costKey, usage v1.Usage) {
 }
 
 // addRun reads a run's attempts only if it has to. What they do not account for, such as calls in
-// flight, is still counted, so that the total is always that of the run's status.
+// flight, is still counted, so that the total is always that of the status.
 func (s *spending) addRun(ctx context.Context, run Run) error {
 	object := *run.Object()
 	reader := &attemptCosts{sums: s, key: costKey{Namespace: cmp.Or(object.Namespace, display.Local), Workflow: object.WorkflowName(), Run: object.Name}}
 	follower := follow.New(run.Records(), reader)
-	if !slices.Contains(s.by, byStep) && !slices.Contains(s.by, byModel) {
+	spend := object.Status.Spend
+	heir := spend.Inherited != v1.Amount{}
+	if !heir && !slices.Contains(s.by, byStep) && !slices.Contains(s.by, byModel) {
 		follower.Skip(&object.Status)
 	}
 	if err := follower.Status(ctx, &object); err != nil && !errors.Is(err, cluster.ErrForbidden) && !errors.Is(err, records.ErrNotFound) {
@@ -157,7 +159,12 @@ func (s *spending) addRun(ctx context.Context, run Run) error {
 	}
 	rest := reader.key
 	rest.Step, rest.Model, rest.Scripted = unattributed, unattributed, reader.allScripted()
-	s.add(rest, object.Status.Spend.Since(reader.counted))
+	usage := spend.Since(reader.counted)
+	if heir {
+		// What it inherited is counted under the run that spent it.
+		usage = v1.Usage{Amount: usage.Minus(spend.Inherited), Unpriced: spend.Unpriced}
+	}
+	s.add(rest, usage)
 	return nil
 }
 

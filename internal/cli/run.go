@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -58,7 +59,7 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 	if err != nil {
 		return err
 	}
-	setup, err := setupOf(w, local.Setup{Config: flags.source.config, Script: flags.script, Models: flags.models})
+	setup, err := setupOf(w, local.Setup{Config: flags.source.config, Script: flags.script, Models: flags.models, Budget: spec.Budget})
 	if err != nil {
 		return err
 	}
@@ -87,24 +88,31 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 	} else if err != nil {
 		return err
 	}
+	return a.begin(ctx, run, flags.session)
+}
+
+// begin stays with a run that was just created.
+func (a *app) begin(ctx context.Context, run Run, flags sessionFlags) error {
 	release, err := run.Adopt(ctx)
 	if err != nil {
 		return err
 	}
-	return a.attend(ctx, run, release, flags.session)
+	return a.attend(ctx, run, release, flags)
 }
 
 // setupOf completes a Setup so that it means the same from any directory.
-func setupOf(w *workflow, setup local.Setup) (_ local.Setup, err error) {
+func setupOf(w *workflow, setup local.Setup) (local.Setup, error) {
 	if len(w.Providers) > 0 {
 		setup.Workflow = w.Path
 	}
-	if setup.Dir, err = os.Getwd(); err != nil {
+	here, err := os.Getwd()
+	if err != nil {
 		return setup, err
 	}
+	setup.Dir = cmp.Or(setup.Dir, here)
 	for _, path := range []*string{&setup.Config, &setup.Workflow, &setup.Script} {
 		if *path != "" && !filepath.IsAbs(*path) {
-			*path = filepath.Join(setup.Dir, *path)
+			*path = filepath.Join(here, *path)
 		}
 	}
 	return setup, nil

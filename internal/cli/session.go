@@ -167,6 +167,9 @@ func (s *session) conclude(ctx context.Context, format string) error {
 		return s.printOutput(context.WithoutCancel(ctx), s.run, status.Output, true)
 	case status.Phase == v1.PhaseSucceeded:
 		return nil
+	case status.Phase == v1.PhaseFailed && status.State.Attempts > 0:
+		s.err.Say("To try again without repeating the finished steps: %s", s.commandFor("resume", s.latest))
+		return exitFailed
 	case status.Phase.Final():
 		return exitFailed
 	case ctx.Err() != nil:

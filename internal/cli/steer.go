@@ -127,25 +127,6 @@ func (a *app) goOn(ctx context.Context, run Run, flags sessionFlags, done string
 	return a.attend(ctx, run, release, flags)
 }
 
-func (a *app) resumeCommand() *cobra.Command {
-	var flags sessionFlags
-	cmd := &cobra.Command{
-		Use:   "resume RUN",
-		Short: "Go on with a suspended or interrupted run",
-		Long:  "Go on with a suspended or interrupted run. No finished step is repeated." + goesOn,
-		Args:  cobra.ExactArgs(1),
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			run, err := a.findLiveRun(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.goOn(ctx, run, flags, "resumed", func() error { return run.Suspend(ctx, false) })
-		}),
-	}
-	flags.register(cmd)
-	return a.onRuns(cmd)
-}
-
 func (a *app) suspendCommand() *cobra.Command {
 	return a.onRuns(&cobra.Command{
 		Use: "suspend RUN...", Short: "Let running steps finish, and start no more until resume", Args: cobra.MinimumNArgs(1),

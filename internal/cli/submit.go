@@ -74,13 +74,7 @@ func (a *app) submit(ctx context.Context, args []string, flags *submitFlags) err
 	}
 
 	a.where.Namespace = cmp.Or(a.where.Namespace, w.Meta.Namespace)
-	c, err := a.cluster()
-	if err != nil {
-		return err
-	}
-	run, err := c.Submit(ctx, &v1.WorkflowRun{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		GenerateName: w.Name + "-", Annotations: map[string]string{v1.AnnotationWorkflow: w.Name},
-	}})
+	run, err := a.submitRun(ctx, w.Name, spec)
 	if err != nil {
 		return err
 	}
@@ -88,7 +82,17 @@ func (a *app) submit(ctx context.Context, args []string, flags *submitFlags) err
 		a.out.Say("%s", run.Object().Name)
 		return nil
 	}
-	return a.attend(ctx, run, nil, flags.session)
+	return a.begin(ctx, run, flags.session)
+}
+
+func (a *app) submitRun(ctx context.Context, workflow string, spec v1.WorkflowRunSpec) (Run, error) {
+	c, err := a.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return c.Submit(ctx, &v1.WorkflowRun{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		GenerateName: workflow + "-", Annotations: map[string]string{v1.AnnotationWorkflow: workflow},
+	}})
 }
 
 // loadForCluster falls back on a Workflow that is stored in the namespace.

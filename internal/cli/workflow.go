@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,8 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.profile, "profile", "", "a pikit profile, by `name` or file")
 }
 
-// workflow is a file that has been read. It may still have errors, which compile reports.
+// workflow is a file that has been read, or without a Path a spec from elsewhere. It may
+// still have errors, which compile reports.
 type workflow struct {
 	*formats.Document
 	config   *formats.Config
@@ -73,7 +75,10 @@ func (w *workflow) compile(options plan.Options) (*plan.Plan, diag.List) {
 		options.Roles = w.config.Role
 	}
 	p, problems := plan.Compile(w.Name, w.Spec, options)
-	if problems = append(w.problems[:len(w.problems):len(w.problems)], w.Locate(problems)...); problems.HasErrors() {
+	if w.Path != "" {
+		problems = slices.Concat(w.problems, w.Locate(problems))
+	}
+	if problems.HasErrors() {
 		return nil, problems
 	}
 	return p, problems
@@ -106,11 +111,18 @@ func (f *requestFlags) request(document *formats.Document) (v1.WorkflowRunSpec, 
 		inputs[name] = value
 	}
 	spec.Inputs = inputs
-	if f.budget != (v1.Limit{}) {
-		spec.Budget = cmp.Or(spec.Budget, &v1.Budget{})
-		spec.Budget.USD, spec.Budget.Tokens = cmp.Or(f.budget.USD, spec.Budget.USD), cmp.Or(f.budget.Tokens, spec.Budget.Tokens)
-	}
+	spec.Budget = withLimit(spec.Budget, f.budget)
 	return spec, nil
+}
+
+// withLimit lays the limits that are set over a budget, which may be nil.
+func withLimit(budget *v1.Budget, limit v1.Limit) *v1.Budget {
+	if limit == (v1.Limit{}) {
+		return budget
+	}
+	budget = cmp.Or(budget.DeepCopy(), &v1.Budget{})
+	budget.USD, budget.Tokens = cmp.Or(limit.USD, budget.USD), cmp.Or(limit.Tokens, budget.Tokens)
+	return budget
 }
 
 // compileRun checks all that it can before it reads the input, which may be slow to come.

@@ -123,7 +123,7 @@ func (d *driver) unlock() {
 
 // load reads where the run has got to.
 func (r *Run) load(ctx context.Context) (config runner.Config, err error) {
-	config = runner.Config{ID: string(r.header.Metadata.UID), Plan: r.plan, DefaultBudget: DefaultBudget}
+	config = runner.Config{ID: string(r.header.Metadata.UID), Plan: r.plan, Inheritance: r.inheritance, DefaultBudget: DefaultBudget}
 	switch config.Status, err = r.stored(); {
 	case err != nil:
 	case config.Status.State.Plan != "":

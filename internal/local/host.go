@@ -20,6 +20,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/runner"
 )
 
 // version is the layout of the folders that this build writes.
@@ -36,6 +37,8 @@ const (
 
 // ErrNotFound says that no local run has a name.
 var ErrNotFound = errors.New("no such local run")
+
+var errTaken = errors.New("a run of this name exists")
 
 // Host is what local runs need of this machine.
 type Host struct {
@@ -67,10 +70,13 @@ type header struct {
 }
 
 // NewName makes up the name of a run. It is needed before Create, since a plan can refer to it.
-func NewName(workflow string) string {
+func NewName(workflow string) string { return runName(workflow, rand.String(suffixLength)) }
+
+const suffixLength = 5
+
+func runName(workflow, suffix string) string {
 	const longestPrefix = 50
-	prefix := strings.TrimRight(workflow[:min(len(workflow), longestPrefix)], "-.")
-	return prefix + "-" + rand.String(5)
+	return strings.TrimRight(workflow[:min(len(workflow), longestPrefix)], "-.") + "-" + suffix
 }
 
 // Create makes the folder of a new run, which starts when it is adopted.
@@ -78,36 +84,50 @@ func (h Host) Create(ctx context.Context, p *plan.Plan, setup Setup) (*Run, erro
 	if err := h.checkWorkspace(ctx, p, setup.Dir); err != nil {
 		return nil, err
 	}
-	run := &Run{host: h, dir: filepath.Join(h.Dir, p.Run.Name), plan: p, header: header{
+	return h.create(p.Run.Name, p, setup)
+}
+
+// create may be repeated for a run that has not started.
+func (h Host) create(name string, p *plan.Plan, setup Setup) (*Run, error) {
+	run := &Run{host: h, dir: filepath.Join(h.Dir, name), plan: p, header: header{
 		Version: version,
 		Metadata: metav1.ObjectMeta{
-			Name: p.Run.Name, UID: uuid.NewUUID(), CreationTimestamp: metav1.Now(),
+			Name: name, UID: uuid.NewUUID(), CreationTimestamp: metav1.Now(),
 			Annotations: map[string]string{v1.AnnotationWorkflow: p.Name},
 		},
 		Setup: setup,
 	}}
-	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the folder for local runs: %w", err)
+	if _, err := os.Stat(run.path(statusFile)); err == nil {
+		return nil, fmt.Errorf("%s: %w", name, errTaken)
 	}
-	if err := os.Mkdir(run.dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the run's folder: %w", err)
+	data, err := json.Marshal(run.header)
+	if err == nil {
+		err = os.MkdirAll(run.path(recordsDir), 0o700)
 	}
-	if err := run.initialize(); err != nil {
-		return nil, errors.Join(fmt.Errorf("storing the run: %w", err), os.RemoveAll(run.dir))
+	if err == nil {
+		err = writeFile(run.path(headerFile), data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("storing the run: %w", err)
 	}
 	run.object = run.with(v1.WorkflowRunStatus{})
 	return run, nil
 }
 
-func (r *Run) initialize() error {
-	data, err := json.Marshal(r.header)
-	if err != nil {
-		return err
+// Heir makes the run that goes on from this one, which has ended. The step named by redo, if any,
+// runs again. The heir's name follows from this run, so that a failed try can be repeated.
+func (r *Run) Heir(ctx context.Context, ended *runner.Ended, p *plan.Plan, setup Setup, redo string) (*Run, error) {
+	name := runName(r.object.WorkflowName(), string(r.header.Metadata.UID)[:suffixLength])
+	heir, err := r.host.create(name, p, setup)
+	if errors.Is(err, errTaken) {
+		return nil, fmt.Errorf("%w: it has been resumed already, by %s", runner.ErrCannotResume, name)
+	} else if err != nil {
+		return nil, err
 	}
-	if err := os.Mkdir(r.path(recordsDir), 0o700); err != nil {
-		return err
+	if heir.inheritance, err = ended.Resume(ctx, name, heir.Records(), redo); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(heir.dir))
 	}
-	return writeFile(r.path(headerFile), data)
+	return heir, nil
 }
 
 // Open finds a run by its name.

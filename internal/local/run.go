@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/engine"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/records"
@@ -25,14 +26,18 @@ type Run struct {
 	dir    string
 	header header
 	object *v1.WorkflowRun
-	// plan is set on a run that was just created, whose plan is not stored yet.
-	plan *plan.Plan
+	// These are set on a run that was just created, and has not stored them yet.
+	plan        *plan.Plan
+	inheritance *engine.Inheritance
 }
 
 func (r *Run) path(entry string) string { return filepath.Join(r.dir, entry) }
 
 // Object is the run as it was when it was found.
 func (r *Run) Object() *v1.WorkflowRun { return r.object }
+
+// Setup is what the run was started with.
+func (r *Run) Setup() Setup { return r.header.Setup }
 
 // Records reads the run's records.
 func (r *Run) Records() records.Store { return recordFiles(r.path(recordsDir)) }

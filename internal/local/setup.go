@@ -24,6 +24,8 @@ type Setup struct {
 	Script string `json:"script,omitempty"`
 	// Models are the replacements of models, each TO or FROM=TO.
 	Models []string `json:"models,omitempty"`
+	// Budget is what the run asked for in place of the workflow's. It also binds the run's heir.
+	Budget *v1.Budget `json:"budget,omitempty"`
 }
 
 // Models is what a Setup gives a run to call.

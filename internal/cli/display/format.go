@@ -84,6 +84,9 @@ func stats(took time.Duration, usage v1.Usage, tools int64) string {
 func total(out term.Output, status *v1.WorkflowRunStatus, p *plan.Plan, now time.Time) string {
 	spend := status.Spend
 	line := out.Paint(term.Bold, "total") + " · " + stats(RunTime(status, now), spend.Usage, spend.ToolCalls)
+	if spend.Inherited.USD > 0 {
+		line += "  · " + spend.Inherited.USD.String() + " of it before the resume"
+	}
 	if spend.Unconfirmed.USD > 0 {
 		line += "  · " + spend.Unconfirmed.USD.String() + " of it unconfirmed"
 	}

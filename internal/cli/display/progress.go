@@ -205,6 +205,9 @@ func (p *Progress) Changed(run *v1.WorkflowRun) {
 }
 
 func (p *Progress) remark(status v1.StepStatus) string {
+	if status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Message == "reused" {
+		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, " "+status.Name+" reused")
+	}
 	if status.Reason == "" && status.Phase != v1.PhaseSkipped {
 		return ""
 	}

@@ -56,6 +56,7 @@ func (f *Follower) Status(ctx context.Context, run *v1.WorkflowRun) error {
 		f.planned = true
 		f.observer.Planned(run, p)
 	}
+	f.known = max(f.known, status.State.Inherited) // Those belong to the story of the run that was resumed.
 	for ; f.known < status.State.Attempts; f.known++ {
 		f.live[f.known+1] = untold
 	}

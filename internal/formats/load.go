@@ -3,6 +3,8 @@
 package formats
 
 import (
+	"cmp"
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,10 +43,8 @@ func Load(path string, opts Options) (*Document, diag.List) {
 	}
 	document, problems := load(f, opts)
 	slices.SortStableFunc(problems, func(a, b diag.Problem) int {
-		if a.File != b.File {
-			return strings.Compare(a.File, b.File)
-		}
-		return a.Line - b.Line
+		// What is about no line, such as that the list is cut short, comes last.
+		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(cmp.Or(a.Line, math.MaxInt), cmp.Or(b.Line, math.MaxInt)))
 	})
 	return document, problems
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats"
 )
 
@@ -28,6 +29,7 @@ func TestNativeFaults(t *testing.T) {
 			":11: timeout must be a length of time, not the number 30\n  hint: add a unit, as in 30s", ":12: model must be text, not a list", "w.yaml:13: "),
 		"inside a long prompt": bad(nativeHeader+"  steps:\n  - name: refine\n    prompt: x\n  - name: b\n    prompt: |\n      One\n\n      {{refine}}\n      and {{refin}}\n", "w.yaml:13: "),
 		"inside a role":        bad(object("Workflow", "w", "{steps: [{name: a, role: r, prompt: x}]}")+object("AgentRole", "r", "\n  model: m\n  tools: [reed]"), "w.yaml:12: "),
+		"no echo of a fault":   bad(step("loop: {max: '3'}"), `:8: max must be a whole number, not the text "3"`),
 		"no header":            bad("steps:\n- {name: a, prompt: x}", ":1: the document needs an apiVersion and a kind"),
 		"empty":                bad("# nothing\n", "holds no workflow"),
 		"version":              bad("apiVersion: baton.dev/v1\nkind: Workflow", ":1: unknown apiVersion"),
@@ -114,6 +116,7 @@ func TestConfigSuppliesRolesAndCapabilities(t *testing.T) {
 	config, problems := formats.LoadConfig("config.yaml")
 	expectProblems(t, problems)
 	equal(t, "provider", config.Providers[0].Spec.BaseURL, "https://llm.example")
+	expectProblems(t, config.LocateProvider(0, diag.List{{Field: "baseURL", Message: "unreachable"}}), "config.yaml:5: unreachable")
 	opts.Roles, opts.RoleDirs = config.Role, []string{"extra"}
 
 	for path, want := range map[string]string{"w.toml": "configured", "w.md": "Surf."} {

@@ -30,8 +30,8 @@ func TestPikitSteps(t *testing.T) {
 		replies: replies{"a": says("")},
 		sent:    []string{pikitTurn("a", "a", "{{ input }} {{prev}} {{DATE}} <context>a</context> [] $IN"), pikitTurn("b", "b", "[]")},
 	}, {
-		name: "YAML words and numbers are text",
-		text: pikitFile("id: 1, prompt: no, loop: {max: 2, until: 0.10}"),
+		name: "scalars are taken for what the field wants",
+		text: pikitFile("id: 1, prompt: no, loop: {max: '2', until: 0.10}"),
 		sent: []string{pikitTurn("step-1", "1", "no"), pikitTurn("step-1", "1", "no")},
 	}, {
 		name:    "a failed step fails the run",

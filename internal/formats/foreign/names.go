@@ -34,7 +34,7 @@ func simplify(text, also string) string {
 			return r
 		}
 		return ' '
-	}, norm.NFD.String(text))
+	}, norm.NFKD.String(text))
 	text = strings.Join(strings.Fields(text), "-")
 	return strings.TrimRight(text[:min(len(text), longestName)], "-")
 }

@@ -21,8 +21,6 @@ func (c *converter) control(i int, native *v1.Step) {
 	}
 	once := c.revisits(i) == 0
 	switch limit := s.Loop.visits(); {
-	case limit < 1:
-		native.When = "false"
 	case once && !s.repeats():
 	case once && s.isCapped() && !s.Approval && len(s.jumps) == 0:
 		native.Loop = &v1.Loop{Max: limit, Until: s.says(s.Loop.Until), OnExhausted: v1.ExhaustedContinue}

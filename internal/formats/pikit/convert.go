@@ -38,7 +38,7 @@ func Convert(root *source.Node, opts foreign.Options) (*foreign.Workflow, diag.L
 		return nil, c.Problems
 	}
 	if c.flow = newFlow(f.Steps, c.Report); len(c.stops) == 0 {
-		c.Errorf(root.At("steps"), "the workflow has no step with a prompt or a command")
+		c.Errorf(root.At("steps"), "the workflow has no step that runs a prompt or a command")
 	}
 	if c.Problems.HasErrors() {
 		return nil, c.Problems

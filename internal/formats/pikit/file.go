@@ -60,7 +60,7 @@ func (l *loop) visits() int32 {
 
 func (s *step) hasWork() bool { return s.Prompt != "" || s.Command != "" }
 
-var lenient = source.Decoder{UnknownKeys: source.Warn, ScalarsAreText: true}
+var lenient = source.Decoder{UnknownKeys: source.Warn, LooseScalars: true}
 
 func read(root *source.Node, report *foreign.Report) *file {
 	f := &file{}

@@ -103,6 +103,10 @@ func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
 }
 
 func (f *flow) add(s step, report *foreign.Report) {
+	if s.Loop != nil && s.Loop.visits() < 1 {
+		report.Warnf(s.node.At("loop.max"), "step %s never runs, since its max is below 1", source.Quote(s.ID))
+		return
+	}
 	if !s.hasWork() {
 		if !s.Approval {
 			report.Warnf(s.node, "step %s has neither a prompt nor a command, and is passed over", source.Quote(s.ID))
@@ -157,7 +161,7 @@ func (f *flow) revisits(i int) (count int) {
 		switch {
 		case !slices.ContainsFunc(s.jumps, func(j jump) bool { return j.to <= i }):
 		case s.isCapped():
-			count += max(int(s.Loop.visits()), 1)
+			count += int(s.Loop.visits())
 		default:
 			count += visitLimit
 		}

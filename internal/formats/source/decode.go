@@ -26,8 +26,8 @@ const (
 // zero Decoder is as strict as kubectl and the API server are together.
 type Decoder struct {
 	UnknownKeys Policy
-	// ScalarsAreText accepts numbers and booleans, as they are written, where text is wanted.
-	ScalarsAreText bool
+	// LooseScalars accepts numbers and booleans where text is wanted, and numbers in quotes.
+	LooseScalars bool
 }
 
 // Decode fills the value that into points to. What is wrong is left at its zero value, and a
@@ -95,6 +95,7 @@ func (d *decoding) value(n *Node, v reflect.Value, name string) {
 			d.value(item, v.Index(i), "each item of "+name)
 		}
 	case !d.scalar(n, v):
+		n.rejected = true
 		d.report(wrongType(n, v.Type(), name))
 	}
 }
@@ -153,7 +154,7 @@ func (d *decoding) dictionary(n *Node, v reflect.Value) {
 }
 
 func (d *decoding) checkKey(member *Node) {
-	if member.keyIsNotText && !d.ScalarsAreText {
+	if member.keyIsNotText && !d.LooseScalars {
 		d.report(member.Problem(fmt.Sprintf("kubectl does not read the key %s as text", member.Key), "put it in quotes"))
 	}
 }
@@ -161,12 +162,14 @@ func (d *decoding) checkKey(member *Node) {
 // scalar reports whether n fits v.
 func (d *decoding) scalar(n *Node, v reflect.Value) bool {
 	switch {
-	case v.Kind() == reflect.String && (n.Kind == String || d.ScalarsAreText && n.Kind < List):
+	case v.Kind() == reflect.String && (n.Kind == String || d.LooseScalars && n.Kind < List):
 		v.SetString(n.Text)
 	case v.Kind() == reflect.Bool && n.Kind == Bool:
 		v.SetBool(n.literal == "true")
 	case (v.CanInt() || v.CanUint() || v.CanFloat()) && n.Kind == Number:
 		return json.Unmarshal([]byte(wholeIfExact(n.literal)), v.Addr().Interface()) == nil
+	case v.CanInt() && n.Kind == String && d.LooseScalars:
+		return json.Unmarshal([]byte(n.Text), v.Addr().Interface()) == nil
 	default:
 		return false
 	}

@@ -93,6 +93,19 @@ func (f *File) Problem(line int, message, hint string) diag.Problem {
 	return diag.Problem{File: f.Path, Line: line, Message: message, Hint: hint}
 }
 
+// pasteHint explains a syntax error that comes from copying a file out of a web page or a chat.
+func (f *File) pasteHint(line int) string {
+	if strings.HasPrefix(strings.TrimSpace(f.Text), "```") {
+		return "remove the ``` lines around the text"
+	}
+	for _, near := range []int{line, line - 1} {
+		if strings.Contains(f.Line(near), "\u00a0") {
+			return fmt.Sprintf("line %d has a no-break space; type an ordinary one in its place", near)
+		}
+	}
+	return ""
+}
+
 // lineAt is the line that holds a byte.
 func (f *File) lineAt(offset int) int {
 	line, _ := slices.BinarySearch(f.lineStarts, offset+1)

@@ -36,6 +36,8 @@ type Node struct {
 	literal string
 	// keyIsNotText is set when kubectl would read the key as a boolean or a number, and respell it.
 	keyIsNotText bool
+	// rejected is set once the value has been reported and decoded as zero.
+	rejected bool
 }
 
 // Get is the member of a map with that key, or nil.
@@ -114,11 +116,13 @@ func (n *Node) follow(path string) (next *Node, rest string) {
 }
 
 // Locate gives a file and a line to the problems that have none. Their fields are paths from n.
-func (n *Node) Locate(problems diag.List) diag.List {
-	located := slices.Clone(problems)
-	for i, p := range located {
-		if p.File == "" {
-			located[i] = n.At(p.Field).Place(p)
+// Those about a value that could not be decoded are left out, since they only follow from that.
+func (n *Node) Locate(problems diag.List) (located diag.List) {
+	for _, p := range problems {
+		if p.File != "" {
+			located = append(located, p)
+		} else if at := n.At(p.Field); !at.rejected {
+			located = append(located, at.Place(p))
 		}
 	}
 	return located

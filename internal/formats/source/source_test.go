@@ -3,6 +3,8 @@ package source_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -70,6 +72,8 @@ func TestYAMLIsReadAsKubectlReadsIt(t *testing.T) {
 		"text: {{input}}":                                    `starts with "{{" as a map`,
 		"flag: true\n\ncount: 1\ntext: {{input}} x":          "f:4: invalid YAML: did not find expected key\n  hint: put a value that starts with \"{{\" in quotes",
 		"flag: true\ntext: Do this: now":                     "f:2: invalid YAML: mapping values are not allowed in this context\n  hint: put a value that contains",
+		"```yaml\ntext: a\n```":                              "remove the ``` lines",
+		"text:\u00a0a\nflag: true":                           "line 1 has a no-break space",
 		"env:\n\tA: b":                                       "indent with spaces",
 		"{\"text\": \"a\",\n\"text\": \"b\"}":                `f:2: "text" is set twice, first on line 1`,
 		"flag: true\ntext: caf\xe9":                          "f:2: the file is not UTF-8 text",
@@ -79,6 +83,20 @@ func TestYAMLIsReadAsKubectlReadsIt(t *testing.T) {
 		if got := decode("f", text); !strings.Contains(got, want) {
 			t.Errorf("%q gives\n%s\nwant\n%s", text, got, want)
 		}
+	}
+}
+
+func TestDecodeFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "f.yaml")
+	var value sample
+	if n, problems := source.DecodeFile(path, &value); n != nil || !strings.HasPrefix(problems.String(), path+": cannot read the file: no such file") {
+		t.Errorf("a missing file gives %s", problems)
+	}
+	if err := os.WriteFile(path, []byte("text: a\nflga: true"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if n, problems := source.DecodeFile(path, &value); n == nil || value.Text != "a" || len(problems) != 1 || problems[0].Line != 2 {
+		t.Errorf("got %+v and %s", value, problems)
 	}
 }
 

@@ -28,7 +28,7 @@ func ParseTOML(f *File) (*Node, diag.List) {
 		if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = decodeErr.Position()
 		}
-		return nil, diag.List{f.Problem(line, "invalid TOML: "+strings.TrimPrefix(err.Error(), "toml: "), "")}
+		return nil, diag.List{f.Problem(line, "invalid TOML: "+strings.TrimPrefix(err.Error(), "toml: "), f.pasteHint(line))}
 	}
 	return root, nil
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ func yamlSyntaxProblem(f *File, err error) diag.Problem {
 		message = parts[2]
 	}
 	line = firstBadLine(f, line, message)
-	return f.Problem(line, "invalid YAML: "+message, yamlSyntaxHint(f.Line(line), message))
+	return f.Problem(line, "invalid YAML: "+message, cmp.Or(f.pasteHint(line), yamlSyntaxHint(f.Line(line), message)))
 }
 
 // firstBadLine improves on the library, which often names the line where the enclosing block

@@ -15,11 +15,10 @@ var wrappers = []string{"builtin", "busybox", "command", "env", "exec", "nice", 
 // wrapperSetting is a fixed option or number, or an assignment, before a wrapper's command.
 var wrapperSetting = regexp.MustCompile(`^([-0-9][^` + markerOpen + `]*$|\w+=)`)
 
-// interpreters have the letters of the options that take a program as text.
-var interpreters = map[string]string{
-	"sh": "c", "ash": "c", "bash": "c", "dash": "c", "ksh": "c", "zsh": "c", "su": "c",
-	"python": "c", "node": "ep", "perl": "eE", "php": "r", "ruby": "e",
-}
+var shells = []string{"sh", "ash", "bash", "dash", "ksh", "zsh", "su"}
+
+// interpreters have the letters of the options that take a program as text, as -c does for shells.
+var interpreters = map[string]string{"python": "c", "node": "ep", "perl": "eE", "php": "r", "ruby": "e"}
 
 // programName is the name of a command without its directory or version: python for /bin/python3.
 func programName(word string) string { return strings.TrimRight(path.Base(word), "0123456789.") }
@@ -66,12 +65,21 @@ func (d dangers) findInCommand(words []*syntax.Word) {
 		return
 	}
 	c := commandOf(words)
+	for _, setting := range words[:len(words)-len(c.words)] {
+		if name, _, _ := strings.Cut(wordText(setting), "="); slices.Contains(evaluatedVariables, name) {
+			d[setting] = inEvaluatedVariable
+		}
+	}
 	d[c.words[0]] = asCommand
+	if c.interprets() && !c.runsItsInput() {
+		markAll(d, asCode, c.operands().first()...)
+	}
 	switch c.texts[0] {
 	case "eval", "alias", "trap", "compgen":
 		markAll(d, asCode, c.words[1:]...)
-	case "source", ".":
-		markAll(d, asCode, c.operands().first()...)
+	case "ssh": // It hands all that follows the host to a shell.
+		operands := c.operands().words
+		markAll(d, asCode, operands[min(len(operands), 1):]...)
 	case "let":
 		markAll(d, inArithmetic, c.words[1:]...)
 	case "declare", "typeset", "local", "export", "readonly", "read", "readarray", "mapfile", "unset", "wait":
@@ -81,14 +89,24 @@ func (d dangers) findInCommand(words []*syntax.Word) {
 	case "printf":
 		d.findInPrintf(c)
 	case "test", "[":
-		for i := 2; i < len(c.words); i++ {
-			// A value in the word before could be -v too.
-			if before := c.texts[i-1]; before == "-v" || strings.HasPrefix(before, markerOpen) {
-				d[c.words[i]] = asName
+		d.findInTest(c)
+	}
+	d.findPrograms(c)
+}
+
+// findInTest marks what could become the operand of -v, whose subscript bash evaluates.
+func (d dangers) findInTest(c command) {
+	for i := 1; i < len(c.words); i++ {
+		if before := c.texts[i-1]; before == "-v" || strings.ContainsAny(before, markerOpen+expansion) {
+			d[c.words[i]] = asName
+		}
+		for _, part := range c.words[i].Parts {
+			switch part.(type) {
+			case *syntax.CmdSubst, *syntax.ParamExp:
+				d[part] = inSplitOperand
 			}
 		}
 	}
-	d.findPrograms(c)
 }
 
 func (d dangers) findInPrintf(c command) {
@@ -99,11 +117,10 @@ func (d dangers) findInPrintf(c command) {
 	markAll(d, asFormat, c.operands().first()...)
 }
 
-// findPrograms marks the program text of an interpreter, wherever in a command that is named, as
-// in find -exec sh -c or docker run IMAGE bash -c.
+// findPrograms marks the program text of an interpreter, and that of a shell wherever in a command
+// it is named, as in find -exec sh -c or docker run IMAGE bash -c.
 func (d dangers) findPrograms(c command) {
-	var letters string
-	var wantsProgram bool
+	letters, wantsProgram := interpreters[programName(c.texts[0])], false
 	for i, text := range c.texts {
 		switch {
 		case wantsProgram && (!strings.HasPrefix(text, "-") || strings.Contains(text, markerOpen)):
@@ -112,9 +129,9 @@ func (d dangers) findPrograms(c command) {
 		case letters != "" && (isOption(text, letters) || strings.HasPrefix(text, "--eval") || strings.HasPrefix(text, "--command")):
 			d[c.words[i]] = asCode
 			wantsProgram = true
-		case interpreters[programName(text)] != "":
-			letters = interpreters[programName(text)]
-		case letters != "" && !strings.HasPrefix(text, "-") && path.Ext(text) != "":
+		case slices.Contains(shells, programName(text)):
+			letters = "c"
+		case i > 0 && !strings.HasPrefix(text, "-") && path.Ext(text) != "":
 			letters = "" // A script file, to which the remaining options belong.
 		}
 	}
@@ -136,15 +153,18 @@ func (d dangers) findInInput(statement *syntax.Stmt) {
 
 func runsItsInput(statement *syntax.Stmt) bool {
 	call, isCall := statement.Cmd.(*syntax.CallExpr)
-	if !isCall || len(call.Args) == 0 {
-		return false
-	}
-	c := commandOf(call.Args)
-	if interpreters[programName(c.texts[0])] == "" && c.texts[0] != "source" && c.texts[0] != "." {
-		return false
-	}
+	return isCall && len(call.Args) > 0 && commandOf(call.Args).runsItsInput()
+}
+
+// interprets reports whether the command runs a program that it is given.
+func (c command) interprets() bool {
+	name := programName(c.texts[0])
+	return slices.Contains(shells, name) || interpreters[name] != "" || c.texts[0] == "source" || c.texts[0] == "."
+}
+
+func (c command) runsItsInput() bool {
 	operands := c.operands().texts
 	options := c.texts[1 : len(c.texts)-len(operands)]
-	return len(operands) == 0 || operands[0] == "/dev/stdin" || operands[0] == "pipefail" && len(operands) == 1 ||
-		slices.Contains(options, "-") || slices.Contains(options, "-s")
+	return c.interprets() && (len(operands) == 0 || operands[0] == "/dev/stdin" ||
+		slices.Equal(operands, []string{"pipefail"}) || slices.Contains(options, "-") || slices.Contains(options, "-s"))
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,12 +26,16 @@ var (
 		`pass it as an argument, as in sh -c 'echo "$1"' sh {{input}}, or through env`}
 	asFormat = &danger{"in the format of printf, which would interpret the value",
 		`write printf '%s\n' {{input}}`}
+	inSplitOperand = &danger{"in an unquoted expansion, whose words test would take as operators",
+		"put the expansion in double quotes"}
 	inExpansion = &danger{"in a part of ${…} where it cannot be quoted",
 		"assign it to a variable first, and quote that"}
 	asDelimiter = &danger{"in the delimiter of a here-document",
 		"use a fixed word such as EOF; no value can end the document"}
 	inClosedHereDoc = &danger{"in a quoted here-document that cannot take a value",
 		"use a plain word as its delimiter, as in <<'EOF', and $(…) in place of backquotes"}
+	inBackquotes = &danger{"in backquotes with a backslash, which the shell reads twice",
+		"write $(…) in place of the backquotes"}
 	afterJoiner = &danger{`right after a $ or a \, which would act on it`,
 		`write \$ or \\ for the character itself`}
 	inUnknownPlace = &danger{"in a place that cannot take a value",
@@ -126,6 +131,9 @@ func markAll[N syntax.Node](d dangers, danger *danger, nodes ...N) {
 	}
 }
 
+// descriptorElement starts {NAME[SUBSCRIPT]}>FILE, which assigns to an element of an array.
+var descriptorElement = regexp.MustCompile(`^\{\w+\[`)
+
 func (d dangers) findInAssignment(node syntax.Node, declared attributes) {
 	switch node := node.(type) {
 	case *syntax.Assign:
@@ -134,6 +142,10 @@ func (d dangers) findInAssignment(node syntax.Node, declared attributes) {
 			d[node.Value] = asName
 		} else if declared.evaluated[node.Name.Value] {
 			d[node.Value], d[node.Array] = inEvaluatedVariable, inEvaluatedVariable
+		}
+	case *syntax.Word:
+		if descriptorElement.MatchString(wordText(node)) {
+			markAll(d, inSubscript, node.Parts...)
 		}
 	case *syntax.ArrayElem:
 		d[node.Index] = inSubscript

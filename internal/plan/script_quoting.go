@@ -80,16 +80,23 @@ func (s *survey) enter(node syntax.Node, outer nesting) nesting {
 			s.hereDocs[node.Hdoc] = node
 		}
 	case *syntax.Word:
+		s.findLoneDollars(node.Parts)
 		inner.inWord = true
 		if inner.hereDoc = s.hereDocs[node]; inner.hereDoc != nil {
 			inner.quoting = alreadyQuoted
 		}
 	case *syntax.DblQuoted:
+		s.findLoneDollars(node.Parts)
 		inner.inWord, inner.quoting = true, alreadyQuoted
 	case *syntax.ParamExp:
 		// Shells disagree on what quotes mean in there.
 		if outer.hereDoc != nil {
 			inner.danger = cmp.Or(inner.danger, inExpansion)
+		}
+	case *syntax.CmdSubst:
+		// The shell strips backslashes in backquotes before it parses what is left.
+		if node.Backquotes && strings.Contains(s.source[node.Left.Offset():node.Right.Offset()], `\`) {
+			inner.danger = cmp.Or(inner.danger, inBackquotes)
 		}
 	case *syntax.Comment:
 		s.record(node.Text, place{quoting: alreadyQuoted}, "")
@@ -130,6 +137,17 @@ func (s *survey) record(text string, where place, joiners string) {
 	}
 }
 
+// findLoneDollars finds a $ before a marker, which the parser makes a literal of its own.
+func (s *survey) findLoneDollars(parts []syntax.WordPart) {
+	for i := 1; i < len(parts); i++ {
+		before, _ := parts[i-1].(*syntax.Lit)
+		after, _ := parts[i].(*syntax.Lit)
+		if before != nil && after != nil && before.Value == "$" && strings.HasPrefix(after.Value, markerOpen) {
+			s.dangers[after] = afterJoiner
+		}
+	}
+}
+
 func isEscaped(text string, at int) bool {
 	return (at-len(strings.TrimRight(text[:at], `\`)))%2 == 1
 }
@@ -152,7 +170,10 @@ func (s *survey) openHereDoc(delimiter *syntax.Word, body *syntax.Lit) bool {
 	return true
 }
 
-// wordText is a word without its quotes, and with a question mark for each expansion.
+// expansion stands for a part of a word that is only known when the script runs.
+const expansion = "\x00"
+
+// wordText is a word without its quotes.
 func wordText(word *syntax.Word) string { return partsText(word.Parts) }
 
 func partsText(parts []syntax.WordPart) string {
@@ -166,7 +187,7 @@ func partsText(parts []syntax.WordPart) string {
 		case *syntax.DblQuoted:
 			text.WriteString(partsText(part.Parts))
 		default:
-			text.WriteString("?")
+			text.WriteString(expansion)
 		}
 	}
 	return text.String()

@@ -33,8 +33,8 @@ var (
 	asDelimiter = &danger{"in the delimiter of a here-document",
 		"use a fixed word such as EOF; no value can end the document"}
 	inClosedHereDoc = &danger{"in a quoted here-document that cannot take a value",
-		"use a plain word as its delimiter, as in <<'EOF', and $(…) in place of backquotes"}
-	inBackquotes = &danger{"in backquotes with a backslash, which the shell reads twice",
+		"use a plain word as its delimiter, as in <<'EOF'"}
+	inBackquotes = &danger{"in backquotes with a backslash or a here-document, which the shell reads twice",
 		"write $(…) in place of the backquotes"}
 	afterJoiner = &danger{`right after a $ or a \, which would act on it`,
 		`write \$ or \\ for the character itself`}

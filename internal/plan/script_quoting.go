@@ -69,6 +69,10 @@ func surveyScript(file *syntax.File, source string, markers int) *survey {
 	return s
 }
 
+// readTwice finds what backquotes change: the shell strips their backslashes before it parses what
+// is left, and opening a here-document adds backslashes.
+var readTwice = regexp.MustCompile(`\\|<<`)
+
 // enter records the markers in a node, and returns the nesting of its children.
 func (s *survey) enter(node syntax.Node, outer nesting) nesting {
 	outer.danger = cmp.Or(outer.danger, s.dangers[node])
@@ -94,8 +98,7 @@ func (s *survey) enter(node syntax.Node, outer nesting) nesting {
 			inner.danger = cmp.Or(inner.danger, inExpansion)
 		}
 	case *syntax.CmdSubst:
-		// The shell strips backslashes in backquotes before it parses what is left.
-		if node.Backquotes && strings.Contains(s.source[node.Left.Offset():node.Right.Offset()], `\`) {
+		if node.Backquotes && readTwice.MatchString(s.source[node.Left.Offset():node.Right.Offset()]) {
 			inner.danger = cmp.Or(inner.danger, inBackquotes)
 		}
 	case *syntax.Comment:

@@ -179,7 +179,7 @@ func TestPlacesInScripts(t *testing.T) {
 			"python3 - <<EOF\nprint('{{a}}')\nEOF", "bash -o pipefail <<'EOF'\necho {{a}}\nEOF", `bash <(echo {{a}})`, `ssh host echo {{a}}`,
 		},
 		"in an unquoted expansion":            {`[ $(grep -c {{a}} file) -gt 0 ]`},
-		"in backquotes with a backslash":      {"v=`cat <<E\n\\$(({{a}}))\nE\n`"},
+		"in backquotes with a backslash":      {"v=`cat <<E\n\\$(({{a}}))\nE\n`", "v=`cat <<'E'\n$(({{a}}))\nE\n`"},
 		"in the format of printf":             {`printf {{a}}`, `printf -- "x {{a}}\n"`, `printf -v v {{a}}`},
 		"where it cannot be quoted":           {`echo ${v:={{a}}}`, `echo "${v/x/{{a}}}"`, `echo "${v:-'{{a}}'}"`, "cat <<EOF\n${v:-{{a}}}\nEOF"},
 		"in a quoted here-document that":      {"cat <<'THE END'\n{{a}}\nTHE END"},

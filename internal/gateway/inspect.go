@@ -124,9 +124,14 @@ func (s *inspection) content(value gjson.Result, depth int) error {
 }
 
 func (s *inspection) part(value gjson.Result, depth int) error {
+	kind := value.Get("type").Str
+	if kind == "text" || kind == "input_text" || kind == "output_text" {
+		// Most of a request is text, which split would decode for nothing.
+		s.noteCache(value.Get("cache_control"))
+		return nil
+	}
 	part := split(value)
 	s.noteCache(part.get("cache_control"))
-	kind := part.get("type").Str
 	if s.isReference(kind, &part) {
 		return unbounded("a reference to a stored item", whyStored)
 	}

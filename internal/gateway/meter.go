@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/tidwall/gjson"
 
@@ -69,7 +68,7 @@ func (m *meter) endEvent() {
 	m.event = m.event[:0]
 	switch {
 	case string(data) == "[DONE]":
-		m.final, m.ended = m.final || m.unfinished <= 0, true
+		m.final, m.ended = true, true
 	case gjson.ValidBytes(data):
 		m.dialect.readEvent(m, gjson.ParseBytes(data))
 	}
@@ -82,7 +81,7 @@ func (m *meter) readChat(chunk gjson.Result) {
 			m.cutOff = m.cutOff || reason == "length"
 		}
 	}
-	if usage := chunk.Get("usage"); usage.IsObject() {
+	if chunk.Get("usage").IsObject() {
 		m.readOpenAIUsage(chunk, "prompt", "completion")
 		m.final = m.unfinished <= 0
 	}
@@ -169,7 +168,7 @@ func (m *meter) tokens() (providers.Tokens, bool) {
 }
 
 func (m *meter) statedCharge() (v1.USD, bool) {
-	if m.charge == nil || *m.charge < 0 || math.IsNaN(*m.charge) || *m.charge > v1.MaxUSD.Dollars() {
+	if m.charge == nil || *m.charge < 0 || *m.charge > v1.MaxUSD.Dollars() {
 		return 0, false
 	}
 	return v1.Dollars(*m.charge), true

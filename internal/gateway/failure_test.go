@@ -1,0 +1,191 @@
+package gateway_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// begin returns once the first event has come through, which it does while the provider still hangs.
+func (r *rig) begin(ctx context.Context) *bufio.Reader {
+	r.tb.Helper()
+	response, err := r.open(ctx, chat, ask(chat, `"stream":true`))
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+	r.tb.Cleanup(func() { response.Body.Close() })
+	events := bufio.NewReader(response.Body)
+	if line, err := events.ReadString('\n'); !strings.Contains(line, "Hel") {
+		r.tb.Fatalf("got %q, %v", line, err)
+	}
+	return events
+}
+
+func TestACutStreamIsChargedItsBound(t *testing.T) {
+	for name, cut := range map[string]func(r *rig, hangUp func()){
+		"by the caller":          func(_ *rig, hangUp func()) { hangUp() },
+		"by the end of its step": func(r *rig, _ func()) { r.revoke() },
+		"by a drain that cannot wait": func(r *rig, _ func()) {
+			ctx, cancel := context.WithCancel(t.Context())
+			cancel()
+			if err := r.gateway.Drain(ctx); !errors.Is(err, context.Canceled) {
+				r.tb.Errorf("Drain returned %v", err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, chat, hanging(nil))
+			ctx, hangUp := context.WithCancel(t.Context())
+			defer hangUp()
+			events := r.begin(ctx)
+			cut(r, hangUp)
+			if _, err := io.ReadAll(events); err == nil {
+				t.Error("the stream seemed whole")
+			}
+			r.expectBoundCharged()
+		})
+	}
+}
+
+func TestAReplyCutByTheProviderIsChargedItsBound(t *testing.T) {
+	for _, path := range paths {
+		for _, streamed := range []bool{true, false} {
+			r := newRig(t, path, nil, withScript("default: {text: Hello, errors: [{stream: cut, times: always}]}"))
+			got := r.post(path, ask(path, fmt.Sprintf(`"stream":%t`, streamed)))
+			if streamed && (got.err == nil || !strings.Contains(got.body, "Hello")) || !streamed && got.status != http.StatusBadGateway {
+				t.Errorf("%s: got %+v", path, got)
+			}
+			if usage := r.tab.Close(); !usage.Estimated || usage.OutputTokens != 16_000 {
+				t.Errorf("%s: charged %+v", path, usage)
+			}
+		}
+	}
+}
+
+func TestACallerThatStopsReadingHoldsNoReservation(t *testing.T) {
+	flood := func(w http.ResponseWriter, request *http.Request) {
+		answering(http.StatusOK, stream("Hel"))(w, request)
+		// More than any socket buffers hold.
+		for range 256 {
+			if _, err := io.WriteString(w, stream(strings.Repeat("x", 1<<20))); err != nil {
+				return
+			}
+		}
+	}
+	for name, timeout := range map[string]time.Duration{"after a while": 200 * time.Millisecond, "when its step ends": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, chat, flood, func(r *rig) { r.config.WriteTimeout = timeout })
+			r.begin(t.Context())
+			if timeout == time.Hour {
+				r.revoke()
+			}
+			r.expectBoundCharged()
+		})
+	}
+}
+
+func TestAProviderThatNeverAnswers(t *testing.T) {
+	r := newRig(t, chat, func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() },
+		func(r *rig) { r.config.CallTimeout = 50 * time.Millisecond })
+	r.post(chat, ask(chat)).expect(t, http.StatusGatewayTimeout, "did not answer within 50ms")
+}
+
+func TestARefusedCallCostsNothing(t *testing.T) {
+	for status, want := range map[int]int{400: 400, 429: 429, 500: 500, 529: 529, http.StatusGone: http.StatusNotFound} {
+		r := newRig(t, chat, nil, withScript(fmt.Sprintf("default: {errors: [{status: %d, message: no luck, retryAfter: 7s, times: always}]}", status)))
+		got := r.post(chat, ask(chat))
+		got.expect(t, want, "no luck")
+		if got.header.Get("Retry-After") != "7" || r.tab.Close() != (v1.Usage{}) {
+			t.Errorf("%d: got %v, and charged %+v", status, got.header, r.tab.Usage())
+		}
+	}
+}
+
+func TestACallThatReachesNoProviderCostsNothing(t *testing.T) {
+	// Its certificate is one that the gateway does not trust.
+	server := httptest.NewTLSServer(fine)
+	defer server.Close()
+	r := newRig(t, chat, nil, func(r *rig) { r.provider.Spec.BaseURL = server.URL })
+	r.post(chat, ask(chat)).expect(t, http.StatusBadGateway, "calling provider acme: tls")
+	if usage := r.tab.Close(); usage != (v1.Usage{}) {
+		t.Errorf("charged %+v", usage)
+	}
+}
+
+func TestTheKeyIsNeverRepeated(t *testing.T) {
+	escaped := strings.ReplaceAll(key, "/", `\/`)
+	for name, upstream := range map[string]http.HandlerFunc{
+		"in a 401":     answering(http.StatusUnauthorized, `{"error":{"message":"Incorrect key `+key+` or `+escaped+`"}}`),
+		"in an answer": answering(http.StatusOK, `{"text":"`+key+`"}`),
+		"across two writes of a stream": func(w http.ResponseWriter, request *http.Request) {
+			answering(http.StatusOK, `data: {"error":"`+key[:14])(w, request)
+			_ = http.NewResponseController(w).Flush()
+			_, _ = io.WriteString(w, key[14:]+"\"}\n\n")
+		},
+		"in a header": func(w http.ResponseWriter, request *http.Request) {
+			w.Header().Set("X-Echo", request.Header.Get("Authorization"))
+		},
+		"in a reply that is not HTTP": func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			_, _ = io.WriteString(conn, key+"\r\n\r\n")
+			conn.Close()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := fmt.Sprint(newRig(t, chat, upstream).post(chat, ask(chat)))
+			if strings.Contains(got, "0123456789") || !strings.Contains(got, "[redacted]") {
+				t.Error(got)
+			}
+		})
+	}
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	r := newRig(t, chat, http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP)
+	r.post(chat, ask(chat)).expect(t, http.StatusFailedDependency, "redirect")
+	if len(r.requests()) != 1 || r.tab.Usage().Calls != 0 {
+		t.Errorf("%d requests, and %+v", len(r.requests()), r.tab.Usage())
+	}
+}
+
+func TestAChangedKeyTakesEffectAtOnce(t *testing.T) {
+	r := newRig(t, chat, fine)
+	r.key = "second-key\n"
+	r.post(chat, ask(chat))
+	if got := r.last().Header.Get("Authorization"); got != "Bearer second-key" {
+		t.Errorf("sent %q", got)
+	}
+	r.mu.Lock()
+	r.key = ""
+	r.mu.Unlock()
+	r.post(chat, ask(chat)).expect(t, http.StatusServiceUnavailable, "KEY is not set")
+}
+
+func TestDrainLetsCallsInFlightFinish(t *testing.T) {
+	release := make(chan struct{})
+	r := newRig(t, chat, hanging(release), withLimit(30*cent))
+	events := r.begin(t.Context())
+	// This call finds no room beside the first, or else comes too late.
+	second := make(chan reply)
+	go func() { second <- r.post(chat, ask(chat)) }()
+	drained := make(chan error)
+	go func() { drained <- r.gateway.Drain(t.Context()) }()
+	(<-second).expect(t, http.StatusServiceUnavailable, "stopping")
+
+	close(release)
+	if err := <-drained; err != nil || r.tab.Usage().Tokens != 11 {
+		t.Errorf("Drain returned %v with %+v settled", err, r.tab.Usage())
+	}
+	if rest, err := io.ReadAll(events); err != nil || !strings.Contains(string(rest), "[DONE]") {
+		t.Errorf("got %q, %v", rest, err)
+	}
+}

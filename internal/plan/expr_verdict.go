@@ -9,7 +9,7 @@ import (
 )
 
 // verdicts are the words with which an answer approves, and which it negates to object.
-var verdicts = strings.Fields(`ACCEPTED APPROVE APPROVED CLEAN COMPLETE COMPLETED CORRECT DONE FINISHED FIXED
+var verdicts = strings.Fields(`ACCEPTED APPROVE APPROVED CLEAN COMPLETE COMPLETED CORRECT DONE FINISHED FIXED IMPROVED
 	OK PASS PASSED PASSING READY RESOLVED SAFE SATISFIED SUCCESS SUCCESSFUL VALID VERIFIED`)
 
 // warnOfLooseVerdict points out a search for a bare verdict, which its negation satisfies too.

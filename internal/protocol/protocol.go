@@ -21,6 +21,9 @@ const (
 	GatewayPath = "/gateway"
 )
 
+// GatewayHeader marks a refusal as the gateway's own, and not a provider's.
+const GatewayHeader = "Baton-Gateway"
+
 // Variables from which an agent takes its settings. It works in its current directory.
 const (
 	// EnvBroker holds the broker's URL.

@@ -7,6 +7,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/ledger"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/providers/wire"
 )
 
@@ -47,6 +48,7 @@ func onTheWire(err error) *wire.Error {
 func writeError(w http.ResponseWriter, dialect v1.Protocol, err error) {
 	reply := onTheWire(err)
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set(protocol.GatewayHeader, "1")
 	if reply.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	} else if reply.Status < http.StatusInternalServerError {
@@ -54,5 +56,5 @@ func writeError(w http.ResponseWriter, dialect v1.Protocol, err error) {
 		w.Header().Set("X-Should-Retry", "false")
 	}
 	w.WriteHeader(reply.Status)
-	_, _ = w.Write(reply.Body(dialect)) // A caller that has gone needs no answer.
+	_, _ = w.Write(reply.Body(dialect)) //nolint:gosec // It is JSON, and a caller that has gone needs no answer.
 }

@@ -81,7 +81,7 @@ func TestACallerThatStopsReadingHoldsNoReservation(t *testing.T) {
 			}
 		}
 	}
-	for name, timeout := range map[string]time.Duration{"after a while": 200 * time.Millisecond, "when its step ends": time.Hour} {
+	for name, timeout := range map[string]time.Duration{"after a while": time.Second, "when its step ends": time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, chat, flood, func(r *rig) { r.config.WriteTimeout = timeout })
 			r.begin(t.Context())
@@ -104,7 +104,7 @@ func TestARefusedCallCostsNothing(t *testing.T) {
 		r := newRig(t, chat, nil, withScript(fmt.Sprintf("default: {errors: [{status: %d, message: no luck, retryAfter: 7s, times: always}]}", status)))
 		got := r.post(chat, ask(chat))
 		got.expect(t, want, "no luck")
-		if got.header.Get("Retry-After") != "7" || r.tab.Close() != (v1.Usage{}) {
+		if got.header.Get("Retry-After") != "7" || got.header.Get("Baton-Gateway") != "" || r.tab.Close() != (v1.Usage{}) {
 			t.Errorf("%d: got %v, and charged %+v", status, got.header, r.tab.Usage())
 		}
 	}
@@ -179,7 +179,11 @@ func TestDrainLetsCallsInFlightFinish(t *testing.T) {
 	go func() { second <- r.post(chat, ask(chat)) }()
 	drained := make(chan error)
 	go func() { drained <- r.gateway.Drain(t.Context()) }()
-	(<-second).expect(t, http.StatusServiceUnavailable, "stopping")
+	refused := <-second
+	refused.expect(t, http.StatusServiceUnavailable, "stopping")
+	if refused.header.Get("Baton-Gateway") == "" {
+		t.Error("the refusal could be taken for a provider's")
+	}
 
 	close(release)
 	if err := <-drained; err != nil || r.tab.Usage().Tokens != 11 {

@@ -60,7 +60,7 @@ func New(config Config) *Gateway {
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, time.Minute)
 	g := &Gateway{config: config}
 	g.admitting, g.stopAdmitting = context.WithCancel(context.Background())
-	g.serving, g.stopServing = context.WithCancel(context.Background())
+	g.serving, g.stopServing = context.WithCancel(context.Background()) //nolint:gosec // Drain ends it.
 	return g
 }
 

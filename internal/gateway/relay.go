@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"baton.dev/baton/internal/protocol"
 )
 
 // maxReply is the size of the largest reply that is not streamed, and of one line of a stream.
@@ -120,7 +122,7 @@ func (d *downstream) setDeadline(deadline time.Time) {
 }
 
 func (d *downstream) begin(response *http.Response, redact redactor) {
-	for name, values := range passedOn(response.Header, "Set-Cookie", "Alt-Svc") {
+	for name, values := range passedOn(response.Header, "Set-Cookie", "Alt-Svc", protocol.GatewayHeader) {
 		for _, value := range values {
 			d.w.Header().Add(name, string(redact.failure([]byte(value))))
 		}

@@ -53,6 +53,8 @@ type owner struct {
 	mu     sync.Mutex
 	stored v1.Amount
 	writes int
+	// atRisk is the most that a crash during a call would have forfeited.
+	atRisk v1.USD
 }
 
 func newOwner(limit v1.Limit) *owner {
@@ -168,7 +170,7 @@ func TestRaisingALimitWakesAWaitingCall(t *testing.T) {
 		run := runBudget(dollars(v1.Dollar))
 		tab := ledger.NewTab(run)
 		reserve(t, tab, fixed(v1.Dollar))
-		go reserve(t, tab, fixed(v1.Dollar))
+		go func() { _, _ = tab.Reserve(t.Context(), fixed(v1.Dollar)) }()
 		synctest.Wait()
 		run.SetLimit(dollars(2*v1.Dollar), false)
 		synctest.Wait()
@@ -232,6 +234,35 @@ func TestNinetyPercentOfADollarIsUsable(t *testing.T) {
 	}
 }
 
+// agentLoop makes the calls of a growing conversation, with a tool between each two.
+func (o *owner) agentLoop(t *testing.T, calls int64, length time.Duration) {
+	t.Helper()
+	tab := ledger.NewTab(o.account)
+	for i := range calls {
+		r := reserve(t, tab, ordinary(8000+500*i))
+		o.mu.Lock()
+		spent, _ := o.account.Balance()
+		o.atRisk = max(o.atRisk, o.stored.Minus(spent).USD)
+		o.mu.Unlock()
+		time.Sleep(length)
+		r.Settle(used(cost(2000+100*i, 400)), false)
+		time.Sleep(time.Second)
+	}
+}
+
+func TestAStepsFirstCallNeedsNoWriteOfItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := newOwner(dollars(v1.Dollar))
+		for range 5 {
+			o.write(true)
+			o.agentLoop(t, 1, time.Second)
+		}
+		if o.writes != 5 {
+			t.Errorf("5 steps took %d writes", o.writes)
+		}
+	})
+}
+
 func TestAnAgentLoopNeedsFewWritesAndACrashForfeitsLittle(t *testing.T) {
 	for _, test := range []struct {
 		limit, forfeit v1.USD
@@ -246,28 +277,12 @@ func TestAnAgentLoopNeedsFewWritesAndACrashForfeitsLittle(t *testing.T) {
 				o := newOwner(v1.Limit{USD: &test.limit, Tokens: new(int64(50_000_000))})
 				o.write(true)
 				var wg sync.WaitGroup
-				var most v1.USD
 				for caller := range test.callers {
-					wg.Go(func() {
-						tab := ledger.NewTab(o.account)
-						for i := range test.calls {
-							r := reserve(t, tab, ordinary(8000+500*i))
-							o.mu.Lock()
-							if i == 0 && test.callers == 1 && o.writes != 1 {
-								t.Error("the first call needed a write")
-							}
-							spent, _ := o.account.Balance()
-							most = max(most, o.stored.Minus(spent).USD)
-							o.mu.Unlock()
-							time.Sleep(time.Second + time.Duration(caller)*77*time.Millisecond)
-							r.Settle(used(cost(2000+100*i, 400)), false)
-							time.Sleep(time.Second)
-						}
-					})
+					wg.Go(func() { o.agentLoop(t, test.calls, time.Second+time.Duration(caller)*77*time.Millisecond) })
 				}
 				wg.Wait()
-				t.Logf("%d writes, and at most %s to forfeit", o.writes, most)
-				if int64(o.writes)*5 >= test.callers*test.calls || most > test.forfeit {
+				t.Logf("%d writes, and at most %s to forfeit", o.writes, o.atRisk)
+				if int64(o.writes)*5 >= test.callers*test.calls || o.atRisk > test.forfeit {
 					t.Error("too many writes, or too much granted")
 				}
 				o.write(false)

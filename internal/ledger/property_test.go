@@ -185,11 +185,7 @@ func TestTheBillNeverPassesALimit(t *testing.T) {
 				time.Sleep(milliseconds(length))
 			}
 			wg.Wait()
-			for _, a := range append(accounts, allSteps...) {
-				if spent, reserved := a.Balance(); reserved != (v1.Amount{}) || a.Propose(false) != spent {
-					t.Errorf("a reservation or a place in a queue was left behind: %+v", reserved)
-				}
-			}
+			expectSettled(t, append(accounts, allSteps...))
 			for _, a := range allSteps {
 				if spent, _ := a.Balance(); spent.USD > 70*cent {
 					t.Errorf("a step spent %s", spent.USD)
@@ -197,4 +193,12 @@ func TestTheBillNeverPassesALimit(t *testing.T) {
 			}
 		})
 	})
+}
+
+func expectSettled(t *rapid.T, accounts []*ledger.Account) {
+	for _, a := range accounts {
+		if spent, reserved := a.Balance(); reserved != (v1.Amount{}) || a.Propose(false) != spent {
+			t.Errorf("a reservation or a place in a queue was left behind: %+v", reserved)
+		}
+	}
 }

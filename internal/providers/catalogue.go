@@ -76,7 +76,7 @@ func listings() []*listing {
 
 func preference(name string) int32 {
 	if i := slices.Index(preferred, name); i >= 0 {
-		return int32(len(preferred) - i) //nolint:gosec // A handful.
+		return int32(len(preferred) - i)
 	}
 	return 0
 }

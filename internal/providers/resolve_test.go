@@ -162,6 +162,14 @@ func TestAStandInAnswersForEveryName(t *testing.T) {
 	expectNames(t, providers.Config{StandIn: script}, map[string]string{"smart": "scripted:smart OpenAI;", "tier:build": "scripted:build OpenAI;"})
 }
 
+func TestARehearsalNeverGoesOnWithARealModel(t *testing.T) {
+	script, _ := scripted.Parse([]byte("default: {text: OK}"))
+	model, _, _ := providers.New(providers.Config{StandIn: script}).Resolve("openai:gpt-5")
+	if _, err := providers.New(local("OPENAI_API_KEY=k")).Route(t.Context(), model); err == nil || !strings.Contains(err.Error(), "began with a script") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestKeyVariables(t *testing.T) {
 	got := providers.KeyVariables([]v1.ModelProvider{provider(t, "acme", `{apiKey: {env: ACME_KEY}}`)})
 	for _, name := range []string{"ACME_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY", "HF_TOKEN"} {

@@ -51,6 +51,9 @@ func (s *Set) Route(ctx context.Context, model protocol.Model) (*Route, error) {
 	if err := s.check(p); err != nil {
 		return nil, err
 	}
+	if model.Scripted && !p.scripted {
+		return nil, fmt.Errorf("the run began with a script for %s, and is not moved to a model that costs money", model)
+	}
 	known, _ := p.model(model.ID)
 	declared, _ := p.declared(model.ID)
 	route := &Route{

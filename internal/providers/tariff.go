@@ -88,7 +88,7 @@ func (c Ceiling) Bound(input, output int64) v1.Amount {
 type bill struct{ high, low uint64 }
 
 func (b bill) plus(tokens int64, price v1.USD) bill {
-	high, low := bits.Mul64(uint64(tokens), uint64(price)) //nolint:gosec // Neither is negative.
+	high, low := bits.Mul64(uint64(tokens), uint64(price))
 	low, carry := bits.Add64(b.low, low, 0)
 	return bill{b.high + high + carry, low}
 }
@@ -100,5 +100,5 @@ func (b bill) total() v1.USD {
 		return v1.MaxUSD
 	}
 	total, _ := bits.Div64(b.high, b.low, million)
-	return v1.USD(min(total, uint64(v1.MaxUSD))) //nolint:gosec // It is at most MaxUSD.
+	return v1.USD(min(total, uint64(v1.MaxUSD)))
 }

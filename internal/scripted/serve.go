@@ -10,6 +10,7 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -118,7 +119,7 @@ func (s *Script) answer(caller Caller, path string, body []byte) answer {
 	a := answer{status: http.StatusOK, stream: c.stream, delay: t.delay}
 	if c.stream {
 		content, closing := dialectOf(protocol).stream(r)
-		a.body = append(content, closing...)
+		a.body = slices.Concat(content, closing)
 	} else {
 		a.body = encode(dialectOf(protocol).whole(r))
 	}

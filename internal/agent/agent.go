@@ -24,7 +24,7 @@ import (
 const (
 	// envGuard holds the process id of the agent's guard. See proc.Guard.
 	envGuard = "BATON_GUARD"
-	// lastChance is how long an agent that must stop goes on trying to post its result.
+	// lastChance is how long an agent that must stop goes on trying to save its result.
 	lastChance = 2 * time.Second
 )
 
@@ -98,19 +98,28 @@ func serve(ctx context.Context, env proc.Env) error {
 		return err
 	}
 
-	a := &attempt{Assignment: assignment, host: host, gateway: link.Gateway(), log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now)}
+	a := &attempt{
+		Assignment: assignment, host: host, env: host.env, gateway: link.Gateway(),
+		log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now),
+	}
 	defer a.cleanUp()
 	return post(ctx, link, a.run(ctx))
 }
 
 func post(ctx context.Context, link *uplink.Link, result *protocol.Result) error {
-	posting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastChance, giveUp) })()
+	posting, cancel := outlast(ctx)
+	defer cancel()
 	err := link.Post(posting, result)
 	if errors.Is(err, uplink.ErrTooLarge) {
 		cause := &v1.Cause{Reason: v1.ReasonLimitExceeded, Message: err.Error()}
 		return link.Post(posting, &protocol.Result{Failure: cause, Activity: result.Activity, ToolCalls: result.ToolCalls})
 	}
 	return err
+}
+
+// outlast returns a context that ends a last chance later than its parent.
+func outlast(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(lastChance, cancel) })
+	return ctx, func() { stop(); cancel() }
 }

@@ -3,13 +3,17 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/activity"
 	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/git"
+	"baton.dev/baton/internal/agent/mirror"
 	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/agent/uplink"
 	"baton.dev/baton/internal/agent/workspace"
@@ -23,6 +27,8 @@ type attempt struct {
 	gateway uplink.Gateway
 	log     *activity.Log
 
+	// env is that of the programs that the attempt starts.
+	env    proc.Env
 	result protocol.Result
 	// leftovers are removed once the result is posted, so that the next step need not wait for that.
 	leftovers []func() error
@@ -30,19 +36,19 @@ type attempt struct {
 
 // run returns when the work is over and none of its processes is left.
 func (a *attempt) run(ctx context.Context) *protocol.Result {
-	work := ctx
+	limited := ctx
 	if a.Timeout > 0 {
 		var cancel context.CancelFunc
-		work, cancel = context.WithTimeout(ctx, a.Timeout)
+		limited, cancel = context.WithTimeout(ctx, a.Timeout)
 		defer cancel()
 	}
-	err := a.isolate(work)
+	err := a.work(limited)
 	proc.EndTree()
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = failure.Newf(v1.ReasonInterrupted, "the agent was told to stop")
-	case work.Err() != nil:
+	case limited.Err() != nil:
 		err = failure.Newf(v1.ReasonTimeout, "timed out after %s", a.Timeout)
 	}
 	if err = failure.Or(v1.ReasonSetupFailed, err); err != nil {
@@ -55,13 +61,60 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	return &a.result
 }
 
-// isolate does the work in the workspace, or in a copy of it.
-func (a *attempt) isolate(ctx context.Context) error {
+func (a *attempt) work(ctx context.Context) error {
+	if err := a.trust(a.CABundle); err != nil {
+		return err
+	}
+	switch {
+	case a.Clone != nil:
+		return a.clone(ctx)
+	case a.Push != nil:
+		return a.push(ctx)
+	case a.hasCopy():
+		return a.workInCopy(ctx)
+	}
 	return a.workIn(ctx, a.host.workspace)
 }
 
+// workInCopy reports the patch even of work that failed, and merges only that of a success.
+func (a *attempt) workInCopy(ctx context.Context) error {
+	temp, err := a.tempDir()
+	if err != nil {
+		return err
+	}
+	own, err := workspace.NewCopy(ctx, a.host.workspace, temp, a.env)
+	if err != nil {
+		return failure.Or(v1.ReasonWorkspaceError, err)
+	}
+	a.env = git.New(own.Dir, a.env).Env
+	failed := a.workIn(ctx, own.Dir)
+	proc.EndTree()
+
+	// The patch of a step that ran out of time is still worth having.
+	salvage, cancel := outlast(ctx)
+	defer cancel()
+	patch, files, err := own.Patch(salvage)
+	if len(patch) > protocol.MaxOutput {
+		patch, files, err = "", 0, tooLarge("the step's patch")
+	}
+	a.result.Patch, a.result.PatchFiles = patch, int32(files) //nolint:gosec // The patch is small.
+	switch {
+	case failed != nil:
+		return failure.Or(v1.ReasonSetupFailed, failed)
+	case a.Prompt != nil && a.signalled(a.Prompt.Signals.Halt):
+		// The engine is going to fail the step.
+	case err == nil && a.Isolation == v1.IsolationMerge:
+		err = own.Merge(ctx)
+	}
+	return failure.Or(v1.ReasonWorkspaceError, err)
+}
+
+func (a *attempt) hasCopy() bool {
+	return a.Isolation == v1.IsolationScratch || a.Isolation == v1.IsolationMerge
+}
+
 func (a *attempt) workIn(ctx context.Context, dir string) error {
-	place, err := workspace.Open(dir, a.Workdir, a.host.env)
+	place, err := workspace.Open(dir, a.Workdir, a.env)
 	if err != nil {
 		return err
 	}
@@ -75,9 +128,6 @@ func (a *attempt) workIn(ctx context.Context, dir string) error {
 		return err
 	}
 	for name, value := range variables {
-		if strings.Contains(value, "\x00") {
-			return failure.Newf(v1.ReasonSetupFailed, "the value of the variable %s has a NUL byte", name)
-		}
 		place.Env = place.Env.With(name + "=" + value)
 	}
 	switch {
@@ -87,6 +137,22 @@ func (a *attempt) workIn(ctx context.Context, dir string) error {
 		return a.runCommand(ctx, place, texts)
 	}
 	return errors.New("the assignment holds no work that this agent knows")
+}
+
+func tooLarge(what string) error {
+	return failure.Newf(v1.ReasonLimitExceeded, "%s is larger than the limit of %d MiB", what, protocol.MaxOutput>>20)
+}
+
+func (a *attempt) tempDir() (string, error) { return a.tempDirIn(os.TempDir()) }
+
+// tempDirIn makes a directory that lasts as long as the attempt. Its path has no links.
+func (a *attempt) tempDirIn(parent string) (string, error) {
+	dir, err := os.MkdirTemp(parent, ".baton-")
+	if err != nil {
+		return "", fmt.Errorf("this step needs a writable temporary directory: %w", err)
+	}
+	a.leftovers = append(a.leftovers, func() error { return mirror.Remove(dir) })
+	return filepath.EvalSymlinks(dir)
 }
 
 func (a *attempt) cleanUp() {

@@ -57,14 +57,10 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 		output += stderr.String()
 	}
 	if len(output) > protocol.MaxOutput {
-		return outputTooLarge("the output")
+		return tooLarge("the output")
 	}
 	a.result.Output = output
 	return commandFailure(err, stderr.String())
-}
-
-func outputTooLarge(what string) error {
-	return failure.Newf(v1.ReasonLimitExceeded, "%s is larger than the limit of %d MiB", what, protocol.MaxOutput>>20)
 }
 
 func commandFailure(err error, stderr string) error {

@@ -7,43 +7,143 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/harness"
 	"baton.dev/baton/internal/agent/loop"
+	"baton.dev/baton/internal/agent/mcp"
 	"baton.dev/baton/internal/agent/model"
+	"baton.dev/baton/internal/agent/schema"
+	"baton.dev/baton/internal/agent/skills"
 	"baton.dev/baton/internal/agent/tools"
 	"baton.dev/baton/internal/agent/workspace"
 	"baton.dev/baton/internal/protocol"
 )
 
-func (a *attempt) converse(ctx context.Context, place *workspace.Place, texts workspace.Renderer) error {
-	session, err := conversation.Restore(a.Prompt.History)
-	if err != nil {
-		return err
-	}
-	system, err := texts.Render(ctx, a.Prompt.System)
+const copyWasReset = "You were interrupted, and your copy of the workspace is new: make your changes to its files again, and carry on."
+
+// asker is the built-in loop, or a harness.
+type asker interface {
+	Ask(ctx context.Context, message conversation.Message) (string, error)
+}
+
+// briefing is what either kind of asker starts from.
+type briefing struct {
+	place   *workspace.Place
+	system  string
+	session *conversation.Conversation
+	model   *model.Client
+	// shelf is nil without skills.
+	shelf *skills.Shelf
+}
+
+func (a *attempt) converse(ctx context.Context, place *workspace.Place, texts workspace.Renderer) (err error) {
+	b, err := a.brief(ctx, place, texts)
 	if err != nil {
 		return err
 	}
 	if a.result.Prompt, err = texts.Render(ctx, a.Prompt.Text); err != nil {
 		return err
 	}
-	limit := tools.ResultLimit(a.Prompt.Model.ContextWindow)
-	l := &loop.Loop{
-		Model:  &model.Client{Gateway: a.gateway, Model: a.Prompt.Model, Settings: a.Prompt.Settings, Log: a.log},
-		Tools:  &tools.Set{Tools: tools.Builtin(a.Prompt.Tools, place, limit), Limit: limit, Log: a.log},
-		System: system, Conversation: session, MaxTurns: a.Prompt.MaxTurns, Log: a.log,
-	}
-	message := conversation.Message{Text: a.result.Prompt, Task: true}
-	if a.Prompt.Continue {
-		message = conversation.Message{}
-	}
-	a.result.Output, err = l.Ask(ctx, message)
-	if len(a.result.Output) > protocol.MaxOutput {
-		err = outputTooLarge("the answer")
+	if a.Prompt.Harness == "" {
+		err = a.askBuiltin(ctx, b)
+	} else {
+		err = a.askHarness(ctx, b)
 	}
 	if a.Prompt.KeepConversation || failure.Reason(err) == v1.ReasonBudgetExceeded {
 		var unsaved error
-		a.result.Conversation, unsaved = session.Delta()
+		a.result.Conversation, unsaved = b.session.Delta()
 		err = errors.Join(err, unsaved)
 	}
 	return err
+}
+
+func (a *attempt) brief(ctx context.Context, place *workspace.Place, texts workspace.Renderer) (b briefing, err error) {
+	b.place, b.model = place, &model.Client{Gateway: a.gateway, Model: a.Prompt.Model, Settings: a.Prompt.Settings, Log: a.log}
+	if b.session, err = conversation.Restore(a.Prompt.History); err != nil {
+		return b, err
+	}
+	if b.system, err = texts.Render(ctx, a.Prompt.System); err != nil || len(a.Prompt.Skills) == 0 {
+		return b, err
+	}
+	dir, err := a.tempDir()
+	if err == nil {
+		b.shelf, err = skills.Unpack(a.Prompt.Skills, dir)
+	}
+	return b, err
+}
+
+func (a *attempt) askBuiltin(ctx context.Context, b briefing) error {
+	servers, err := mcp.Connect(ctx, a.Prompt.MCPServers, b.place.Dir(), b.place.Env)
+	if err != nil {
+		return err
+	}
+	defer servers.Close()
+	set := &tools.Set{Limit: tools.ResultLimit(a.Prompt.Model.ContextWindow), Log: a.log}
+	set.Tools = append(tools.Builtin(a.Prompt.Tools, b.place, set.Limit), servers.Tools...)
+	if b.shelf != nil {
+		b.system, set.Tools = b.system+b.shelf.ListingForTool(), append(set.Tools, b.shelf.Tool())
+	}
+	return a.ask(ctx, &loop.Loop{Model: b.model, Tools: set, System: b.system, Conversation: b.session, MaxTurns: a.Prompt.MaxTurns, Log: a.log})
+}
+
+func (a *attempt) askHarness(ctx context.Context, b briefing) error {
+	// Codex will not put its helper programs below the temporary directory.
+	home, err := a.tempDirIn(a.host.env.Get("HOME"))
+	if err != nil {
+		return err
+	}
+	if b.shelf != nil {
+		b.system += b.shelf.ListingForFiles()
+	}
+	return a.ask(ctx, &harness.Harness{
+		Prompt: a.Prompt, System: b.system, Model: b.model, Conversation: b.session,
+		Dir: b.place.Dir(), Home: home, Env: b.place.Env, Contained: a.host.inPod,
+	})
+}
+
+// ask gets the answer, and asks once more for one that does not fit the schema.
+func (a *attempt) ask(ctx context.Context, agent asker) (err error) {
+	var shape *schema.Schema
+	if len(a.Prompt.OutputSchema) > 0 {
+		if shape, err = schema.Compile(a.Prompt.OutputSchema); err != nil {
+			return err
+		}
+		a.result.Prompt += shape.Instruction()
+	}
+	message, err := a.opening()
+	for corrected := false; err == nil; corrected = true {
+		if a.result.Output, err = agent.Ask(ctx, message); len(a.result.Output) > protocol.MaxOutput {
+			return tooLarge("the answer")
+		}
+		if err != nil || shape == nil || a.signalled(a.Prompt.Signals.Ask) || a.signalled(a.Prompt.Signals.Halt) {
+			break
+		}
+		var mismatch error
+		if a.result.JSON, mismatch = shape.Check(a.result.Output); mismatch == nil {
+			break
+		}
+		if corrected {
+			return failure.Newf(v1.ReasonSchemaMismatch, "the answer was asked for twice, and %w", mismatch)
+		}
+		a.log.Remarkf("asking for the answer again: %v", mismatch)
+		message = conversation.Message{Text: schema.Correction(mismatch)}
+	}
+	return err
+}
+
+// opening is the attempt's first message. Work that was interrupted mostly needs none.
+func (a *attempt) opening() (conversation.Message, error) {
+	switch continues := a.Prompt.Continue && len(a.Prompt.History) > 0; {
+	case continues && a.hasCopy():
+		return conversation.Message{Text: copyWasReset}, nil
+	case continues:
+		return conversation.Message{}, nil
+	case conversation.Blank(a.result.Prompt):
+		return conversation.Message{}, failure.Newf(v1.ReasonModelError, "the prompt is empty once its placeholders are filled in, and no model takes that")
+	}
+	return conversation.Message{Text: a.result.Prompt, Task: true}, nil
+}
+
+func (a *attempt) signalled(prefix string) bool {
+	_, found := protocol.Signal(a.result.Output, prefix)
+	return found
 }

@@ -33,3 +33,8 @@ func Reason(err error) v1.Reason {
 	found, _ := errors.AsType[reasoned](err)
 	return found.reason
 }
+
+// TurnLimit is the failure of a model that has used all its turns.
+func TurnLimit(turns int32) error {
+	return Newf(v1.ReasonTurnLimit, "the model gave no answer in %d turns: raise the role's maxTurns, or give it less to do", turns)
+}

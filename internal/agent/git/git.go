@@ -24,6 +24,8 @@ const (
 
 const maxComplaint = 800
 
+var quiet = []string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+
 // Configure adds git settings to an environment, after any that it holds already.
 func Configure(env proc.Env, settings map[string]string) proc.Env {
 	count, _ := strconv.Atoi(env.Get("GIT_CONFIG_COUNT"))
@@ -38,6 +40,8 @@ func Configure(env proc.Env, settings map[string]string) proc.Env {
 type Runner struct {
 	Dir string
 	Env proc.Env
+	// Secrets are left out of git's complaints.
+	Secrets []string
 }
 
 // New returns a runner whose repository is the one around dir, even if the agent was started by
@@ -47,22 +51,32 @@ func New(dir string, env proc.Env) Runner {
 }
 
 // With returns a runner with further variables.
-func (r Runner) With(entries ...string) Runner { return Runner{r.Dir, r.Env.With(entries...)} }
+func (r Runner) With(entries ...string) Runner {
+	r.Env = r.Env.With(entries...)
+	return r
+}
 
 // In returns a runner for another directory.
-func (r Runner) In(dir string) Runner { return Runner{dir, r.Env} }
+func (r Runner) In(dir string) Runner {
+	r.Dir = dir
+	return r
+}
 
 // Feed runs a command with the given input, and returns its output as it is.
 func (r Runner) Feed(ctx context.Context, input string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	command := proc.Command{
-		Args: slices.Concat([]string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args),
+		Args: slices.Concat(quiet, args),
 		Dir:  r.Dir, Env: r.Env.With("GIT_TERMINAL_PROMPT=0", "LC_ALL=C"),
 		Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: &stderr,
 	}
 	err := command.Run(ctx)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("git %s: %s (%w)", args[0], cmp.Or(clip.Line(stderr.String(), maxComplaint), "failed"), exit)
+		complaint := stderr.String()
+		for _, secret := range r.Secrets {
+			complaint = strings.ReplaceAll(complaint, secret, "[redacted]")
+		}
+		err = fmt.Errorf("git %s: %s", args[0], cmp.Or(clip.Line(complaint, maxComplaint), exit.Error()))
 	}
 	return stdout.String(), err
 }
@@ -85,9 +99,7 @@ func (r Runner) Names(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
 }
 
-// Stage brings the index up to date with the named files, whether they exist or not. Unlike
-// "git add", it starts no git inside a nested repository, whose configuration is not ours.
-func (r Runner) Stage(ctx context.Context, names []string) error {
-	_, err := r.Feed(ctx, strings.Join(names, "\x00"), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-	return err
+// Isolated returns a runner that reads none of the user's own settings.
+func (r Runner) Isolated() Runner {
+	return r.With("GIT_CONFIG_GLOBAL=/dev/null", "HOME=/dev/null", "XDG_CONFIG_HOME=/dev/null")
 }

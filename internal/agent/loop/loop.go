@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/activity"
 	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/failure"
@@ -41,7 +40,7 @@ func (l *Loop) Ask(ctx context.Context, message conversation.Message) (string, e
 			l.Conversation.Add(reply)
 			return reply.Text, nil
 		case l.turns == l.MaxTurns:
-			return "", l.turnLimit() // No model would see the results.
+			return "", failure.TurnLimit(l.MaxTurns) // No model would see the results.
 		}
 		l.Tools.Run(ctx, reply.Calls)
 		l.Conversation.Add(reply)
@@ -70,15 +69,11 @@ func (l *Loop) next(ctx context.Context) (conversation.Message, error) {
 
 func (l *Loop) complete(ctx context.Context, request model.Request) (conversation.Message, error) {
 	if l.turns == l.MaxTurns {
-		return conversation.Message{}, l.turnLimit()
+		return conversation.Message{}, failure.TurnLimit(l.MaxTurns)
 	}
 	reply, err := l.Model.Complete(ctx, request)
 	if err == nil {
 		l.turns++
 	}
 	return reply, err
-}
-
-func (l *Loop) turnLimit() error {
-	return failure.Newf(v1.ReasonTurnLimit, "the model gave no answer in %d turns: raise the role's maxTurns, or give it less to do", l.MaxTurns)
 }

@@ -44,7 +44,7 @@ type Client struct {
 // Complete returns the model's whole reply, after waiting out passing faults. A reply that was
 // cut off is an error, so that none of its tool calls can be run.
 func (c *Client) Complete(ctx context.Context, request Request) (conversation.Message, error) {
-	var patience Patience
+	var patience patience
 	for {
 		reply, fault := c.try(ctx, request)
 		switch {
@@ -55,7 +55,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (conversation.Me
 		case c.dropRefusedSetting(fault):
 			continue
 		}
-		if !patience.Wait(ctx, fault, c.Log) {
+		if !patience.wait(ctx, fault, c.Log) {
 			return reply, fault.Failure(c.Model)
 		}
 	}
@@ -65,7 +65,7 @@ func (c *Client) try(ctx context.Context, request Request) (conversation.Message
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	call, edits := c.call(request)
-	wire := &wire{gateway: c.Gateway, edits: edits, extras: map[string]json.RawMessage{}}
+	wire := newWire(c.Gateway, edits)
 	reply, err := c.stream(ctx, wire, call)
 	if fault := wire.verdict(err); fault != nil {
 		return conversation.Message{}, fault

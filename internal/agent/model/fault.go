@@ -2,11 +2,9 @@ package model
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -16,7 +14,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/agent/activity"
 	"baton.dev/baton/internal/agent/clip"
 	"baton.dev/baton/internal/agent/failure"
 	"baton.dev/baton/internal/agent/uplink"
@@ -26,13 +23,6 @@ import (
 const (
 	maxErrorBody    = 64 << 10
 	maxErrorMessage = 600
-
-	maxTries     = 8
-	firstBackOff = 250 * time.Millisecond
-	// maxWait bounds all the waiting for one call.
-	maxWait = 10 * time.Minute
-	// gatewayPause is short, since trying the gateway burdens no provider.
-	gatewayPause = 250 * time.Millisecond
 )
 
 // ErrTooLong matches the failure of a request that does not fit the model's context window.
@@ -74,8 +64,8 @@ func (f *Fault) Failure(model protocol.Model) error {
 	return failure.Newf(f.Reason, "%s: %w", model, f)
 }
 
-// Send makes one request of the gateway, and returns a successful response or a fault.
-func Send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Fault) {
+// send makes one request of the gateway, and returns a successful response or a fault.
+func send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Fault) {
 	request.Header.Set("Authorization", "Bearer "+string(gateway.Token))
 	response, err := gateway.Transport.RoundTrip(request)
 	if err != nil {
@@ -114,7 +104,7 @@ func refusal(response *http.Response, body []byte) *Fault {
 			f.Reason = v1.ReasonModelUnavailable
 		}
 	}
-	f.gatewayAway = f.Status == http.StatusServiceUnavailable && response.Header.Get("Baton-Gateway") != ""
+	f.gatewayAway = f.Status == http.StatusServiceUnavailable && response.Header.Get(protocol.GatewayHeader) != ""
 	return f
 }
 
@@ -144,37 +134,4 @@ func retryAfter(header http.Header) time.Duration {
 		return time.Until(at)
 	}
 	return 0
-}
-
-// Patience counts the tries and the waiting of one call. The zero value is a fresh one.
-type Patience struct {
-	tries   int
-	since   time.Time
-	wasAway bool
-}
-
-// Wait pauses before the next try, or reports false if there is to be none.
-func (p *Patience) Wait(ctx context.Context, fault *Fault, log *activity.Log) bool {
-	if p.since.IsZero() {
-		p.since = time.Now()
-	}
-	pause := gatewayPause
-	if !fault.gatewayAway {
-		backOff := firstBackOff << p.tries
-		pause = max(fault.retryAfter, backOff+rand.N(backOff/4)) //nolint:gosec // Jitter.
-		p.tries++
-	}
-	if fault.Reason != v1.ReasonModelUnavailable || p.tries >= maxTries || time.Since(p.since)+pause > maxWait {
-		return false
-	}
-	if !fault.gatewayAway || !p.wasAway {
-		log.Remarkf("trying again in %s: %v", pause.Round(100*time.Millisecond), fault)
-	}
-	p.wasAway = fault.gatewayAway
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/agent/uplink"
 )
 
@@ -20,12 +21,15 @@ type wire struct {
 	gateway uplink.Gateway
 	edits   []edit
 
-	sent    bool
-	fault   *Fault
-	partial []byte
+	sent  bool
+	fault *Fault
 	// ending is the provider's own word for why the reply ended.
 	ending string
 	extras map[string]json.RawMessage
+}
+
+func newWire(gateway uplink.Gateway, edits []edit) *wire {
+	return &wire{gateway: gateway, edits: edits, extras: map[string]json.RawMessage{}}
 }
 
 // Do sends the request with the edits, and with none of the headers that the makers' SDKs take
@@ -44,13 +48,13 @@ func (w *wire) Do(original *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version"} {
-		if value := original.Header.Get(name); value != "" {
-			request.Header.Set(name, value)
+	for _, name := range []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version", "Anthropic-Beta"} {
+		if value := original.Header.Values(name); len(value) > 0 {
+			request.Header[name] = value
 		}
 	}
 	w.sent = true
-	response, fault := Send(w.gateway, request)
+	response, fault := send(w.gateway, request)
 	if fault != nil {
 		w.fault = fault
 		return nil, fault
@@ -58,25 +62,17 @@ func (w *wire) Do(original *http.Request) (*http.Response, error) {
 	response.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.TeeReader(response.Body, w), response.Body}
+	}{io.TeeReader(response.Body, &proc.Lines{Each: w.observe}), response.Body}
 	return response, nil
 }
 
-// Write takes the next bytes of the event stream.
-func (w *wire) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		w.partial = append(w.partial, piece...)
-		if bytes.HasSuffix(piece, []byte("\n")) {
-			if data, ok := bytes.CutPrefix(w.partial, []byte("data:")); ok {
-				w.observe(gjson.ParseBytes(data))
-			}
-			w.partial = w.partial[:0]
-		}
+// observe takes a line of the event stream.
+func (w *wire) observe(line []byte) {
+	data, ok := bytes.CutPrefix(line, []byte("data:"))
+	if !ok {
+		return
 	}
-	return len(p), nil
-}
-
-func (w *wire) observe(event gjson.Result) {
+	event := gjson.ParseBytes(data)
 	switch kind := event.Get("type").Str; {
 	case kind == "error" || event.Get("error").IsObject():
 		w.fault = describe(event)

@@ -19,12 +19,12 @@ type builtin struct {
 func Builtin(names []v1.Tool, place *workspace.Place, limit int) []Tool {
 	b := builtin{place, limit}
 	all := []Tool{
-		{Tool: describe(v1.ToolRead, readHelp, readSchema), Subject: "path", Run: typed(b.read), ReadOnly: true},
-		{Tool: describe(v1.ToolWrite, writeHelp, writeSchema), Subject: "path", Run: typed(b.write)},
-		{Tool: describe(v1.ToolEdit, editHelp, editSchema), Subject: "path", Run: typed(b.edit)},
-		{Tool: describe(v1.ToolBash, bashHelp, bashSchema), Subject: "command", Run: typed(b.bash)},
-		{Tool: describe(v1.ToolGrep, grepHelp, grepSchema), Subject: "pattern", Run: typed(b.grep), ReadOnly: true},
-		{Tool: describe(v1.ToolGlob, globHelp, globSchema), Subject: "pattern", Run: typed(b.glob), ReadOnly: true},
+		{Tool: describe(v1.ToolRead, readHelp, readSchema), Subject: "path", Run: Typed(b.read), ReadOnly: true},
+		{Tool: describe(v1.ToolWrite, writeHelp, writeSchema), Subject: "path", Run: Typed(b.write)},
+		{Tool: describe(v1.ToolEdit, editHelp, editSchema), Subject: "path", Run: Typed(b.edit)},
+		{Tool: describe(v1.ToolBash, bashHelp, bashSchema), Subject: "command", Run: Typed(b.bash)},
+		{Tool: describe(v1.ToolGrep, grepHelp, grepSchema), Subject: "pattern", Run: Typed(b.grep), ReadOnly: true},
+		{Tool: describe(v1.ToolGlob, globHelp, globSchema), Subject: "pattern", Run: Typed(b.glob), ReadOnly: true},
 	}
 	return slices.DeleteFunc(all, func(tool Tool) bool { return !slices.Contains(names, v1.Tool(tool.Name)) })
 }

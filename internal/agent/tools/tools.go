@@ -40,13 +40,15 @@ type Tool struct {
 	model.Tool
 	// ReadOnly tools may run at the same time as each other.
 	ReadOnly bool
+	// Whole results are never trimmed.
+	Whole bool
 	// Subject is the argument that the activity log shows. Unset, it shows all.
 	Subject string
 	Run     func(ctx context.Context, input json.RawMessage) (string, error)
 }
 
-// typed adapts a function that takes its arguments as a struct.
-func typed[Args any](run func(context.Context, Args) (string, error)) func(context.Context, json.RawMessage) (string, error) {
+// Typed adapts a function that takes its arguments as a struct.
+func Typed[Args any](run func(context.Context, Args) (string, error)) func(context.Context, json.RawMessage) (string, error) {
 	return func(ctx context.Context, input json.RawMessage) (string, error) {
 		var args Args
 		if err := json.Unmarshal(input, &args); err != nil {
@@ -99,7 +101,9 @@ func (s *Set) answer(ctx context.Context, tool Tool, call *conversation.Call) {
 	if conversation.Blank(result) {
 		result = "(no output)"
 	}
-	call.Result = clip.Middle(result, s.Limit+slack)
+	if call.Result = result; !tool.Whole {
+		call.Result = clip.Middle(result, s.Limit+slack)
+	}
 }
 
 func invoke(ctx context.Context, tool Tool, input string) (string, error) {
@@ -111,7 +115,7 @@ func invoke(ctx context.Context, tool Tool, input string) (string, error) {
 		return "", fmt.Errorf("the arguments are not a JSON object: %w", err)
 	}
 	for _, name := range gjson.GetBytes(tool.Schema, "required").Array() {
-		if _, given := arguments[name.Str]; !given {
+		if value, given := arguments[name.Str]; !given || string(value) == "null" {
 			return "", fmt.Errorf("the argument %q is missing", name.Str)
 		}
 	}

@@ -1,0 +1,31 @@
+package clip_test
+
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"baton.dev/baton/internal/agent/clip"
+)
+
+func TestEndsAgreesWithMiddle(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pieces, ends := rapid.SliceOf(rapid.String()).Draw(t, "pieces"), clip.Ends{Limit: rapid.IntRange(2, 40).Draw(t, "limit")}
+		for _, piece := range pieces {
+			_, _ = ends.Write([]byte(piece))
+		}
+		if got, want := ends.String(), clip.Middle(strings.Join(pieces, ""), ends.Limit); got != want || !utf8.ValidString(got) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestLine(t *testing.T) {
+	for text, want := range map[string]string{"": "", " a\r\n\tb ": "a b", "a\x1b[2J": "a [2J", "日本語の文章です": "日本語の文…", "12345": "12345"} {
+		if got := clip.Line(text, 5); got != want {
+			t.Errorf("Line(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

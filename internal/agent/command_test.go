@@ -1,0 +1,113 @@
+package agent_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol"
+)
+
+const hostile = "{{input}} ${{ 1 }} $(touch pwned) `touch pwned` $HOME \\n 'single' \"double\"\r\n\ttäxt 日本 \x1b[31m\n\n"
+
+func TestCommandOutput(t *testing.T) {
+	for name, c := range map[string]struct {
+		script, output string
+		reason         v1.Reason
+		message        string
+	}{
+		"success has no stderr":    {script: "echo out; echo err >&2", output: "out\n"},
+		"failure adds stderr":      {"printf out; echo err >&2; exit 3", "out\nerr\n", v1.ReasonCommandFailed, "exit status 3: err"},
+		"stops at the first error": {"echo 1\nfalse\necho 2", "1\n", v1.ReasonCommandFailed, "exit status 1"},
+		"keeps line numbers":       {"true\n\nno-such-program", "run: line 3: no-such-program: command not found\n", v1.ReasonCommandFailed, "127"},
+		"has no input":             {script: "cat; echo $#", output: "0\n"},
+		"killed":                   {"echo before; kill -9 $$", "before\n", v1.ReasonCommandFailed, "memory"},
+		"output at the limit":      {script: "head -c 8388608 /dev/zero | tr '\\0' x", output: strings.Repeat("x", protocol.MaxOutput)},
+		"endless output":           {"yes", "", v1.ReasonLimitExceeded, "8 MiB"},
+		"much stderr, success":     {script: "head -c 9000000 /dev/zero >&2; echo ok", output: "ok\n"},
+		"much stderr, failure":     {"head -c 9000000 /dev/zero >&2; false", "", v1.ReasonLimitExceeded, "8 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			result := r.run(command(c.script))
+			r.Expect(result.Output == c.output).To(BeTrue(), "output: %.200q", result.Output)
+			if c.reason == "" {
+				r.Expect(result.Failure).To(BeNil())
+			} else {
+				r.Expect(result).To(failWith(c.reason, c.message))
+			}
+		})
+	}
+}
+
+func TestValuesStayText(t *testing.T) {
+	r := newRig(t)
+	large := strings.Repeat(hostile, 20_000)
+	a := command(`printf %s "$v" "$E"; printf %s "$large" > large; sh -c 'printf "[%s]" "$v"'; echo $LINENO`)
+	a.Command.Values = map[string]protocol.Text{"v": text(hostile), "large": text(large)}
+	a.Env = map[string]protocol.Text{"E": text(hostile)}
+	r.Expect(r.succeed(a).Output).To(Equal(hostile + hostile + "[]1\n"))
+	r.Expect(r.read("large") == large).To(BeTrue())
+	r.Expect(filepath.Join(r.dir, "pwned")).NotTo(BeAnExistingFile())
+}
+
+func TestTimeoutKeepsWhatWasPrinted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	a := command("trap '' TERM; echo begun; sleep 600")
+	a.Timeout = 2 * time.Second
+	r.Expect(r.run(a)).To(And(failWith(v1.ReasonTimeout, "2s"), HaveField("Output", "begun\n")))
+}
+
+func TestWorkdir(t *testing.T) {
+	r := newRig(t)
+	r.write("sub/file", "inside")
+	a := command("cat file")
+	a.Workdir = "sub"
+	r.Expect(r.succeed(a).Output).To(Equal("inside"))
+	for _, a.Workdir = range []string{"missing", "sub/file", ".."} {
+		r.Expect(r.run(a)).To(failWith(v1.ReasonSetupFailed, a.Workdir))
+	}
+}
+
+func TestStepsSeeNothingOfTheAgent(t *testing.T) {
+	r := newRig(t)
+	r.env = append(r.env, protocol.EnvGitCredentials+"=/secret", "MINE=kept")
+	output := r.succeed(command("env")).Output
+	r.Expect(output).To(ContainSubstring("MINE=kept"))
+	r.Expect(output).NotTo(MatchRegexp(`BATON_|API_KEY|worker-1|run-1`))
+}
+
+// bareImage leaves the agent only the named programs, and no home.
+func (r *rig) bareImage(programs ...string) {
+	bin := r.t.TempDir()
+	for _, program := range programs {
+		path, err := exec.LookPath(program)
+		r.Expect(err).NotTo(HaveOccurred())
+		r.Expect(os.Symlink(path, filepath.Join(bin, program))).To(Succeed())
+	}
+	r.env = append(r.env, "PATH="+bin, "HOME=/no/such/home")
+}
+
+func TestBareImages(t *testing.T) {
+	r := newRig(t)
+	r.bareImage("sh")
+	a := command(`echo "$v" > "$HOME/note"; read -r note < "$HOME/note"; echo "$note"; false; echo unreached`)
+	a.Command.Values = map[string]protocol.Text{"v": text("it's sh")}
+	r.Expect(r.run(a)).To(And(failWith(v1.ReasonCommandFailed, "status 1"), HaveField("Output", "it's sh\n")))
+
+	a.Isolation = v1.IsolationScratch
+	r.Expect(r.run(a)).To(failWith(v1.ReasonSetupFailed, "needs git"))
+
+	r.bareImage()
+	r.Expect(r.run(command("true"))).To(failWith(v1.ReasonSetupFailed, "needs sh"))
+	r.answer(`default: {text: Fine.}`)
+	r.Expect(r.succeed(prompt(v1.ProtocolOpenAI, "How are you?")).Output).To(Equal("Fine."))
+}

@@ -1,0 +1,129 @@
+// Package forge opens pull requests on GitHub and merge requests on GitLab.
+package forge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"baton.dev/baton/internal/agent/clip"
+)
+
+// The forges, as a workflow names them.
+const (
+	GitHub = "GitHub"
+	GitLab = "GitLab"
+)
+
+const (
+	callTimeout  = time.Minute
+	maxReply     = 16 << 20
+	maxComplaint = 400
+	// These leave room for the mark of a cut under GitLab's 255 and GitHub's 65,536 characters.
+	maxTitle = 250
+	maxBody  = 65_000
+)
+
+var scpLike = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):([^/].*|/[^/].*)$`)
+
+// Project is a repository on a forge.
+type Project struct {
+	// Forge is GitHub or GitLab.
+	Forge string
+	// Token is for the forge's API.
+	Token  string
+	Client *http.Client
+	// site is the scheme and host of the forge's pages, and path that of the repository.
+	site url.URL
+	path string
+}
+
+// Find works out a remote's project. Without the name of a forge, it goes by the host's.
+func Find(remote, forge string) (*Project, error) {
+	address, err := url.Parse(scpLike.ReplaceAllString(remote, "ssh://$1/$2"))
+	if err != nil || address.Host == "" {
+		return nil, fmt.Errorf("a pull request needs a remote on GitHub or GitLab, which %s is not", Public(remote))
+	}
+	p := &Project{Forge: forge, Client: http.DefaultClient, site: url.URL{Scheme: address.Scheme, Host: address.Host}}
+	p.path = strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
+	if !strings.HasPrefix(address.Scheme, "http") {
+		p.site = url.URL{Scheme: "https", Host: strings.TrimPrefix(strings.TrimPrefix(address.Hostname(), "ssh."), "altssh.")}
+	}
+	switch {
+	case forge != "":
+	case strings.Contains(p.site.Host, "github") || strings.HasSuffix(p.site.Host, ".ghe.com"):
+		p.Forge = GitHub
+	case strings.Contains(p.site.Host, "gitlab"):
+		p.Forge = GitLab
+	default:
+		return nil, fmt.Errorf("cannot tell whether %s is GitHub or GitLab: set pullRequest.forge", p.site.Host)
+	}
+	return p, nil
+}
+
+// Public is a remote's address without any credentials.
+func Public(remote string) string {
+	if address, err := url.Parse(remote); err == nil && strings.HasPrefix(address.Scheme, "http") {
+		address.User = nil
+		return address.String()
+	}
+	return remote
+}
+
+// Site is the address of the forge, such as https://github.com.
+func (p *Project) Site() string { return p.site.String() }
+
+// Request asks for a branch to be merged into a target.
+type Request struct{ Branch, Target, Title, Body string }
+
+// Propose opens the request, or updates the branch's open one, and returns the address of its page.
+func (p *Project) Propose(ctx context.Context, request Request) (string, error) {
+	request.Title, request.Body = clip.Line(request.Title, maxTitle), clip.Middle(request.Body, maxBody)
+	if p.Forge == GitLab {
+		return p.proposeOnGitLab(ctx, request)
+	}
+	return p.proposeOnGitHub(ctx, request)
+}
+
+// call sends any fields as JSON, and decodes the reply.
+func (p *Project) call(ctx context.Context, method, address string, fields map[string]string, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var body bytes.Buffer
+	if fields != nil {
+		if err := json.NewEncoder(&body).Encode(fields); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address, &body)
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + p.Token}, "User-Agent": {"baton"},
+		"Accept": {"application/json"}, "Content-Type": {"application/json"},
+	}
+	response, err := p.Client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s: %s", response.Status, clip.Line(strings.ReplaceAll(string(data), p.Token, "[redacted]"), maxComplaint))
+	}
+	if err == nil {
+		err = json.Unmarshal(data, reply)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", method, address, err)
+	}
+	return nil
+}

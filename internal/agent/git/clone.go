@@ -1,0 +1,134 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	// cloneDir is where a clone is made, on the workspace's own volume.
+	cloneDir = ".baton-clone"
+	// cloneMark starts the exclude file of a repository that Clone made.
+	cloneMark   = "# Baton cloned this repository, and clones it afresh for each run.\n"
+	excludeFile = ".git/info/exclude"
+)
+
+// ErrKept says that the workspace already holds somebody's checkout of the repository.
+var ErrKept = errors.New("the workspace holds a checkout of this repository that Baton did not make, and it is used as it is")
+
+// Clone fills the runner's directory from a remote. It replaces an earlier clone, whose settings
+// it never reads, but not that clone's ignored files. Whatever else was there first stays, and is
+// excluded from commits.
+func Clone(ctx context.Context, r Runner, remote, ref string) error {
+	root, err := os.OpenRoot(r.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.RemoveAll(cloneDir); err != nil {
+		return err
+	}
+	exclude, strangers, err := survey(ctx, r, root, remote)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.RemoveAll(cloneDir) }() // The next clone would remove it too.
+	if err := r.With("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, "clone", "--quiet", "--no-checkout", "--template=", "--", remote, cloneDir); err != nil {
+		return err
+	}
+	fresh := r.In(filepath.Join(r.Dir, cloneDir))
+	checkout, err := resolve(ctx, fresh, ref)
+	if err != nil {
+		return err
+	}
+	if checkout != nil {
+		if err := refuseOverwriting(ctx, fresh, checkout[len(checkout)-1], strangers); err != nil {
+			return err
+		}
+	}
+	if err := adopt(root, exclude); err != nil {
+		return err
+	}
+	if checkout != nil {
+		if err := r.Run(ctx, slices.Concat([]string{"checkout", "--quiet", "--force"}, checkout, []string{"--"})...); err != nil {
+			return err
+		}
+	}
+	return r.Run(ctx, "clean", "-ffdq", "--exclude=/"+cloneDir)
+}
+
+// survey returns the exclude file for the new clone, and the files that no clone put there.
+func survey(ctx context.Context, r Runner, root *os.Root, remote string) (exclude string, strangers []string, err error) {
+	if earlier, _ := root.ReadFile(excludeFile); strings.HasPrefix(string(earlier), cloneMark) {
+		return string(earlier), nil, nil
+	}
+	if _, err := root.Lstat(".git"); err == nil {
+		if origin, _ := r.Line(ctx, "config", "--file", ".git/config", "remote.origin.url"); origin == remote {
+			return "", nil, ErrKept
+		}
+		return "", nil, fmt.Errorf("the workspace already holds a repository whose origin is not %s", remote)
+	}
+	entries, err := fs.ReadDir(root.FS(), ".")
+	lines := strings.Builder{}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+	for _, entry := range entries {
+		strangers = append(strangers, entry.Name())
+		fmt.Fprintf(&lines, "/%s\n", literal.Replace(entry.Name()))
+	}
+	return cloneMark + lines.String(), strangers, err
+}
+
+// resolve returns the arguments that check a ref out, with its commit last. An empty repository has none.
+func resolve(ctx context.Context, r Runner, ref string) ([]string, error) {
+	initial, _ := r.Line(ctx, "symbolic-ref", "--short", "HEAD")
+	branch := cmp.Or(ref, initial)
+	if tip := "refs/remotes/origin/" + branch; r.commit(ctx, tip) != "" && branch != "HEAD" {
+		return []string{"-B", branch, tip}, nil
+	}
+	if commit := r.commit(ctx, cmp.Or(ref, "HEAD")); commit != "" {
+		return []string{"--detach", commit}, nil
+	}
+	if ref == "" {
+		return nil, nil
+	}
+	// A clone brings no such ref as refs/pull/1/head.
+	if err := r.Run(ctx, "fetch", "--quiet", "--", "origin", ref); err != nil {
+		return nil, fmt.Errorf("the repository has no branch, tag or commit %q: %w", ref, err)
+	}
+	return []string{"--detach", r.commit(ctx, "FETCH_HEAD")}, nil
+}
+
+// commit returns the id of the commit that a name leads to, or nothing.
+func (r Runner) commit(ctx context.Context, name string) string {
+	id, _ := r.Line(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+	return id
+}
+
+func refuseOverwriting(ctx context.Context, r Runner, commit string, strangers []string) error {
+	names, err := r.Names(ctx, "ls-tree", "-z", "--name-only", commit)
+	for _, name := range names {
+		if slices.Contains(strangers, name) {
+			return fmt.Errorf("the workspace already holds %q, which the clone would overwrite", name)
+		}
+	}
+	return err
+}
+
+// adopt moves the new git directory into the workspace, in place of any earlier one.
+func adopt(root *os.Root, exclude string) error {
+	file := filepath.Join(cloneDir, excludeFile)
+	if err := errors.Join(root.MkdirAll(filepath.Dir(file), 0o777), root.WriteFile(file, []byte(exclude), 0o666)); err != nil {
+		return err
+	}
+	if err := root.Rename(".git", cloneDir+"/earlier"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return root.Rename(cloneDir+"/.git", ".git")
+}

@@ -1,0 +1,92 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/mcp"
+	"baton.dev/baton/internal/agent/model"
+	"baton.dev/baton/internal/agent/proc"
+)
+
+// claudeTools are those of Claude Code's bare mode, where Edit also creates files.
+var claudeTools = map[v1.Tool]string{v1.ToolRead: "Read", v1.ToolWrite: "Edit", v1.ToolEdit: "Edit", v1.ToolBash: "Bash"}
+
+type claudeCode struct{}
+
+func (claudeCode) prepare(h *Harness, relay *relay, session string) (proc.Command, error) {
+	var tools []string
+	for _, tool := range h.Prompt.Tools {
+		if name := claudeTools[tool]; name != "" && !slices.Contains(tools, name) {
+			tools = append(tools, name)
+		}
+	}
+	allowed, servers := slices.Clone(tools), map[string]any{}
+	for name, spec := range h.Prompt.MCPServers {
+		allowed, spec = append(allowed, "mcp__"+name), mcp.Expand(spec, h.Env)
+		server := map[string]any{"type": "http", "url": spec.URL, "headers": orEmpty(spec.Headers)}
+		if len(spec.Command) > 0 {
+			server = map[string]any{"command": spec.Command[0], "args": spec.Command[1:], "env": orEmpty(spec.Env)}
+		}
+		servers[name] = server
+	}
+	config, unencoded := json.Marshal(map[string]any{"mcpServers": servers})
+	configFile, unwritten := h.write("mcp.json", config)
+	systemFile, err := h.write("system.txt", []byte(h.System))
+
+	// Bare mode runs none of the workspace's hooks, and reads in no file that a prompt names.
+	args := []string{
+		"claude", "--print", "--bare", "--verbose", "--output-format=stream-json", "--setting-sources=user",
+		"--model=" + h.Prompt.Model.ID, "--append-system-prompt-file=" + systemFile,
+		"--permission-mode=dontAsk", "--tools=" + strings.Join(tools, ","), "--allowedTools=" + strings.Join(allowed, ","),
+		"--strict-mcp-config", "--mcp-config=" + configFile,
+	}
+	if session != "" {
+		args = append(args, "--resume="+session)
+	}
+	if effort := h.Prompt.Settings.Thinking; effort != "" {
+		args = append(args, "--effort="+effort)
+	}
+	// Any of the user's own variables could lead it past the relay.
+	env := h.Env.Without("ANTHROPIC_", "CLAUDE_CODE_USE_", "CLAUDE_CODE_OAUTH_", "CLAUDECODE=").With(
+		"CLAUDE_CONFIG_DIR="+h.Home, "ANTHROPIC_BASE_URL="+relay.url, "ANTHROPIC_API_KEY="+relay.key,
+		"CLAUDE_CODE_MAX_OUTPUT_TOKENS="+strconv.FormatInt(model.OutputCap(h.Prompt.Model, h.Prompt.Settings), 10),
+		"CLAUDE_CODE_MAX_RETRIES=0", "API_TIMEOUT_MS="+strconv.Itoa(patienceMillis),
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",
+	)
+	return proc.Command{Args: args, Env: direct(env)}, errors.Join(unencoded, unwritten, err)
+}
+
+func (claudeCode) observe(h *Harness, event gjson.Result, outcome *outcome) {
+	outcome.session = cmp.Or(event.Get("session_id").Str, outcome.session)
+	switch event.Get("type").Str {
+	case "assistant":
+		for _, call := range event.Get(`message.content.#(type=="tool_use")#`).Array() {
+			input := call.Get("input")
+			h.Model.Log.Tool(strings.ToLower(call.Get("name").Str), cmp.Or(input.Get("command").Str, input.Get("file_path").Str, input.Raw))
+		}
+	case "result":
+		// The subtype says "success" even of a failure.
+		if outcome.finished = !event.Get("is_error").Bool(); outcome.finished {
+			outcome.answer = event.Get("result").Str
+		} else {
+			outcome.complaint = cmp.Or(event.Get("result").Str, event.Get("errors").Raw)
+		}
+	}
+}
+
+func (claudeCode) journalPattern(session string) string { return "projects/*/" + session + ".jsonl" }
+
+func orEmpty(values map[string]string) map[string]string {
+	if values == nil {
+		return map[string]string{}
+	}
+	return values
+}

@@ -1,0 +1,153 @@
+// Package harness runs another maker's agent CLI in the place of the built-in loop. The CLI
+// reaches its model through a relay in this process, and so holds no credential of Baton's.
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/agent/conversation"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/model"
+	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/protocol"
+)
+
+const (
+	maxComplaint = 600
+	// patienceMillis is how long a CLI waits for a reply, which the relay holds back until it is whole.
+	patienceMillis = 2 * 60 * 60 * 1000
+	carryOn        = "You were interrupted. Carry on from where you stopped."
+)
+
+// cli is what differs between the makers.
+type cli interface {
+	// prepare writes the CLI's settings, and returns its command.
+	prepare(h *Harness, relay *relay, session string) (proc.Command, error)
+	// observe takes one line of the CLI's output.
+	observe(h *Harness, event gjson.Result, outcome *outcome)
+	// journalPattern matches a session's history file, below the CLI's own directory.
+	journalPattern(session string) string
+}
+
+// outcome is what a CLI's events come to.
+type outcome struct {
+	session, answer, complaint string
+	finished                   bool
+}
+
+// Harness holds one attempt's conversation through a CLI.
+type Harness struct {
+	Prompt *protocol.Prompt
+	// System is added to the CLI's own system prompt.
+	System       string
+	Model        *model.Client
+	Conversation *conversation.Conversation
+	// Dir is where the CLI works, and Home an empty directory for its own files.
+	Dir, Home string
+	Env       proc.Env
+	// Contained says that the agent is in a Pod, where the CLI needs no sandbox of its own.
+	Contained bool
+
+	turns int32
+}
+
+// Ask runs the CLI once. A blank message has it go on with interrupted work.
+func (h *Harness) Ask(ctx context.Context, message conversation.Message) (string, error) {
+	var maker cli = claudeCode{}
+	if h.Prompt.Harness == v1.HarnessCodex {
+		maker = codex{}
+	}
+	session, input, err := h.resume(cmp.Or(message.Text, carryOn))
+	if err != nil {
+		return "", err
+	}
+	relay, err := h.openRelay(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer relay.close()
+	command, err := maker.prepare(h, relay, session)
+	if err != nil {
+		return "", err
+	}
+	result := outcome{session: session}
+	stderr := &clip.Ends{Limit: maxComplaint}
+	command.Dir, command.Stdin, command.Stderr = h.Dir, strings.NewReader(input), stderr
+	command.Stdout = &proc.Lines{Each: func(line []byte) { maker.observe(h, gjson.ParseBytes(line), &result) }}
+	err = command.Run(ctx)
+
+	h.Conversation.Add(message)
+	unsaved := h.saveJournal(maker, result.session)
+	if err == nil && result.finished {
+		h.Conversation.Add(conversation.Message{Model: h.Prompt.Model.String(), Text: result.answer})
+		return result.answer, unsaved
+	}
+	// The relay knows more of a model's refusal than the CLI tells.
+	if cause := relay.failure(); cause != nil {
+		return "", cause
+	}
+	if failure.Reason(err) != "" {
+		return "", err
+	}
+	return "", failure.Newf(v1.ReasonCommandFailed, "%s gave no answer: %s", h.Prompt.Harness,
+		clip.Line(cmp.Or(result.complaint, stderr.String(), fmt.Sprint(err)), maxComplaint))
+}
+
+// resume puts the CLI's history file back. If another agent had the last turn, the conversation so
+// far goes before the input instead.
+func (h *Harness) resume(question string) (session, input string, err error) {
+	// Claude Code takes a first line that starts with a slash for a command.
+	const heading = "Your task:\n\n"
+	journal := h.Conversation.Journal()
+	if journal == nil || journal.Harness != string(h.Prompt.Harness) {
+		if earlier := h.Conversation.Messages(); len(earlier) > 0 {
+			return "", "The conversation so far:\n\n" + conversation.Transcript(earlier) + "\n" + heading + question, nil
+		}
+		return "", heading + question, nil
+	}
+	home, err := os.OpenRoot(h.Home)
+	if err != nil {
+		return "", "", err
+	}
+	defer home.Close()
+	err = errors.Join(home.MkdirAll(path.Dir(journal.Path), 0o700), home.WriteFile(journal.Path, []byte(journal.Data), 0o600))
+	return journal.Session, heading + question, err
+}
+
+func (h *Harness) saveJournal(maker cli, session string) error {
+	home := os.DirFS(h.Home)
+	matches, err := fs.Glob(home, maker.journalPattern(session))
+	if err != nil || len(matches) == 0 || session == "" {
+		return err // The messages stand in for it.
+	}
+	data, err := fs.ReadFile(home, matches[0])
+	if err != nil {
+		return fmt.Errorf("saving the session of %s: %w", h.Prompt.Harness, err)
+	}
+	h.Conversation.SetJournal(conversation.Journal{Harness: string(h.Prompt.Harness), Session: session, Path: matches[0], Data: string(data)})
+	return nil
+}
+
+// write makes a file in the CLI's own directory.
+func (h *Harness) write(name string, data []byte) (string, error) {
+	file := filepath.Join(h.Home, name)
+	return file, os.WriteFile(file, data, 0o600)
+}
+
+// direct keeps calls to the relay away from any proxy.
+func direct(env proc.Env) proc.Env {
+	hosts := strings.TrimPrefix(cmp.Or(env.Get("no_proxy"), env.Get("NO_PROXY"))+",127.0.0.1", ",")
+	return env.With("no_proxy="+hosts, "NO_PROXY="+hosts)
+}

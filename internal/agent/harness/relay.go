@@ -1,0 +1,127 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/sjson"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/model"
+	"baton.dev/baton/internal/providers/wire"
+)
+
+// relay is the CLI's provider. It hands over only whole replies, so that the CLI neither runs a
+// tool call that was cut off nor pays for tries of its own, and it counts the turns.
+type relay struct {
+	url string
+	// key keeps other users of the machine out. It is good for this attempt's model alone.
+	key     string
+	harness *Harness
+	server  *http.Server
+
+	mu sync.Mutex
+	// last is the failure of the latest call. Once it is final, no further call is made.
+	last  error
+	final bool
+}
+
+func (h *Harness) openRelay(ctx context.Context) (*relay, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("opening the relay for %s: %w", h.Prompt.Harness, err)
+	}
+	r := &relay{url: "http://" + listener.Addr().String(), key: rand.Text(), harness: h}
+	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute}
+	go func() { _ = r.server.Serve(listener) }() // It ends with close.
+	return r, nil
+}
+
+func (r *relay) close() { _ = r.server.Close() }
+
+func (r *relay) failure() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.last
+}
+
+func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	key := request.Header.Get("X-Api-Key") + strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")
+	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, wire.MaxRequest))
+	_, known := wire.ProtocolOf(request.URL.Path)
+	switch {
+	case subtle.ConstantTimeCompare([]byte(key), []byte(r.key)) != 1:
+		r.refuse(w, http.StatusUnauthorized, "wrong key")
+	case !known || request.Method != http.MethodPost:
+		r.refuse(w, http.StatusNotFound, "Baton relays only model calls")
+	case err != nil:
+		r.refuse(w, http.StatusRequestEntityTooLarge, err.Error())
+	default:
+		r.call(w, request, body)
+	}
+}
+
+func (r *relay) call(w http.ResponseWriter, request *http.Request, body []byte) {
+	client, isTurn := r.harness.Model, request.URL.Path != wire.CountTokensPath
+	if !r.admit(isTurn) {
+		// This is the one status that stops both CLIs at once.
+		r.refuse(w, http.StatusPaymentRequired, r.failure().Error())
+		return
+	}
+	if request.URL.Path == wire.ResponsesPath {
+		// Codex has no setting for this. A body that is not JSON is for the gateway to refuse.
+		body, _ = sjson.SetBytes(body, "max_output_tokens", model.OutputCap(client.Model, client.Settings))
+	}
+	reply, fault := client.Forward(request.Context(), request.URL.RequestURI(), request.Header, body)
+	switch final := isTurn && r.record(fault); {
+	case fault == nil:
+		w.Header().Set("Content-Type", reply.ContentType)
+		_, _ = w.Write(reply.Body) // A CLI that has gone needs no answer.
+	case final || fault.Status == 0:
+		r.refuse(w, http.StatusPaymentRequired, fault.Error())
+	default:
+		// The CLI may know a way round, such as compaction.
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(fault.Status)
+		_, _ = w.Write(fault.Body)
+	}
+}
+
+func (r *relay) admit(isTurn bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if limit := r.harness.Prompt.MaxTurns; !r.final && isTurn && r.harness.turns >= limit {
+		r.last, r.final = failure.TurnLimit(limit), true
+	}
+	return !r.final
+}
+
+// record notes how a turn ended, and reports whether that ends the attempt.
+func (r *relay) record(fault *model.Fault) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.final:
+	case fault == nil:
+		r.harness.turns++
+		r.last = nil
+	default:
+		r.last, r.final = fault.Failure(r.harness.Prompt.Model), fault.Reason != v1.ReasonModelError || fault.Status == 0
+	}
+	return r.final
+}
+
+func (r *relay) refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write((&wire.Error{Status: status, Message: message}).Body(r.harness.Prompt.Model.Protocol))
+}

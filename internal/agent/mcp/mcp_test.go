@@ -1,0 +1,83 @@
+package mcp_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/activity"
+	"baton.dev/baton/internal/agent/conversation"
+	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/mcp"
+	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/agent/tools"
+)
+
+type greeting struct {
+	Name string `json:"name"`
+}
+
+func newServer(word string) *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
+	for _, name := range []string{"greet", "dotted.name", "dotted_name", strings.Repeat("long", 20)} {
+		sdk.AddTool(server, &sdk.Tool{Name: name}, func(_ context.Context, _ *sdk.CallToolRequest, in greeting) (*sdk.CallToolResult, any, error) {
+			if in.Name == "" {
+				return nil, nil, errors.New("nobody to greet")
+			}
+			return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: word + " " + in.Name}}}, nil, nil
+		})
+	}
+	return server
+}
+
+func TestMain(m *testing.M) {
+	if word := os.Getenv("SERVE_WORD"); word != "" {
+		_ = newServer(word).Run(context.Background(), &sdk.StdioTransport{})
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func TestStdioAndHTTP(t *testing.T) {
+	g, remote := NewWithT(t), newServer("Hello")
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return remote }, nil)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Authorization") != "Bearer Ahoy" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		handler.ServeHTTP(w, request)
+	}))
+	defer server.Close()
+	specs := map[string]v1.MCPServer{
+		"near": {Command: []string{os.Args[0]}, Env: map[string]string{"SERVE_WORD": "${WORD}!"}},
+		"far":  {URL: server.URL, Headers: map[string]string{"Authorization": "Bearer $WORD"}},
+	}
+	servers, err := mcp.Connect(t.Context(), specs, t.TempDir(), proc.Env{"WORD=Ahoy"})
+	g.Expect(err).NotTo(HaveOccurred())
+	defer servers.Close()
+
+	names := map[string]bool{}
+	for _, tool := range servers.Tools {
+		g.Expect(tool.Name).To(MatchRegexp(`^[\w-]{1,64}$`))
+		names[tool.Name] = true
+	}
+	g.Expect(names).To(HaveLen(8))
+	calls := []conversation.Call{{Tool: "near__greet", Input: `{"name": "A"}`}, {Tool: "far__greet", Input: `{"name": "B"}`}, {Tool: "far__greet", Input: `{"name": ""}`}}
+	(&tools.Set{Tools: servers.Tools, Limit: 100, Log: activity.NewLog(io.Discard, 1, time.Now)}).Run(t.Context(), calls)
+	g.Expect(calls).To(HaveExactElements(HaveField("Result", "Ahoy! A"), HaveField("Result", "Hello B"), HaveField("Result", "Error: nobody to greet")))
+
+	_, err = mcp.Connect(t.Context(), specs, t.TempDir(), proc.Env{"WORD=wrong"})
+	g.Expect(err).To(MatchError(And(ContainSubstring("MCP server far"), ContainSubstring("Forbidden"))))
+	g.Expect(failure.Reason(err)).To(Equal(v1.ReasonSetupFailed))
+}

@@ -1,0 +1,48 @@
+package model
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// Reply is a provider's whole answer, as it came.
+type Reply struct {
+	ContentType string
+	Body        []byte
+}
+
+// Forward makes a call that another program has written, with the same care as Complete: it waits
+// out passing faults, and returns no part of a reply that broke off or was cut off.
+func (c *Client) Forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Fault) {
+	var patience patience
+	for {
+		reply, fault := c.forward(ctx, pathAndQuery, header, body)
+		if fault == nil || ctx.Err() != nil || !patience.wait(ctx, fault, c.Log) {
+			return reply, fault
+		}
+	}
+}
+
+func (c *Client) forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Fault) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Gateway.URL+pathAndQuery, bytes.NewReader(body))
+	if err != nil {
+		return Reply{}, &Fault{Reason: v1.ReasonModelError, Message: err.Error()}
+	}
+	request.Header = header
+	wire := newWire(c.Gateway, nil)
+	response, err := wire.Do(request)
+	if err != nil {
+		return Reply{}, wire.verdict(err)
+	}
+	defer response.Body.Close()
+	reply := Reply{ContentType: response.Header.Get("Content-Type")}
+	if reply.Body, err = io.ReadAll(response.Body); err == nil && strings.Contains(reply.ContentType, "json") {
+		return reply, nil
+	}
+	return reply, wire.verdict(err)
+}

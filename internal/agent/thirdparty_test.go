@@ -1,0 +1,188 @@
+//go:build thirdparty
+
+package agent_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol"
+)
+
+func TestReferenceMCPServers(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	address := listener.Addr().(*net.TCPAddr)
+	_ = listener.Close()
+	server := exec.Command("mcp-server-everything", "streamableHttp")
+	server.Env = append(os.Environ(), fmt.Sprint("PORT=", address.Port))
+	NewWithT(t).Expect(server.Start()).To(Succeed())
+	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	NewWithT(t).Eventually(func() (net.Conn, error) { return net.Dial("tcp", address.String()) }).ShouldNot(BeNil())
+
+	onEachProtocol(t, func(r *rig, kind v1.Protocol) {
+		r.answer(`
+default:
+  turns:
+  - tools:
+    - {name: local__get-sum, args: {a: 6000, b: 7}}
+    - {name: local__get-env, args: {}}
+    - {name: local__get-tiny-image, args: {}}
+    - {name: remote__echo, args: {message: afar}}
+    - {name: files__write_file, args: {path: note.txt, content: written}}
+    - {name: files__read_text_file, args: {path: ../outside}}
+  - text: Done.`)
+		a := prompt(kind, "Work.")
+		a.Env = map[string]protocol.Text{"WHO": text("me")}
+		a.Prompt.MCPServers = map[string]v1.MCPServer{
+			"local":  {Command: []string{"mcp-server-everything", "stdio"}, Env: map[string]string{"GREETING": "hello-$WHO"}},
+			"remote": {URL: "http://" + address.String() + "/mcp"},
+			"files":  {Command: []string{"mcp-server-filesystem", "."}},
+		}
+		r.succeed(a)
+		r.Expect(r.read("note.txt")).To(Equal("written"))
+		for _, want := range []string{"6007", "hello-me", "Echo: afar", "Access denied", "not text"} {
+			r.Expect(r.lastSent()).To(ContainSubstring(want))
+		}
+		r.Expect(r.lastSent()).NotTo(ContainSubstring("BATON_"))
+	})
+}
+
+// cli is a harness, and how a script calls its tools.
+type cli struct {
+	harness  v1.Harness
+	protocol v1.Protocol
+	model    string
+	// shell has a place for the command.
+	shell string
+}
+
+func (c cli) prompt(question string) protocol.Assignment {
+	a := prompt(c.protocol, question)
+	a.Prompt.Harness, a.Prompt.Model.ID, a.Prompt.KeepConversation, a.Timeout = c.harness, c.model, true, 2*time.Minute
+	return a
+}
+
+func (c cli) runs(script string) string { return fmt.Sprintf(c.shell, script) }
+
+func onEachHarness(t *testing.T, test func(r *rig, c cli)) {
+	for _, c := range []cli{
+		{v1.HarnessClaudeCode, v1.ProtocolAnthropic, "claude-sonnet-4-6", "{name: Bash, args: {command: %q}}"},
+		{v1.HarnessCodex, v1.ProtocolOpenAIResponses, "gpt-5.4", "{name: exec_command, args: {cmd: %q}}"},
+	} {
+		t.Run(string(c.harness), func(t *testing.T) {
+			t.Parallel()
+			test(newRig(t), c)
+		})
+	}
+}
+
+func TestHarnessWorksAndContinues(t *testing.T) {
+	onEachHarness(t, func(r *rig, c cli) {
+		r.write(".claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}`)
+		r.write("private.txt", "not for the prompt")
+		r.env = append(r.env, "ANTHROPIC_AUTH_TOKEN=the-users-own")
+		r.answer(`default: {turns: [{tools: [` + c.runs("env > env.txt; expr 6000 + 7") + `]}, {text: First answer.}]}`)
+		a := c.prompt("/cost of @private.txt")
+		a.Prompt.Skills = map[string]v1.Skill{"tidy": {Description: "Tidies up.", Instructions: "Sweep."}}
+		a.Prompt.Settings = v1.ModelSettings{Thinking: "low", MaxOutputTokens: 9000}
+		first := r.succeed(a)
+		r.Expect(first.Output).To(Equal("First answer."))
+		r.Expect(first.Activity).To(ContainElement(And(HaveField("Tool", "bash"), HaveField("Detail", ContainSubstring("expr")))))
+		for _, want := range []string{"/cost of @private.txt", "6007", "Be brief.", "tidy: Tidies up.", `tokens":9000`, `"effort":"low"`} {
+			r.Expect(r.lastSent()).To(ContainSubstring(want))
+		}
+		r.Expect(r.lastSent()).NotTo(ContainSubstring("not for the prompt"))
+		r.Expect(r.read("env.txt")).To(And(ContainSubstring("PATH="), Not(MatchRegexp(providerKey+`|run-1\.|BATON_`))))
+		r.Expect(filepath.Join(r.dir, "hooked")).NotTo(BeAnExistingFile())
+
+		history := []protocol.Delta{*first.Conversation}
+		for _, answer := range []string{"Second answer.", "Third answer."} {
+			r.dir = r.t.TempDir()
+			r.answer("default: {text: " + answer + "}")
+			a = c.prompt("And then?")
+			a.Prompt.History = history
+			next := r.succeed(a)
+			r.Expect(next.Output).To(Equal(answer))
+			r.Expect(r.lastSent()).To(And(ContainSubstring("6007"), ContainSubstring("First answer.")))
+			r.Expect(string(next.Conversation.Data)).NotTo(ContainSubstring("expr 6000"))
+			history = append(history, *next.Conversation)
+		}
+
+		r.answer("default: {text: Built in.}")
+		a = prompt(v1.ProtocolOpenAI, "And you?")
+		a.Prompt.History = history
+		history = append(history, *r.succeed(keep(a)).Conversation)
+		r.Expect(r.lastSent()).To(ContainSubstring("Third answer."))
+		a = c.prompt("Back again.")
+		a.Prompt.History = history
+		r.succeed(a)
+		r.Expect(r.lastSent()).To(ContainSubstring("And you?"))
+	})
+}
+
+func TestHarnessStops(t *testing.T) {
+	onEachHarness(t, func(r *rig, c cli) {
+		work := "tools: [" + c.runs("echo ran >> log") + "]"
+		r.answer("default: {turns: [{" + work + ", usage: {input: 199000, output: 10}}, {text: Done.}]}")
+		r.budget = v1.Limit{Tokens: new(int64(200_000))}
+		a := c.prompt("Work.")
+		stopped := r.run(a)
+		r.Expect(stopped).To(failWith(v1.ReasonBudgetExceeded, "the step's budget"))
+		r.Expect(r.sent()).To(HaveLen(1))
+
+		r.budget = v1.Limit{}
+		r.answer("default: {text: Resumed.}")
+		a.Prompt.History, a.Prompt.Continue = []protocol.Delta{*stopped.Conversation}, true
+		r.Expect(r.succeed(a).Output).To(Equal("Resumed."))
+		r.Expect(r.lastSent()).To(ContainSubstring("echo ran"))
+
+		r.answer("default: {" + work + ", cutOff: true}")
+		r.Expect(r.run(c.prompt("Work."))).To(failWith(v1.ReasonCutOff, "cut off"))
+		r.Expect(r.sent()).To(HaveLen(1))
+		r.Expect(r.read("log")).To(Equal("ran\n"))
+
+		r.answer("default: {turns: [{" + work + ", errors: [{status: 429}, {stream: cut}]}, {text: Done.}]}")
+		a = c.prompt("Work.")
+		a.Prompt.MaxTurns = 1
+		r.Expect(r.run(a)).To(failWith(v1.ReasonTurnLimit, "1 turns"))
+		r.Expect(r.read("log")).To(Equal("ran\nran\n"))
+
+		r.answer("default: {text: Never., errors: [{status: 401, message: bad key, times: always}]}")
+		r.Expect(r.run(c.prompt("Work."))).To(And(failWith(v1.ReasonModelError, "bad key"), HaveField("Output", "")))
+	})
+}
+
+func TestHarnessOnALaptopWithMCPAndASchema(t *testing.T) {
+	onEachHarness(t, func(r *rig, c cli) {
+		r.local = true
+		r.answer(`
+replies: [{match: cannot be used, text: '{"ok": true}'}]
+default: {turns: [{tools: [` + c.runs("echo ran > log") + `]}, {text: Prose.}]}`)
+		a := c.prompt("Work.")
+		a.Prompt.MCPServers = map[string]v1.MCPServer{"sums": {Command: []string{"mcp-server-everything", "stdio"}}}
+		a.Prompt.OutputSchema = []byte(`{"type": "object"}`)
+		r.Expect(r.succeed(a).JSON).To(MatchJSON(`{"ok": true}`))
+		r.Expect(r.read("log")).To(Equal("ran\n"), r.lastSent()[len(r.lastSent())-1500:])
+		r.Expect(strings.Contains(r.sent()[0].Get("tools").Raw, "sums")).To(BeTrue())
+	})
+}
+
+func TestClaudeCodeKeepsToTheRolesTools(t *testing.T) {
+	r := newRig(t)
+	r.answer(`default: {turns: [{tools: [{name: Bash, args: {command: touch ran}}]}, {text: Done.}]}`)
+	a := cli{harness: v1.HarnessClaudeCode, protocol: v1.ProtocolAnthropic, model: "claude-haiku-4-5"}.prompt("Work.")
+	a.Prompt.Tools = []v1.Tool{v1.ToolRead, v1.ToolGrep}
+	r.succeed(a)
+	r.Expect(r.sent()[0].Get("tools.#.name").Raw).To(Equal(`["Read"]`))
+	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
+}

@@ -23,6 +23,7 @@ const (
 	ReasonRunning          Reason = "Running"
 	ReasonSucceeded        Reason = "Succeeded"
 	ReasonCancelled        Reason = "Cancelled"
+	ReasonExpired          Reason = "Expired"
 )
 
 // Reasons for waiting.
@@ -32,8 +33,14 @@ const (
 	ReasonBudgetLow Reason = "BudgetLow"
 	ReasonBackOff   Reason = "BackOff"
 	ReasonSuspended Reason = "Suspended"
+	// ReasonQueued is a wait for a place under a quota's concurrentRuns.
+	ReasonQueued       Reason = "Queued"
+	ReasonQuotaMissing Reason = "QuotaMissing"
+	ReasonQuotaInvalid Reason = "QuotaInvalid"
 	// ReasonQuota also ends an attempt, which runs again when the quota has room.
 	ReasonQuota Reason = "QuotaExhausted"
+	// ReasonRecordCap also says why a succeeded run's records were removed.
+	ReasonRecordCap Reason = "RecordCap"
 	// ReasonPodNotStarted also fails an attempt, when the cause outlasts the grace period.
 	ReasonPodNotStarted Reason = "PodNotStarted"
 )

@@ -28,6 +28,7 @@ func addKinds(scheme *runtime.Scheme) error {
 		&Decision{}, &DecisionList{},
 		&RunRecord{}, &RunRecordList{},
 		&ModelProvider{}, &ModelProviderList{},
+		&SpendQuota{}, &SpendQuotaList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -48,6 +48,12 @@ type WorkflowSpec struct {
 	// skills can be named by steps and roles.
 	// +optional
 	Skills map[string]Skill `json:"skills,omitempty"`
+	// schedule starts runs at set times. It applies only to a Workflow on a cluster.
+	// +optional
+	Schedule *Schedule `json:"schedule,omitempty"`
+	// notify calls a webhook when a run waits or ends. It applies only on a cluster.
+	// +optional
+	Notify *Notify `json:"notify,omitempty"`
 }
 
 // Input declares one value of a run.
@@ -137,6 +143,12 @@ type WorkflowStatus struct {
 	// +listType=atomic
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// lastScheduleTime is the latest time for which the schedule made a run.
+	// +optional
+	LastScheduleTime *metav1.Time `json:"lastScheduleTime,omitempty"`
+	// nextScheduleTime is the first time that the schedule has not acted on.
+	// +optional
+	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
 }
 
 // Workflow is a reusable definition of steps, which a WorkflowRun executes.
@@ -145,6 +157,7 @@ type WorkflowStatus struct {
 // +kubebuilder:resource:shortName=bwf,categories=baton
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Next",type=string,JSONPath=`.status.nextScheduleTime`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Workflow struct {
 	metav1.TypeMeta   `json:",inline"`

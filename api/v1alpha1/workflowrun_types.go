@@ -14,6 +14,16 @@ const (
 	LabelRun = "baton.dev/run"
 )
 
+// LabelGenerated marks a run that no manifest describes, so that nothing would create it again if
+// its TTL deleted it.
+const LabelGenerated = "baton.dev/generated"
+
+// The values of LabelGenerated.
+const (
+	GeneratedByCLI      = "cli"
+	GeneratedBySchedule = "schedule"
+)
+
 // AnnotationWorkflow names the workflow of a run that holds it inline.
 const AnnotationWorkflow = "baton.dev/workflow"
 
@@ -28,7 +38,8 @@ func (r *WorkflowRun) WorkflowName() string {
 	return r.Name
 }
 
-// WorkflowRunSpec asks for one execution of a workflow. Only suspend and cancel can be changed.
+// WorkflowRunSpec asks for one execution of a workflow. Only suspend, cancel and
+// ttlAfterFinished can be changed.
 // +kubebuilder:validation:XValidation:rule="has(self.workflowRef) != has(self.workflow)",message="set exactly one of workflowRef and workflow"
 type WorkflowRunSpec struct {
 	// workflowRef names a Workflow in this namespace. Later edits of it do not change this run.
@@ -62,6 +73,11 @@ type WorkflowRunSpec struct {
 	// cancel stops the run for good.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
+	// ttlAfterFinished is how long an ended run keeps its volume and records. A run that the command
+	// line or a schedule made is then deleted, and has the installation's default TTL. Any other
+	// run stays, so that applying it again does not pay for it again, and has no default.
+	// +optional
+	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
 }
 
 // ResumeFrom names a run to go on from. A result of that run is used again if its step, its
@@ -130,6 +146,10 @@ type WorkflowRunStatus struct {
 	// spend is what the run has used, against its budget.
 	// +optional
 	Spend Spend `json:"spend,omitzero"`
+	// quotas are the SpendQuotas that bind the run.
+	// +listType=atomic
+	// +optional
+	Quotas []QuotaStanding `json:"quotas,omitempty"`
 	// waits are the questions that people can answer now, with a Decision.
 	// +listType=atomic
 	// +optional
@@ -141,12 +161,29 @@ type WorkflowRunStatus struct {
 	// output names the record that holds the run's result.
 	// +optional
 	Output Ref `json:"output,omitempty"`
+	// records says how much the run has stored, or why that is gone.
+	// +optional
+	Records RecordsStatus `json:"records,omitzero"`
+	// notification is the run's webhook, and what it was last told.
+	// +optional
+	Notification *Notification `json:"notification,omitempty"`
 	// state is the engine's own. Its layout may change with its version.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	State State `json:"state,omitzero"`
+}
+
+// RecordsStatus accounts for a run's records on a cluster.
+type RecordsStatus struct {
+	// bytes is what the records count against the installation's caps.
+	// +optional
+	Bytes int64 `json:"bytes,omitempty"`
+	// removed is RecordCap once the records have given way to those of newer runs, and Expired
+	// once ttlAfterFinished has removed them and the volume.
+	// +optional
+	Removed Reason `json:"removed,omitempty"`
 }
 
 // Ref names one of a run's records. The empty Ref stands for empty text.

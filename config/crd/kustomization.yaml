@@ -5,5 +5,6 @@ resources:
 - bases/baton.dev_decisions.yaml
 - bases/baton.dev_modelproviders.yaml
 - bases/baton.dev_runrecords.yaml
+- bases/baton.dev_spendquotas.yaml
 - bases/baton.dev_workflowruns.yaml
 - bases/baton.dev_workflows.yaml

@@ -13,6 +13,10 @@ rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, decisions, workflowruns, workflows]
     verbs: [get, list, watch]
+  # This takes a ClusterRoleBinding. A team without one sees its quotas in the status of its runs.
+  - apiGroups: [baton.dev]
+    resources: [spendquotas]
+    verbs: [get, list, watch]
 ---
 # Writes and runs workflows, which is as strong as creating Pods, and reads their results and logs.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -26,6 +30,10 @@ metadata:
 rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, decisions, workflowruns, workflows]
+    verbs: [get, list, watch]
+  # This takes a ClusterRoleBinding. A team without one sees its quotas in the status of its runs.
+  - apiGroups: [baton.dev]
+    resources: [spendquotas]
     verbs: [get, list, watch]
   - apiGroups: [baton.dev]
     resources: [agentroles, workflowruns, workflows]
@@ -52,6 +60,10 @@ metadata:
 rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, decisions, workflowruns, workflows]
+    verbs: [get, list, watch]
+  # This takes a ClusterRoleBinding. A team without one sees its quotas in the status of its runs.
+  - apiGroups: [baton.dev]
+    resources: [spendquotas]
     verbs: [get, list, watch]
   - apiGroups: [baton.dev]
     resources: [decisions]

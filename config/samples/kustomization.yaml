@@ -3,5 +3,6 @@ kind: Kustomization
 resources:
 - modelprovider.yaml
 - agentrole.yaml
+- spendquota.yaml
 - workflow.yaml
 - workflowrun.yaml

@@ -36,7 +36,7 @@ type AccountConfig struct {
 	// Spent is the opening balance. After a crash it is the last stored grant.
 	Spent v1.Amount
 	// Flush has the owner do one write, between Propose and Confirm, and returns when that is
-	// done or ctx ends. The account is not durable if it is nil.
+	// done or ctx ends. It may return ErrOutdated. The account is not durable if it is nil.
 	Flush func(ctx context.Context) error
 }
 
@@ -57,8 +57,10 @@ type Account struct {
 	// needsPrice is set under a dollar limit that someone wrote.
 	needsPrice      bool
 	spent, reserved v1.Amount
-	queue           queue
-	grant           grant
+	// others is the part of the limit that other writers have taken.
+	others v1.Amount
+	queue  queue
+	grant  grant
 }
 
 // serials numbers accounts and waiting calls in the order of their making.
@@ -79,7 +81,7 @@ func NewAccount(config AccountConfig) *Account {
 	return a
 }
 
-// SetLimit replaces the limit. Reservations that are already made stand.
+// SetLimit replaces the limit. Calls that have been let through stand.
 func (a *Account) SetLimit(limit v1.Limit, defaultUSD bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -94,6 +96,21 @@ func (a *Account) SetLimit(limit v1.Limit, defaultUSD bool) {
 	a.queue.wakeFirst()
 }
 
+// SetOthers says how much of the limit is taken by other writers, who keep accounts of their own.
+func (a *Account) SetOthers(taken v1.Amount) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.others = taken
+	a.queue.wakeFirst()
+}
+
+// Left is what the account could give if no call were in flight.
+func (a *Account) Left() v1.Amount {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.left()
+}
+
 // Balance returns what has been settled, and the worst case of the calls in flight.
 func (a *Account) Balance() (spent, reserved v1.Amount) {
 	a.mu.Lock()
@@ -101,8 +118,7 @@ func (a *Account) Balance() (spent, reserved v1.Amount) {
 	return a.spent, a.reserved
 }
 
-// left is what the account could give if no other call were in flight.
-func (a *Account) left() v1.Amount { return a.limit.Minus(a.spent) }
+func (a *Account) left() v1.Amount { return a.limit.Minus(a.spent.Plus(a.others)) }
 
 func within(a, limit v1.Amount) bool { return a.USD <= limit.USD && a.Tokens <= limit.Tokens }
 

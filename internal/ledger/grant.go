@@ -32,8 +32,8 @@ type grant struct {
 func fade(recent, latest v1.Amount) v1.Amount { return greater(scaled(recent, 3, 4), latest) }
 
 // Propose returns the grant for the owner's next write. It covers what is spent and reserved and
-// the calls that wait, and with ahead it leaves room for calls to come. Only money that is already
-// spent or reserved takes it above the limit.
+// the calls that wait, and with ahead it leaves room for calls to come. Only money that is spent, or
+// that an earlier grant has let through, takes it above the limit.
 //
 // A lower grant takes effect at once, since a write that fails may still have been stored. The
 // owner makes one write at a time.
@@ -44,7 +44,7 @@ func (a *Account) Propose(ahead bool) v1.Amount {
 	if ahead {
 		open = a.withHeadroom(open)
 	}
-	proposal := a.spent.Plus(greater(a.reserved, lesser(open, a.left())))
+	proposal := a.spent.Plus(greater(a.grant.covered, lesser(open, a.left())))
 	a.grant.confirmed = lesser(a.grant.confirmed, proposal)
 	a.grant.peak = a.reserved
 	return proposal
@@ -89,11 +89,21 @@ func (a *Account) cover(ctx context.Context, bound v1.Amount) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if !a.coverable(bound) {
+			return ErrOutdated
+		}
 		if err := a.flush(ctx); err != nil {
 			return fmt.Errorf("storing a reservation against %s: %w", a.name, err)
 		}
 	}
 	return nil
+}
+
+// coverable is false once a lower limit, or another writer, has taken the room of a reservation.
+func (a *Account) coverable(bound v1.Amount) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return within(bound, a.left().Minus(a.grant.covered))
 }
 
 func (a *Account) tryCover(bound v1.Amount) bool {

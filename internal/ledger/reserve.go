@@ -26,7 +26,8 @@ type Reservation struct {
 	Cap   int64
 	Bound v1.Amount
 
-	tab *Tab
+	tab      *Tab
+	accounts chain
 	// lowered is the refusal that applies if the answer reaches a cap below the one asked for.
 	lowered *Refusal
 	// uncovered is how many accounts, from the narrowest, have yet to cover the call with a grant.
@@ -45,61 +46,87 @@ func (t *Tab) Reserve(ctx context.Context, call Call) (*Reservation, error) {
 	defer cancel()
 	defer context.AfterFunc(t.open, cancel)()
 
-	r, err := t.await(ctx, call)
-	if err != nil {
-		refusal, _ := errors.AsType[*Refusal](err)
-		t.end(v1.Usage{}, refusal)
-	} else if err = r.cover(ctx); err != nil {
-		r.Settle(v1.Usage{}, false)
+	r, err := t.try(ctx, call)
+	for errors.Is(err, ErrOutdated) {
+		r, err = t.try(ctx, call)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return r, nil
-	case t.open.Err() != nil:
-		return nil, ErrClosed
-	default:
-		return nil, err
 	}
+	refusal, _ := errors.AsType[*Refusal](err)
+	if t.end(v1.Usage{}, refusal); t.open.Err() != nil {
+		return nil, ErrClosed
+	}
+	return nil, err
 }
 
-func (t *Tab) await(ctx context.Context, call Call) (*Reservation, error) {
+func (t *Tab) try(ctx context.Context, call Call) (*Reservation, error) {
+	accounts, err := t.chain(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := accounts.await(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	r.tab = t
+	if err = r.cover(ctx); err == nil {
+		err = r.recheck(ctx)
+	}
+	if err != nil {
+		r.release(v1.Amount{})
+		return nil, err
+	}
+	return r, nil
+}
+
+// recheck finds out whether a period has ended, or a quota has come, while the call waited.
+func (r *Reservation) recheck(ctx context.Context) error {
+	accounts, err := r.tab.chain(ctx)
+	if err == nil && !slices.Equal(accounts, r.accounts) {
+		return ErrOutdated
+	}
+	return err
+}
+
+func (c chain) await(ctx context.Context, call Call) (*Reservation, error) {
 	w := &waiter{serial: serials.Add(1), wake: make(chan struct{}, 1)}
-	t.lockAccounts()
+	c.lock()
 	defer func() {
-		for _, a := range t.accounts {
+		for _, a := range c {
 			a.queue.leave(w)
 		}
-		t.unlockAccounts()
+		c.unlock()
 	}()
 	for ctx.Err() == nil {
-		r, err := t.quote(call)
+		r, err := c.quote(call)
 		if err != nil {
 			return nil, err
 		}
-		if w.bound = r.Bound; t.hasTurn(w) {
+		if w.bound = r.Bound; c.hasTurn(w) {
 			r.hold()
 			return r, nil
 		}
-		t.unlockAccounts()
+		c.unlock()
 		select {
 		case <-w.wake:
 		case <-ctx.Done():
 		}
-		t.lockAccounts()
+		c.lock()
 	}
 	return nil, ctx.Err()
 }
 
 // quote finds the highest cap that every account can afford.
-func (t *Tab) quote(call Call) (*Reservation, error) {
-	r := &Reservation{Cap: call.Cap, Bound: call.Bound(call.Cap), tab: t, uncovered: len(t.accounts)}
+func (c chain) quote(call Call) (*Reservation, error) {
+	r := &Reservation{Cap: call.Cap, Bound: call.Bound(call.Cap), accounts: c, uncovered: len(c)}
 	least := min(call.MinCap, call.Cap)
-	for _, a := range t.accounts {
+	for _, a := range c {
 		if call.Unpriced && a.needsPrice {
 			return nil, a.refuseUnpriced(call.Model)
 		}
 	}
-	for _, a := range t.accounts {
+	for _, a := range c {
 		if within(r.Bound, a.left()) {
 			continue
 		}
@@ -114,9 +141,9 @@ func (t *Tab) quote(call Call) (*Reservation, error) {
 }
 
 // hasTurn reports whether the waiter can go now. If not, it queues at the accounts in its way.
-func (t *Tab) hasTurn(w *waiter) bool {
+func (c chain) hasTurn(w *waiter) bool {
 	turn := true
-	for _, a := range t.accounts {
+	for _, a := range c {
 		if a.queue.hasOlder(w) || !within(w.bound, a.left().Minus(a.reserved)) {
 			a.queue.join(w)
 			turn = false
@@ -126,7 +153,7 @@ func (t *Tab) hasTurn(w *waiter) bool {
 }
 
 func (r *Reservation) hold() {
-	for _, a := range r.tab.accounts {
+	for _, a := range r.accounts {
 		a.reserved = a.reserved.Plus(r.Bound)
 		a.grant.uncovered++
 		a.grant.bound = fade(a.grant.bound, r.Bound)
@@ -136,7 +163,7 @@ func (r *Reservation) hold() {
 
 // cover makes the reservation durable, in the widest account first.
 func (r *Reservation) cover(ctx context.Context) error {
-	for _, a := range slices.Backward(r.tab.accounts) {
+	for _, a := range slices.Backward(r.accounts) {
 		if err := a.cover(ctx, r.Bound); err != nil {
 			return err
 		}
@@ -148,23 +175,26 @@ func (r *Reservation) cover(ctx context.Context) error {
 // Settle replaces the reservation with what the call used, which is nothing if it was not made.
 // cutOff says that the answer stopped at its cap.
 func (r *Reservation) Settle(usage v1.Usage, cutOff bool) {
-	r.tab.lockAccounts()
-	for i, a := range r.tab.accounts {
+	r.release(usage.Amount)
+	var refusal *Refusal
+	if cutOff {
+		refusal = r.lowered
+	}
+	r.tab.end(usage, refusal)
+}
+
+func (r *Reservation) release(cost v1.Amount) {
+	r.accounts.lock()
+	defer r.accounts.unlock()
+	for i, a := range r.accounts {
 		if i < r.uncovered {
 			a.grant.uncovered--
 		} else {
 			a.grant.covered = a.grant.covered.Minus(r.Bound)
 		}
 		a.reserved = a.reserved.Minus(r.Bound)
-		a.spent = a.spent.Plus(usage.Amount)
-		a.grant.cost = fade(a.grant.cost, usage.Amount)
+		a.spent = a.spent.Plus(cost)
+		a.grant.cost = fade(a.grant.cost, cost)
 		a.queue.wakeFirst()
 	}
-	r.tab.unlockAccounts()
-
-	var refusal *Refusal
-	if cutOff {
-		refusal = r.lowered
-	}
-	r.tab.end(usage, refusal)
 }

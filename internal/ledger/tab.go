@@ -14,13 +14,16 @@ import (
 // ErrClosed refuses a call on a tab that has been closed.
 var ErrClosed = errors.New("the attempt has ended")
 
+// ErrOutdated has a call start again, since the accounts that bind it have changed.
+var ErrOutdated = errors.New("the limits have changed")
+
 // Tab charges one attempt's calls to all the accounts that bind it. It is safe for concurrent use.
 type Tab struct {
 	// Memo is for whoever prices the calls, to keep what one call tells about the next.
 	Memo atomic.Value
 
-	// accounts are in lock order, the narrowest first.
-	accounts []*Account
+	fixed  []*Account
+	shared Shared
 	// open ends when the tab is closed.
 	open  context.Context
 	close context.CancelFunc
@@ -31,13 +34,16 @@ type Tab struct {
 	refusal *Refusal
 }
 
+// Shared finds the accounts, besides a tab's own, that bind a call now. It may refuse the call
+// with a *Refusal.
+type Shared func(ctx context.Context) ([]*Account, error)
+
 // NewTab opens a tab. Nil accounts are left out.
-func NewTab(accounts ...*Account) *Tab {
-	accounts = slices.DeleteFunc(slices.Clone(accounts), func(a *Account) bool { return a == nil })
-	slices.SortFunc(accounts, func(a, b *Account) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.serial, b.serial))
-	})
-	t := &Tab{accounts: slices.Compact(accounts)}
+func NewTab(accounts ...*Account) *Tab { return NewSharedTab(nil, accounts...) }
+
+// NewSharedTab opens a tab that asks for further accounts at each call, unless shared is nil.
+func NewSharedTab(shared Shared, accounts ...*Account) *Tab {
+	t := &Tab{fixed: accounts, shared: shared}
 	t.open, t.close = context.WithCancel(context.Background())
 	return t
 }
@@ -86,14 +92,28 @@ func (t *Tab) end(usage v1.Usage, refusal *Refusal) {
 	t.calls.Done()
 }
 
-func (t *Tab) lockAccounts() {
-	for _, a := range t.accounts {
+// chain is the accounts of one call in lock order, the narrowest first.
+type chain []*Account
+
+func (t *Tab) chain(ctx context.Context) (accounts chain, err error) {
+	if t.shared != nil {
+		accounts, err = t.shared(ctx)
+	}
+	accounts = slices.DeleteFunc(slices.Concat(accounts, t.fixed), func(a *Account) bool { return a == nil })
+	slices.SortFunc(accounts, func(a, b *Account) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.serial, b.serial))
+	})
+	return slices.Compact(accounts), err
+}
+
+func (c chain) lock() {
+	for _, a := range c {
 		a.mu.Lock()
 	}
 }
 
-func (t *Tab) unlockAccounts() {
-	for _, a := range t.accounts {
+func (c chain) unlock() {
+	for _, a := range c {
 		a.mu.Unlock()
 	}
 }

@@ -181,6 +181,9 @@ func (a *agent) callModel(ctx context.Context, l *leader) error {
 	}
 	used := v1.Usage{Amount: price(min(int64(w.upTo(10)), reservation.Cap)), Calls: 1}
 	w.locked(func() { w.bill = w.bill.Plus(used.Amount) })
+	if w.billed != nil {
+		w.billed(used.Amount)
+	}
 	select {
 	case <-time.After(callTime):
 	case <-caller.Revoked:

@@ -156,6 +156,10 @@ func (r *Runner) end(ctx context.Context, a *attempt) {
 	a.revoke()
 
 	record := &records.Record{Attempt: a.toRecord(r.config.Clock.Now())}
+	// The hold must be there before the engine hears of the attempt, or it would repeat it at once.
+	if failure := record.Attempt.Failure; failure != nil && failure.Reason == v1.ReasonQuota {
+		r.config.Quotas.Refused(a.tab.Refusal())
+	}
 	var winner *records.Record
 	err := r.persist(ctx, "store a result", func() (err error) {
 		winner, err = r.putFirst(ctx, record)
@@ -193,6 +197,9 @@ func (a *attempt) toRecord(now time.Time) *records.Attempt {
 	task, result := a.task, *a.outcome
 	if refusal := a.tab.Refusal(); refusal != nil && result.Failure != nil && a.reported {
 		result.Failure = refusalCause(refusal)
+	} else if result.Failure != nil && result.Failure.Reason == v1.ReasonQuota {
+		// Only the ledger may have an attempt repeated for free.
+		result.Failure = &v1.Cause{Reason: v1.ReasonAgentFailed, Message: result.Failure.Message}
 	}
 	// A command that no agent was given has had no effects.
 	if !a.undelivered {

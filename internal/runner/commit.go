@@ -62,7 +62,7 @@ func (r *Runner) prepare(t *draft, happened inbox, open bool) error {
 	for _, a := range happened.finished {
 		events = append(events, engine.Finished{Attempt: a.record})
 	}
-	for _, event := range append(events, r.held()) {
+	for _, event := range append(events, r.held(t)) {
 		if err := t.apply(event); err != nil {
 			return err
 		}
@@ -95,6 +95,7 @@ func (r *Runner) commit(ctx context.Context, t *draft, ahead bool) error {
 	if err := values.Wait(); err != nil {
 		return err
 	}
+	t.status.Quotas = t.quotas
 	t.status.State.Writer = r.writer
 	t.status.State.Revision++
 	// A write that reports failure may have been stored, so no other may be tried in its place.

@@ -16,6 +16,8 @@ type draft struct {
 	config *Config
 	now    time.Time
 	status *v1.WorkflowRunStatus
+	// quotas go into the status if that is written anyway.
+	quotas []v1.QuotaStanding
 	// added are the values that the status refers to, which must be stored before it.
 	added map[v1.Ref]staged
 	// assignments are for the workers that wait for one, by attempt.
@@ -29,7 +31,7 @@ type staged struct {
 
 func (r *Runner) newDraft(ctx context.Context) *draft {
 	return &draft{
-		ctx: ctx, config: &r.config, now: r.config.Clock.Now(), status: r.status.DeepCopy(),
+		ctx: ctx, config: &r.config, now: r.config.Clock.Now(), status: r.status.DeepCopy(), quotas: r.status.Quotas,
 		added: map[v1.Ref]staged{}, assignments: map[int32]protocol.Assignment{},
 	}
 }

@@ -52,6 +52,7 @@ func (r *Runner) Suspend(suspended bool) {
 	if suspended {
 		why = "the run is suspended"
 	}
+	r.config.Quotas.Pause(suspended)
 	r.Hold(v1.ReasonSuspended, why)
 }
 
@@ -65,10 +66,10 @@ func (r *Runner) Hold(reason v1.Reason, why string) {
 }
 
 // held reports the same hold for as long as it lasts, whatever others there are.
-func (r *Runner) held() engine.Held {
+func (r *Runner) held(t *draft) engine.Held {
+	held := engine.Held{Cause: r.consultQuotas(t)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var held engine.Held
 	for reason, why := range r.holds {
 		if held.Cause == nil || reason > held.Cause.Reason {
 			held.Cause = &v1.Cause{Reason: reason, Message: why}

@@ -53,7 +53,7 @@ func (r *Runner) confirm(grant v1.Amount) {
 	r.account.SetLimit(r.status.Spend.Limit, r.hasDefaultUSD())
 }
 
-// openTab charges a task to the run's budget and to those of its steps and its role.
+// openTab charges a task to the run's budget, to those of its steps and its role, and to the quotas.
 func (r *Runner) openTab(task engine.Task) *ledger.Tab {
 	accounts := []*ledger.Account{r.account}
 	for _, budget := range task.Budgets {
@@ -64,7 +64,7 @@ func (r *Runner) openTab(task engine.Task) *ledger.Tab {
 		}
 		accounts = append(accounts, r.accounts[budget.ID])
 	}
-	return ledger.NewTab(accounts...)
+	return ledger.NewSharedTab(r.config.Quotas.Accounts, accounts...)
 }
 
 // closeAccounts forgets the budgets that no attempt runs under. The status holds what they have spent.
@@ -80,5 +80,8 @@ func (r *Runner) closeAccounts(running []engine.Task) {
 
 // refusalCause is the ledger's account of a failure, which an agent sees only as an error.
 func refusalCause(refusal *ledger.Refusal) *v1.Cause {
+	if refusal.Kind == ledger.KindQuota && !refusal.Hopeless {
+		return &v1.Cause{Reason: v1.ReasonQuota, Message: refusal.Message}
+	}
 	return &v1.Cause{Reason: v1.ReasonBudgetExceeded, Message: refusal.Message, Fatal: refusal.Kind != ledger.KindStep}
 }

@@ -31,6 +31,9 @@ func (r *Runner) open(ctx context.Context) error {
 	if r.status.Phase.Final() {
 		return nil
 	}
+	if err := r.persist(ctx, "join the quotas", func() error { return r.config.Quotas.Join(ctx, r.wake) }); err != nil {
+		return err
+	}
 	begin := r.takeOver
 	if r.status.State.Version == 0 {
 		begin = r.start
@@ -65,7 +68,7 @@ func (r *Runner) start(t *draft) error {
 	if err := t.apply(started); err != nil {
 		return err
 	}
-	return t.apply(r.held())
+	return t.apply(r.held(t))
 }
 
 // takeOver uses the results that were stored and never recorded, and writes off the rest of what

@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/ledger"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/quota"
 	"baton.dev/baton/internal/records"
 )
 
@@ -19,6 +21,20 @@ type Store interface {
 
 // ErrSuperseded ends a runner whose view of the run is no longer the stored one.
 var ErrSuperseded = errors.New("the run was changed by another writer")
+
+// Quotas is one run's view of the quotas that bind it. A *quota.Ticket is one.
+type Quotas interface {
+	// Join returns once the run's standing is known, and calls wake whenever that changes.
+	Join(ctx context.Context, wake func()) error
+	Standing() quota.Standing
+	// Accounts are those that the run's next call is charged to.
+	Accounts(ctx context.Context) ([]*ledger.Account, error)
+	// Refused has the standing hold the run until there is room for the refused call.
+	Refused(refusal *ledger.Refusal)
+	// Expect says whether the run may soon call a model, and Pause whether it is suspended.
+	Expect(calls bool)
+	Pause(paused bool)
+}
 
 // Launcher starts and removes the workers of one run: Pods, or processes. Each worker runs an
 // agent, which claims one attempt through the broker. Its methods may be called concurrently.

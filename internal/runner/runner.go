@@ -39,6 +39,8 @@ type Config struct {
 	Workers []string
 	// Inheritance is what Resume returned, for a new run that goes on from another.
 	Inheritance *engine.Inheritance
+	// Quotas bind the run together with others.
+	Quotas Quotas
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// SpareIdle is how long a spare is kept unused.
@@ -88,6 +90,9 @@ type Runner struct {
 func New(config Config) *Runner {
 	if config.Clock == nil {
 		config.Clock = clock.RealClock{}
+	}
+	if config.Quotas == nil {
+		config.Quotas = noQuotas{}
 	}
 	if config.Cache == nil {
 		config.Cache = NewCache(DefaultCacheSize)
@@ -147,6 +152,7 @@ func (r *Runner) drive(ctx, work context.Context) error {
 // act brings attempts and workers in line with the stored status, and says when to look again.
 func (r *Runner) act(ctx context.Context) time.Time {
 	desired := r.desired()
+	r.expectCalls(desired)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.config.Clock.Now()

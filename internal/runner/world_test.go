@@ -29,6 +29,8 @@ type world struct {
 	faults faults
 	// work is what an agent does with an assignment. The default makes a few calls and succeeds.
 	work func(*agent, protocol.Assignment) protocol.Result
+	// billed, if set, hears of each model call.
+	billed func(v1.Amount)
 	// refuse, if set, can turn a worker down, and stuck can keep one from starting.
 	refuse      func(shape plan.Shape, spare bool) error
 	stuck       func() string
@@ -150,8 +152,13 @@ type leader struct {
 
 // elect starts a leader from what is stored. Earlier ones go on until they find out.
 func (w *world) elect() *leader {
-	l := &leader{world: w, done: make(chan struct{})}
-	l.crashed, l.crash = context.WithCancel(w.ctx)
+	crashed, crash := context.WithCancel(w.ctx)
+	return w.electWith(crashed, crash, func(*runner.Config) {})
+}
+
+// electWith starts a leader in a process that may have others.
+func (w *world) electWith(crashed context.Context, crash context.CancelFunc, adjust func(*runner.Config)) *leader {
+	l := &leader{world: w, done: make(chan struct{}), crashed: crashed, crash: crash}
 	var running context.Context
 	running, l.stop = context.WithCancel(l.crashed)
 	config := runner.Config{
@@ -161,6 +168,7 @@ func (w *world) elect() *leader {
 	w.locked(func() {
 		_ = json.Unmarshal(w.status, &config.Status)
 		l.version, config.Workers = w.version, slices.Collect(maps.Keys(w.agents))
+		adjust(&config)
 		l.Runner = runner.New(config)
 		w.leaders = append(w.leaders, l)
 		for _, a := range w.agents {

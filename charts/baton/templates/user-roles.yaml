@@ -2,6 +2,10 @@
 - apiGroups: [baton.dev]
   resources: [agentroles, decisions, workflowruns, workflows]
   verbs: [get, list, watch]
+# This takes a ClusterRoleBinding. A team without one sees its quotas in the status of its runs.
+- apiGroups: [baton.dev]
+  resources: [spendquotas]
+  verbs: [get, list, watch]
 {{- end -}}
 
 # Sees workflows and the progress of runs, but not their records.

@@ -25,6 +25,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       type: string
+    - jsonPath: .status.nextScheduleTime
+      name: Next
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -362,6 +366,31 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              notify:
+                description: notify calls a webhook when a run waits or ends. It applies
+                  only on a cluster.
+                properties:
+                  events:
+                    description: events are any of Waiting, Failed and Succeeded.
+                      Unset means all three.
+                    items:
+                      description: Phase is the state of a run or a step.
+                      enum:
+                      - Waiting
+                      - Failed
+                      - Succeeded
+                      type: string
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  url:
+                    description: url takes a POST. Its host must be one that the installation
+                      allows.
+                    maxLength: 2048
+                    type: string
+                required:
+                - url
+                type: object
               output:
                 description: output is a template for the run's result. Unset, it
                   is the output of the last step that ran.
@@ -668,6 +697,56 @@ spec:
                   type: object
                 description: roles are looked up before AgentRoles and the built-in
                   roles.
+                type: object
+              schedule:
+                description: schedule starts runs at set times. It applies only to
+                  a Workflow on a cluster.
+                properties:
+                  concurrency:
+                    description: |-
+                      concurrency is Forbid (the default), which skips a time while an earlier run of this
+                      schedule has not ended, or Allow.
+                    enum:
+                    - Forbid
+                    - Allow
+                    type: string
+                  cron:
+                    description: cron has five fields, such as "30 6 * * 1-5", or
+                      is @hourly, @daily, @weekly, @monthly or @yearly.
+                    maxLength: 256
+                    type: string
+                  historyLimit:
+                    description: historyLimit is how many ended runs are kept, until
+                      their TTL. The default is 10.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  input:
+                    description: input is the text of {{input}} in each run.
+                    type: string
+                  inputs:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: inputs are each run's values for the declared inputs.
+                    type: object
+                  startingDeadline:
+                    description: |-
+                      startingDeadline is how late a run may start, as after an outage. Of several missed times,
+                      only the latest gets a run. The default is 1h, and the least is 10s.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                    type: string
+                  suspend:
+                    description: suspend starts no more runs. The times that pass
+                      meanwhile are not made up for.
+                    type: boolean
+                  timeZone:
+                    description: timeZone is an IANA name, such as Europe/Berlin.
+                      The default is UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - cron
                 type: object
               skills:
                 additionalProperties:
@@ -1955,6 +2034,16 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              lastScheduleTime:
+                description: lastScheduleTime is the latest time for which the schedule
+                  made a run.
+                format: date-time
+                type: string
+              nextScheduleTime:
+                description: nextScheduleTime is the first time that the schedule
+                  has not acted on.
+                format: date-time
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation that was validated.
                 format: int64

@@ -64,8 +64,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: WorkflowRunSpec asks for one execution of a workflow. Only
-              suspend and cancel can be changed.
+            description: |-
+              WorkflowRunSpec asks for one execution of a workflow. Only suspend, cancel and
+              ttlAfterFinished can be changed.
             properties:
               budget:
                 description: budget overrides the workflow's, field by field.
@@ -313,6 +314,14 @@ spec:
                 description: suspend lets running steps finish and starts no more,
                   until it is false again.
                 type: boolean
+              ttlAfterFinished:
+                description: |-
+                  ttlAfterFinished is how long an ended run keeps its volume and records. A run that the command
+                  line or a schedule made is then deleted, and has the installation's default TTL. Any other
+                  run stays, so that applying it again does not pay for it again, and has no default.
+                maxLength: 32
+                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                type: string
               workflow:
                 description: workflow is an inline workflow.
                 properties:
@@ -625,6 +634,31 @@ spec:
                     format: int32
                     minimum: 1
                     type: integer
+                  notify:
+                    description: notify calls a webhook when a run waits or ends.
+                      It applies only on a cluster.
+                    properties:
+                      events:
+                        description: events are any of Waiting, Failed and Succeeded.
+                          Unset means all three.
+                        items:
+                          description: Phase is the state of a run or a step.
+                          enum:
+                          - Waiting
+                          - Failed
+                          - Succeeded
+                          type: string
+                        maxItems: 3
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      url:
+                        description: url takes a POST. Its host must be one that the
+                          installation allows.
+                        maxLength: 2048
+                        type: string
+                    required:
+                    - url
+                    type: object
                   output:
                     description: output is a template for the run's result. Unset,
                       it is the output of the last step that ran.
@@ -934,6 +968,57 @@ spec:
                       type: object
                     description: roles are looked up before AgentRoles and the built-in
                       roles.
+                    type: object
+                  schedule:
+                    description: schedule starts runs at set times. It applies only
+                      to a Workflow on a cluster.
+                    properties:
+                      concurrency:
+                        description: |-
+                          concurrency is Forbid (the default), which skips a time while an earlier run of this
+                          schedule has not ended, or Allow.
+                        enum:
+                        - Forbid
+                        - Allow
+                        type: string
+                      cron:
+                        description: cron has five fields, such as "30 6 * * 1-5",
+                          or is @hourly, @daily, @weekly, @monthly or @yearly.
+                        maxLength: 256
+                        type: string
+                      historyLimit:
+                        description: historyLimit is how many ended runs are kept,
+                          until their TTL. The default is 10.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      input:
+                        description: input is the text of {{input}} in each run.
+                        type: string
+                      inputs:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: inputs are each run's values for the declared
+                          inputs.
+                        type: object
+                      startingDeadline:
+                        description: |-
+                          startingDeadline is how late a run may start, as after an outage. Of several missed times,
+                          only the latest gets a run. The default is 1h, and the least is 10s.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                        type: string
+                      suspend:
+                        description: suspend starts no more runs. The times that pass
+                          meanwhile are not made up for.
+                        type: boolean
+                      timeZone:
+                        description: timeZone is an IANA name, such as Europe/Berlin.
+                          The default is UTC.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - cron
                     type: object
                   skills:
                     additionalProperties:
@@ -2355,6 +2440,61 @@ spec:
                 description: message says what is running, what the run waits for,
                   or why it failed.
                 type: string
+              notification:
+                description: notification is the run's webhook, and what it was last
+                  told.
+                properties:
+                  events:
+                    description: events are any of Waiting, Failed and Succeeded.
+                      Unset means all three.
+                    items:
+                      description: Phase is the state of a run or a step.
+                      enum:
+                      - Waiting
+                      - Failed
+                      - Succeeded
+                      type: string
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  last:
+                    description: last is the latest event for the webhook.
+                    properties:
+                      delivered:
+                        description: delivered is true once the webhook has accepted
+                          the event.
+                        type: boolean
+                      id:
+                        description: id tells the event from the run's others.
+                        type: string
+                      message:
+                        description: message says why the latest call failed.
+                        type: string
+                      retryAt:
+                        description: retryAt is the time of the next call. It is unset
+                          when there will be none.
+                        format: date-time
+                        type: string
+                      tries:
+                        description: tries counts the calls that were begun.
+                        format: int32
+                        type: integer
+                      wait:
+                        description: wait is the highest id of a wait that has been
+                          told of.
+                        format: int32
+                        type: integer
+                    required:
+                    - id
+                    type: object
+                  url:
+                    description: url takes a POST. Its host must be one that the installation
+                      allows.
+                    maxLength: 2048
+                    type: string
+                required:
+                - url
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation that the run has
                   acted on.
@@ -2371,9 +2511,61 @@ spec:
                 description: progress is the number of top-level steps that have ended,
                   out of all.
                 type: string
+              quotas:
+                description: quotas are the SpendQuotas that bind the run.
+                items:
+                  description: QuotaStanding is a quota as one run sees it.
+                  properties:
+                    left:
+                      description: left is what this run's namespace could still spend
+                        when this status was written.
+                      type: string
+                    limits:
+                      description: limits are the quota's, in words.
+                      type: string
+                    name:
+                      description: name of the SpendQuota.
+                      type: string
+                    needs:
+                      description: needs is the room that the run waits for.
+                      properties:
+                        tokens:
+                          description: tokens counts tokens of every kind.
+                          format: int64
+                          type: integer
+                        usd:
+                          description: usd is the cost in dollars.
+                          format: double
+                          type: number
+                      type: object
+                    resetsAt:
+                      description: resetsAt is when the quota's period ends.
+                      format: date-time
+                      type: string
+                  required:
+                  - limits
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               reason:
                 description: reason is the cause of the phase, in one word.
                 type: string
+              records:
+                description: records says how much the run has stored, or why that
+                  is gone.
+                properties:
+                  bytes:
+                    description: bytes is what the records count against the installation's
+                      caps.
+                    format: int64
+                    type: integer
+                  removed:
+                    description: |-
+                      removed is RecordCap once the records have given way to those of newer runs, and Expired
+                      once ttlAfterFinished has removed them and the volume.
+                    type: string
+                type: object
               spend:
                 description: spend is what the run has used, against its budget.
                 properties:

@@ -64,7 +64,7 @@ func describe(path string, usual Format) Entry {
 		return entry
 	}
 	var holder *source.Node
-	switch entry.Format = formatOf(f); entry.Format {
+	switch entry.Format = FormatOf(f); entry.Format {
 	case Octomind:
 		holder, _ = source.ParseTOML(f)
 	case Arcturn:

@@ -41,6 +41,11 @@ func Load(path string, opts Options) (*Document, diag.List) {
 	if f == nil {
 		return nil, problems
 	}
+	return LoadText(f, opts)
+}
+
+// LoadText is Load for a file that is in memory. Its path tells its format, and where its roles are.
+func LoadText(f *source.File, opts Options) (*Document, diag.List) {
 	document, problems := load(f, opts)
 	slices.SortStableFunc(problems, func(a, b diag.Problem) int {
 		// What is about no line, such as that the list is cut short, comes last.
@@ -52,7 +57,7 @@ func Load(path string, opts Options) (*Document, diag.List) {
 func load(f *source.File, opts Options) (*Document, diag.List) {
 	var converted *foreign.Workflow
 	var problems, more diag.List
-	format := formatOf(f)
+	format := FormatOf(f)
 	switch format {
 	case Octomind:
 		converted, problems = octomind.Convert(f, opts)
@@ -79,8 +84,8 @@ func load(f *source.File, opts Options) (*Document, diag.List) {
 	}, problems
 }
 
-// formatOf tells the formats apart by the file's name, or else by its text. YAML is Native here.
-func formatOf(f *source.File) Format {
+// FormatOf tells the formats apart by the file's name, or else by its text. YAML is Native here.
+func FormatOf(f *source.File) Format {
 	switch strings.ToLower(filepath.Ext(f.Path)) {
 	case ".toml":
 		return Octomind

@@ -166,11 +166,10 @@ func (b *backward) readPrompt(path, template string, in *stage) string {
 		}
 		return written
 	})
-	lines := slices.DeleteFunc(splitAndTrim(prompt, "\n"), func(line string) bool { return line == "" })
-	if len(lines) > 1 {
+	if strings.Contains(strings.TrimSpace(prompt), "\n") {
 		b.warn(path, "a step of arcturn is one line, so the lines of this prompt are joined")
 	}
-	return strings.Join(lines, " ")
+	return oneLine(prompt)
 }
 
 func (b *backward) contractPlaceholders(s *stage) []string {

@@ -33,6 +33,8 @@ type settings struct {
 	tokens            int64
 }
 
+var settingKeys = []string{"name", "description", "continueOnError", "stepTimeoutMs", "maxStepRetries", "budgetUsd", "budgetTokens"}
+
 const (
 	defaultTimeout = 10 * time.Minute
 	defaultRetries = 2
@@ -115,8 +117,7 @@ func readSettings(header *source.Node, report *foreign.Report) settings {
 		case "budgetTokens":
 			s.tokens = int64(whole(n, 0, 1e15, report))
 		default:
-			known := []string{"name", "description", "continueOnError", "stepTimeoutMs", "maxStepRetries", "budgetUsd", "budgetTokens"}
-			report.Add(source.UnknownKey(n, known, source.Warn))
+			report.Add(source.UnknownKey(n, settingKeys, source.Warn))
 		}
 	}
 	return s

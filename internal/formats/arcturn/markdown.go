@@ -19,18 +19,23 @@ func (f *file) markdown() string {
 	for _, name := range slices.Sorted(maps.Keys(f.contracts)) {
 		sections = append(sections, f.contracts[name].block())
 	}
-	var list strings.Builder
+	var list []string
 	for _, s := range f.stages {
-		if !s.parallel {
-			fmt.Fprintf(&list, "%d. %s\n", s.number, s.steps[0].line())
-			continue
-		}
-		list.WriteString(strings.TrimSpace(fmt.Sprintf("%d. %s", s.number, s.label)) + "\n")
-		for _, branch := range s.steps {
-			list.WriteString("   - " + branch.line() + "\n")
-		}
+		list = append(list, s.lines()...)
 	}
-	return strings.Join(append(sections, list.String()), "\n")
+	return strings.Join(slices.Concat(sections, list), "\n") + "\n"
+}
+
+// lines are the stage's own line, and one for each branch.
+func (s *stage) lines() []string {
+	if !s.parallel {
+		return []string{fmt.Sprintf("%d. %s", s.number, s.steps[0].line())}
+	}
+	lines := []string{strings.TrimSpace(fmt.Sprintf("%d. %s", s.number, s.label))}
+	for _, branch := range s.steps {
+		lines = append(lines, "   - "+branch.line())
+	}
+	return lines
 }
 
 func (s settings) frontmatter() string {
@@ -40,18 +45,22 @@ func (s settings) frontmatter() string {
 			fmt.Fprintf(&b, "%s: %v\n", key, value)
 		}
 	}
-	description := s.description
-	if source.Unquote(description) != description {
-		description = `"` + description + `"`
-	}
 	write(true, "name", s.name)
-	write(description != "", "description", description)
+	write(s.description != "", "description", quoted(s.description))
 	write(s.continueOnError, "continueOnError", true)
 	write(s.stepTimeout != defaultTimeout, "stepTimeoutMs", s.stepTimeout.Milliseconds())
 	write(s.retries != defaultRetries, "maxStepRetries", s.retries)
 	write(s.usd > 0, "budgetUsd", strconv.FormatFloat(s.usd.Dollars(), 'f', -1, 64))
 	write(s.tokens > 0, "budgetTokens", s.tokens)
 	return "---\n" + b.String() + "---\n"
+}
+
+// quoted keeps the quotes around a value from being taken off when it is read.
+func quoted(value string) string {
+	if source.Unquote(value) != value {
+		return `"` + value + `"`
+	}
+	return value
 }
 
 func (s *step) line() string {

@@ -43,7 +43,7 @@ func (r *roles) find(s *step) {
 		r.workflow.AddRole(s.role, role, cmp.Or(origin, s.node))
 	} else if builtIn, exists := plan.BuiltinRole(s.role); exists {
 		role = builtIn
-	} else {
+	} else if !r.opts.KeepMissingRoles {
 		var known []string
 		for _, dir := range slices.Concat(r.near, r.own) {
 			known = append(known, slices.Sorted(maps.Keys(r.files[dir]))...)

@@ -42,7 +42,7 @@ func (r *roles) find(name string, at *source.Node) {
 	role, origin, inline := r.lookUp(name)
 	if !inline {
 		var builtIn bool
-		if role, builtIn = plan.BuiltinRole(name); !builtIn {
+		if role, builtIn = plan.BuiltinRole(name); !builtIn && !r.opts.KeepMissingRoles {
 			places := slices.Concat(r.near, r.config.dirs, r.taps)
 			r.Add(foreign.MissingRole(at, name, places, slices.Sorted(maps.Keys(r.found))))
 		}

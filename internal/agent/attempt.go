@@ -86,7 +86,7 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 	if err != nil {
 		return failure.Or(v1.ReasonWorkspaceError, err)
 	}
-	a.env = git.New(own.Dir, a.env).Env
+	a.env = git.Unpinned(a.env)
 	failed := a.workIn(ctx, own.Dir)
 	proc.EndTree()
 
@@ -97,7 +97,7 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 	if len(patch) > protocol.MaxOutput {
 		patch, files, err = "", 0, tooLarge("the step's patch")
 	}
-	a.result.Patch, a.result.PatchFiles = patch, int32(files) //nolint:gosec // The patch is small.
+	a.result.Patch, a.result.PatchFiles = patch, int32(files)
 	switch {
 	case failed != nil:
 		return failure.Or(v1.ReasonSetupFailed, failed)

@@ -37,7 +37,7 @@ func TestCommandOutput(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
 			result := r.run(command(c.script))
-			r.Expect(result.Output == c.output).To(BeTrue(), "output: %.200q", result.Output)
+			r.Expect(result.Output).To(Equal(c.output))
 			if c.reason == "" {
 				r.Expect(result.Failure).To(BeNil())
 			} else {
@@ -54,7 +54,7 @@ func TestValuesStayText(t *testing.T) {
 	a.Command.Values = map[string]protocol.Text{"v": text(hostile), "large": text(large)}
 	a.Env = map[string]protocol.Text{"E": text(hostile)}
 	r.Expect(r.succeed(a).Output).To(Equal(hostile + hostile + "[]1\n"))
-	r.Expect(r.read("large") == large).To(BeTrue())
+	r.Expect(r.read("large")).To(Equal(large))
 	r.Expect(filepath.Join(r.dir, "pwned")).NotTo(BeAnExistingFile())
 }
 

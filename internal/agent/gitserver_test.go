@@ -110,7 +110,7 @@ func (s *gitServer) serveSSH() (url string, secret map[string]string) {
 		return &ssh.Permissions{}, nil
 	}}
 	config.AddHostKey(host)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", "127.0.0.1:0")
 	s.Expect(err).NotTo(HaveOccurred())
 	s.t.Cleanup(func() { _ = listener.Close() })
 	go func() {
@@ -138,7 +138,7 @@ func (s *gitServer) serveSession(connection net.Conn, config *ssh.ServerConfig) 
 			if request.Type != "exec" || ssh.Unmarshal(request.Payload, &payload) != nil {
 				continue
 			}
-			cmd := exec.Command("git", strings.TrimPrefix(strings.Fields(payload.Command)[0], "git-"), filepath.Join(s.dir, "acme/app.git"))
+			cmd := exec.CommandContext(s.t.Context(), "git", strings.TrimPrefix(strings.Fields(payload.Command)[0], "git-"), filepath.Join(s.dir, "acme/app.git"))
 			input, _ := cmd.StdinPipe()
 			go func() { _, _ = io.Copy(input, channel); _ = input.Close() }()
 			cmd.Stdout = channel

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"baton.dev/baton/internal/agent/git"
+	"baton.dev/baton/internal/agent/mirror"
 	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/protocol"
 )
@@ -50,14 +51,24 @@ func newHost(env proc.Env) (*host, error) {
 		}
 	}
 	if h.inPod {
-		// The volume belongs to root, and the Pod's user has no name.
-		h.env = git.Configure(h.env, map[string]string{"safe.directory": "*", "user.name": git.Name, "user.email": git.Email})
+		h.introduceToGit()
 	}
 	return h, nil
 }
 
+// introduceToGit makes up for a volume that belongs to root, and a user who has no name. The name
+// goes into a file, where a step's own settings win over it.
+func (h *host) introduceToGit() {
+	h.env = git.Configure(h.env, map[string]string{"safe.directory": "*"})
+	file := filepath.Join(h.env.Get("HOME"), ".gitconfig")
+	if _, err := os.Stat(file); err != nil {
+		settings := fmt.Appendf(nil, "[user]\nname = %s\nemail = %s\n[safe]\ndirectory = *\n", git.Name, git.Email)
+		_ = os.WriteFile(file, settings, 0o600) // Git itself says so, if a step misses it.
+	}
+}
+
 func (h *host) close() {
 	if h.ownHome != "" {
-		_ = os.RemoveAll(h.ownHome)
+		_ = mirror.Remove(h.ownHome)
 	}
 }

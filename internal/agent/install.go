@@ -15,12 +15,12 @@ func Install(dir string) error {
 	if err != nil {
 		return err
 	}
-	source, err := os.Open(self) //nolint:gosec // The program itself.
+	source, err := os.Open(self)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	target, err := os.Create(filepath.Join(dir, "baton-agent")) //nolint:gosec // The caller chooses where.
+	target, err := os.Create(filepath.Join(dir, "baton-agent"))
 	if err != nil {
 		return fmt.Errorf("installing the agent: %w", err)
 	}

@@ -18,7 +18,7 @@ import (
 // sh runs a script in the workspace, as its user would.
 func (r *rig) sh(script string) string {
 	r.t.Helper()
-	cmd := exec.Command("bash", "-ec", script)
+	cmd := exec.CommandContext(r.t.Context(), "bash", "-ec", script)
 	cmd.Dir = r.dir
 	cmd.Env = append([]string{"GIT_AUTHOR_NAME=User", "GIT_AUTHOR_EMAIL=user@example.com", "GIT_COMMITTER_NAME=User", "GIT_COMMITTER_EMAIL=user@example.com"}, r.env...)
 	out, err := cmd.CombinedOutput()

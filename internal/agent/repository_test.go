@@ -73,7 +73,7 @@ func TestCredentialsThatAreWrong(t *testing.T) {
 }
 
 func TestSSH(t *testing.T) {
-	if out, err := exec.Command("ssh", "-V").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "ssh", "-V").CombinedOutput(); err != nil {
 		t.Skipf("ssh does not run here: %v %s", err, out)
 	}
 	r, s := withToken(t)

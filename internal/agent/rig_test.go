@@ -120,7 +120,7 @@ type worker struct {
 
 // prepare sets up an agent and its broker.
 func (r *rig) prepare(assignment protocol.Assignment) *worker {
-	w := &worker{rig: r, cmd: exec.Command(os.Args[0])}
+	w := &worker{rig: r, cmd: exec.CommandContext(r.t.Context(), os.Args[0])}
 	broker := httptest.NewUnstartedServer(r.broker(w, assignment))
 	broker.EnableHTTP2 = true
 	broker.Config.ConnState = func(_ net.Conn, state http.ConnState) {

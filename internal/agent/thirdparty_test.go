@@ -19,15 +19,15 @@ import (
 )
 
 func TestReferenceMCPServers(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	address := listener.Addr().(*net.TCPAddr)
 	_ = listener.Close()
-	server := exec.Command("mcp-server-everything", "streamableHttp")
+	server := exec.CommandContext(t.Context(), "mcp-server-everything", "streamableHttp")
 	server.Env = append(os.Environ(), fmt.Sprint("PORT=", address.Port))
 	NewWithT(t).Expect(server.Start()).To(Succeed())
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	NewWithT(t).Eventually(func() (net.Conn, error) { return net.Dial("tcp", address.String()) }).ShouldNot(BeNil())
+	NewWithT(t).Eventually(func() (net.Conn, error) { return new(net.Dialer).DialContext(t.Context(), "tcp", address.String()) }).ShouldNot(BeNil())
 
 	onEachProtocol(t, func(r *rig, kind v1.Protocol) {
 		r.answer(`
@@ -133,8 +133,8 @@ func TestHarnessWorksAndContinues(t *testing.T) {
 func TestHarnessStops(t *testing.T) {
 	onEachHarness(t, func(r *rig, c cli) {
 		work := "tools: [" + c.runs("echo ran >> log") + "]"
-		r.answer("default: {turns: [{" + work + ", usage: {input: 199000, output: 10}}, {text: Done.}]}")
-		r.budget = v1.Limit{Tokens: new(int64(200_000))}
+		r.answer("default: {turns: [{" + work + ", usage: {input: 99000, output: 10}}, {text: Done.}]}")
+		r.budget = v1.Limit{Tokens: new(int64(100_000))}
 		a := c.prompt("Work.")
 		stopped := r.run(a)
 		r.Expect(stopped).To(failWith(v1.ReasonBudgetExceeded, "the step's budget"))

@@ -69,7 +69,7 @@ func TestTreeEndsWithTheAgent(t *testing.T) {
 				w.cmd.Path, w.cmd.Args = "/bin/sh", []string{"sh", "-c", `"$0"; true`, w.cmd.Path}
 			}
 			r.Expect(w.cmd.Start()).To(Succeed())
-			r.Eventually(filepath.Join(r.dir, "waiting")).Should(BeAnExistingFile())
+			r.Eventually(func() error { return syscall.Access(filepath.Join(r.dir, "waiting"), 0) }).Should(Succeed())
 			r.Expect(r.survivors()).To(HaveLen(3))
 
 			pid := w.cmd.Process.Pid
@@ -97,22 +97,23 @@ func TestOrphansThatExitAreCollected(t *testing.T) {
 // A Pod runs the agent as a user without a name, whatever the image was built for.
 func TestNamelessUser(t *testing.T) {
 	r := newRig(t)
-	dir, err := os.MkdirTemp("", "baton-test-")
+	dir, err := os.MkdirTemp("", "baton-test-") //nolint:usetesting // No other user can enter a test's own.
 	r.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	r.dir, r.env = dir, append(r.env, "HOME=/root", "TMPDIR=/tmp")
-	r.Expect(exec.Command("cp", os.Args[0], filepath.Join(dir, "agent")).Run()).To(Succeed())
+	r.Expect(exec.CommandContext(t.Context(), "cp", os.Args[0], filepath.Join(dir, "agent")).Run()).To(Succeed())
 	r.Expect(os.Chmod(dir, 0o777)).To(Succeed())
 	r.write("identity", "worker-1")
 	r.env = append(r.env, protocol.EnvIdentityFile+"=identity")
 
 	w := r.prepare(command(`
 		touch ~/.cache; git init -q; git commit -q --allow-empty -m First; git log --format=%an
+		git config user.name Own; git commit -q --allow-empty -m Second; git log -1 --format=%an
 		cat /proc/$PPID/environ || head -c 1 /proc/$PPID/maps || echo hidden`))
 	w.cmd.Path = filepath.Join(dir, "agent")
 	if os.Getuid() == 0 {
 		w.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 54321, Gid: 54321}}
 	}
 	r.Expect(w.cmd.Start()).To(Succeed())
-	r.Expect(w.wait().Output).To(Equal("Baton\nhidden\n"))
+	r.Expect(w.wait().Output).To(Equal("Baton\nOwn\nhidden\n"))
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 )
@@ -24,7 +23,7 @@ func (a *attempt) trust(certificates string) error {
 	}
 	var roots []byte
 	for _, file := range append([]string{a.env.Get(rootVariables[0])}, systemRoots...) {
-		if roots, err = os.ReadFile(file); err == nil { //nolint:gosec // Certificates are public.
+		if roots, err = os.ReadFile(file); err == nil {
 			break
 		}
 	}
@@ -32,6 +31,9 @@ func (a *attempt) trust(certificates string) error {
 	for _, name := range rootVariables {
 		a.env = a.env.With(name + "=" + file)
 	}
+	if err := os.WriteFile(file, append(roots, "\n"+certificates+"\n"...), 0o600); err != nil { //nolint:gosec // The directory is our own.
+		return err
+	}
 	// Go reads the variable at the first connection to anything but the broker, which is yet to come.
-	return errors.Join(os.WriteFile(file, append(roots, "\n"+certificates+"\n"...), 0o600), os.Setenv(rootVariables[0], file))
+	return os.Setenv(rootVariables[0], file)
 }

@@ -28,7 +28,7 @@ func ReadCredentials(dir string) (Credentials, error) {
 	for name, into := range map[string]*string{
 		"username": &c.Username, "password": &c.Password, "identity": &c.Identity, "known_hosts": &c.KnownHosts, "ca.crt": &c.CA,
 	} {
-		data, err := os.ReadFile(filepath.Join(dir, name)) //nolint:gosec // The operator chooses the directory.
+		data, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return c, fmt.Errorf("reading the git Secret: %w", err)
 		}

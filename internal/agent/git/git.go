@@ -44,11 +44,13 @@ type Runner struct {
 	Secrets []string
 }
 
-// New returns a runner whose repository is the one around dir, even if the agent was started by
-// a git hook, with variables that name another.
-func New(dir string, env proc.Env) Runner {
-	return Runner{Dir: dir, Env: env.Without("GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=")}
+// Unpinned drops the variables that tie git to one repository, as it is inside a git hook.
+func Unpinned(env proc.Env) proc.Env {
+	return env.Without("GIT_DIR=", "GIT_WORK_TREE=", "GIT_INDEX_FILE=", "GIT_COMMON_DIR=", "GIT_OBJECT_DIRECTORY=")
 }
+
+// New returns a runner whose repository is the one around dir.
+func New(dir string, env proc.Env) Runner { return Runner{Dir: dir, Env: Unpinned(env)} }
 
 // With returns a runner with further variables.
 func (r Runner) With(entries ...string) Runner {

@@ -98,7 +98,7 @@ func (o *Outbox) Deliver(ctx context.Context, d Delivery) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	remote, err := o.fetch(ctx, d)
+	remote, err := o.inspect(ctx, d)
 	if err != nil {
 		return Receipt{}, err
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const heads = "refs/heads/"
+
 // remoteState is what a delivery needs to know of the remote.
 type remoteState struct {
 	// base is the commit that the base ref leads to, and tip that of the branch. Either may be empty.
@@ -13,15 +15,13 @@ type remoteState struct {
 	target string
 }
 
-func (o *Outbox) fetch(ctx context.Context, d Delivery) (remoteState, error) {
-	const heads = "refs/heads/"
-	out, err := o.git.Line(ctx, "ls-remote", "--symref", "--", d.Remote, "HEAD", heads+d.Base, heads+d.Branch)
+func (o *Outbox) inspect(ctx context.Context, d Delivery) (state remoteState, err error) {
+	listing, err := o.git.Line(ctx, "ls-remote", "--symref", "--", d.Remote, "HEAD", heads+d.Base, heads+d.Branch)
 	if err != nil {
-		return remoteState{}, err
+		return state, err
 	}
-	var state remoteState
 	exists := map[string]bool{}
-	for line := range strings.SplitSeq(out, "\n") {
+	for line := range strings.SplitSeq(listing, "\n") {
 		value, ref, _ := strings.Cut(line, "\t")
 		if branch, ok := strings.CutPrefix(value, "ref: "+heads); ok && ref == "HEAD" {
 			state.target = branch
@@ -29,23 +29,26 @@ func (o *Outbox) fetch(ctx context.Context, d Delivery) (remoteState, error) {
 			exists[ref] = true
 		}
 	}
-	get := func(ref string) string {
-		if o.git.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", d.Remote, ref) != nil {
-			return ""
-		}
-		return o.git.commit(ctx, "FETCH_HEAD")
+	switch {
+	case exists[heads+d.Base]:
+		state.target = d.Base
+		state.base, err = o.fetch(ctx, d.Remote, heads+d.Base)
+	case d.Base != "":
+		// A tag or a commit. For a branch that only the user has, the default branch stands in.
+		state.base, _ = o.fetch(ctx, d.Remote, d.Base)
 	}
-	// A fetch that fails leaves its commit unknown. The push then reports the cause, or is refused.
-	if exists[heads+d.Base] {
-		state.target, state.base = d.Base, get(heads+d.Base)
-	} else if d.Base != "" {
-		state.base = get(d.Base)
+	if err == nil && state.base == "" && exists["HEAD"] {
+		state.base, err = o.fetch(ctx, d.Remote, "HEAD")
 	}
-	if state.base == "" && exists["HEAD"] {
-		state.base = get("HEAD")
+	if err == nil && exists[heads+d.Branch] {
+		state.tip, err = o.fetch(ctx, d.Remote, heads+d.Branch)
 	}
-	if exists[heads+d.Branch] {
-		state.tip = get(heads + d.Branch)
+	return state, err
+}
+
+func (o *Outbox) fetch(ctx context.Context, remote, ref string) (commit string, err error) {
+	if err := o.git.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", remote, ref); err != nil {
+		return "", err
 	}
-	return state, ctx.Err()
+	return o.git.commit(ctx, "FETCH_HEAD"), nil
 }

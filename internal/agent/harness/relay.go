@@ -85,7 +85,7 @@ func (r *relay) call(w http.ResponseWriter, request *http.Request, body []byte) 
 	switch final := isTurn && r.record(fault); {
 	case fault == nil:
 		w.Header().Set("Content-Type", reply.ContentType)
-		_, _ = w.Write(reply.Body) // A CLI that has gone needs no answer.
+		_, _ = w.Write(reply.Body) //nolint:gosec // No browser reads it, and a CLI that has gone needs no answer.
 	case final || fault.Status == 0:
 		r.refuse(w, http.StatusPaymentRequired, fault.Error())
 	default:
@@ -106,7 +106,7 @@ func (r *relay) admit(isTurn bool) bool {
 }
 
 // record notes how a turn ended, and reports whether that ends the attempt.
-func (r *relay) record(fault *model.Fault) bool {
+func (r *relay) record(fault *model.Error) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

@@ -38,7 +38,7 @@ func Copy(ctx context.Context, from, to string, skip func(path string, entry fs.
 			if err != nil {
 				return unlessOutOfReach(err)
 			}
-			return os.Symlink(link, target)
+			return os.Symlink(link, target) //nolint:gosec // Only this function writes to the target.
 		case entry.Type().IsRegular():
 			files.Go(func() error { return copyFile(path, target) })
 		}
@@ -55,7 +55,7 @@ func unlessOutOfReach(err error) error {
 }
 
 func copyFile(from, to string) error {
-	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW, 0) //nolint:gosec // The caller chooses the tree.
+	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return unlessOutOfReach(err)
 	}
@@ -64,7 +64,7 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()) //nolint:gosec // As above.
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (conversation.Me
 	}
 }
 
-func (c *Client) try(ctx context.Context, request Request) (conversation.Message, *Fault) {
+func (c *Client) try(ctx context.Context, request Request) (conversation.Message, *Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	call, edits := c.call(request)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -223,7 +224,7 @@ func followUp(t *testing.T, client *Client, r *recorder, times int) gjson.Result
 		for i := range reply.Calls {
 			reply.Calls[i].Result = "Seen."
 		}
-		request.Messages = append(request.Messages[:len(request.Messages):len(request.Messages)], reply)
+		request.Messages = append(slices.Clip(request.Messages), reply)
 	}
 	return r.bodies[times]
 }

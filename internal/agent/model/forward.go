@@ -18,7 +18,7 @@ type Reply struct {
 
 // Forward makes a call that another program has written, with the same care as Complete: it waits
 // out passing faults, and returns no part of a reply that broke off or was cut off.
-func (c *Client) Forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Fault) {
+func (c *Client) Forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Error) {
 	var patience patience
 	for {
 		reply, fault := c.forward(ctx, pathAndQuery, header, body)
@@ -28,10 +28,10 @@ func (c *Client) Forward(ctx context.Context, pathAndQuery string, header http.H
 	}
 }
 
-func (c *Client) forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Fault) {
+func (c *Client) forward(ctx context.Context, pathAndQuery string, header http.Header, body []byte) (Reply, *Error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Gateway.URL+pathAndQuery, bytes.NewReader(body))
 	if err != nil {
-		return Reply{}, &Fault{Reason: v1.ReasonModelError, Message: err.Error()}
+		return Reply{}, &Error{Reason: v1.ReasonModelError, Message: err.Error()}
 	}
 	request.Header = header
 	wire := newWire(c.Gateway, nil)

@@ -26,7 +26,7 @@ type patience struct {
 }
 
 // wait pauses before the next try, or reports false if there is to be none.
-func (p *patience) wait(ctx context.Context, fault *Fault, log *activity.Log) bool {
+func (p *patience) wait(ctx context.Context, fault *Error, log *activity.Log) bool {
 	if p.since.IsZero() {
 		p.since = time.Now()
 	}

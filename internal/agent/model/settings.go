@@ -81,7 +81,7 @@ func claudeThinking(id, effort string, outputCap int64) []edit {
 
 // dropRefusedSetting gives up a setting that a refusal names, since no list of models stays
 // complete. A refused call costs nothing.
-func (c *Client) dropRefusedSetting(fault *Fault) bool {
+func (c *Client) dropRefusedSetting(fault *Error) bool {
 	names := func(words ...string) bool {
 		for _, word := range words {
 			if strings.Contains(strings.ToLower(fault.Message), word) {

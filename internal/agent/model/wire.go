@@ -22,7 +22,7 @@ type wire struct {
 	edits   []edit
 
 	sent  bool
-	fault *Fault
+	fault *Error
 	// ending is the provider's own word for why the reply ended.
 	ending string
 	extras map[string]json.RawMessage
@@ -44,7 +44,7 @@ func (w *wire) Do(original *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(original.Context(), original.Method, original.URL.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(original.Context(), original.Method, original.URL.String(), bytes.NewReader(body)) //nolint:gosec // The address is the gateway's.
 	if err != nil {
 		return nil, err
 	}
@@ -93,24 +93,24 @@ func (w *wire) observe(line []byte) {
 }
 
 // verdict says what went wrong with the call, given the library's error.
-func (w *wire) verdict(err error) *Fault {
+func (w *wire) verdict(err error) *Error {
 	switch {
 	case w.fault != nil:
 		return w.fault
 	case err != nil && !w.sent:
-		return &Fault{Reason: v1.ReasonModelError, Message: err.Error()}
+		return &Error{Reason: v1.ReasonModelError, Message: err.Error()}
 	case err != nil:
-		return &Fault{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off: " + err.Error()}
+		return &Error{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off: " + err.Error()}
 	}
 	switch w.ending {
 	case "", "error", "pause_turn":
-		return &Fault{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off before its end"}
+		return &Error{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off before its end"}
 	case "length", "max_tokens", "max_output_tokens", "response.incomplete":
-		return &Fault{Reason: v1.ReasonCutOff, Message: "the reply was cut off at its output cap: raise settings.maxOutputTokens, or ask for less"}
+		return &Error{Reason: v1.ReasonCutOff, Message: "the reply was cut off at its output cap: raise settings.maxOutputTokens, or ask for less"}
 	case "model_context_window_exceeded":
-		return &Fault{Reason: v1.ReasonCutOff, Message: "the reply was cut off at the end of the context window", tooLong: true}
+		return &Error{Reason: v1.ReasonCutOff, Message: "the reply was cut off at the end of the context window", tooLong: true}
 	case "content_filter", "refusal":
-		return &Fault{Reason: v1.ReasonModelError, Message: "the provider withheld the reply (" + w.ending + ")"}
+		return &Error{Reason: v1.ReasonModelError, Message: "the provider withheld the reply (" + w.ending + ")"}
 	}
 	return nil
 }

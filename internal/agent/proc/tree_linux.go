@@ -32,7 +32,7 @@ func children() []int {
 
 // parentOf reads "pid (name) state ppid …", where the name may hold any character.
 func parentOf(pid string) int {
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat") //nolint:gosec // The id is a number.
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	if len(fields) < 2 {
 		return 0 // It has just ended.

@@ -55,8 +55,9 @@ func Correction(mismatch error) string {
 
 // Check returns the value that the whole answer is, or else that of its last fenced json block.
 func (s *Schema) Check(answer string) (json.RawMessage, error) {
-	text, found := strings.TrimPrefix(answer, "\uFEFF"), true
+	text := strings.TrimPrefix(answer, "\uFEFF")
 	if !json.Valid([]byte(text)) {
+		var found bool
 		if text, found = lastBlock(text); !found {
 			return nil, errors.New("it is not JSON, and has no fenced json block")
 		}

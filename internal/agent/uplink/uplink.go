@@ -29,6 +29,9 @@ const (
 	longestPause     = 500 * time.Millisecond
 )
 
+// claimPatience is how long an agent without work waits for a sign of the broker.
+const claimPatience = 10 * time.Minute
+
 var (
 	// ErrGone means that the broker has no use for this agent.
 	ErrGone = errors.New("the broker has no use for this agent")
@@ -86,7 +89,7 @@ func (l *Link) Gateway() Gateway {
 
 // Claim waits for an assignment.
 func (l *Link) Claim(ctx context.Context) (*protocol.Assignment, error) {
-	claim, err := json.Marshal(protocol.Claim{Version: protocol.Version, Secret: l.secret})
+	claim, err := json.Marshal(protocol.Claim{Version: protocol.Version, Secret: l.secret}) //nolint:gosec // The broker is who it is for.
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +97,9 @@ func (l *Link) Claim(ctx context.Context) (*protocol.Assignment, error) {
 		if err := l.readIdentity(); err != nil {
 			return nil, err
 		}
-		reply, err := l.post(ctx, protocol.ClaimPath, l.identity, claim)
+		asking, cancel := context.WithTimeout(ctx, claimPatience)
+		reply, err := l.post(asking, protocol.ClaimPath, l.identity, claim)
+		cancel()
 		if err != nil {
 			return nil, fmt.Errorf("claiming work: %w", err)
 		}

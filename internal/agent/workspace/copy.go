@@ -129,7 +129,7 @@ func (c *Copy) leaveOut(path string, entry fs.DirEntry) bool {
 		return false
 	}
 	// A nested working tree is copied as plain files, unless its repository is copied too.
-	pointer, _ := os.ReadFile(path) //nolint:gosec // A file of the workspace.
+	pointer, _ := os.ReadFile(path)
 	target := strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:"))
 	return filepath.IsAbs(target) || !strings.HasPrefix(filepath.Join(filepath.Dir(path), target), filepath.Join(c.source, ".git/modules")+"/")
 }

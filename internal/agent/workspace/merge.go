@@ -89,7 +89,7 @@ func lock(ctx context.Context, workspace string, kind int) (unlock func(), err e
 	if gitDir := filepath.Join(workspace, ".git"); isDir(gitDir) {
 		file, err = os.OpenFile(filepath.Join(gitDir, "baton-merge"), os.O_RDWR|os.O_CREATE, 0o666) //nolint:gosec // It stays empty.
 	} else {
-		file, err = os.Open(workspace) //nolint:gosec // The workspace itself.
+		file, err = os.Open(workspace)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("locking the workspace: %w", err)
@@ -99,7 +99,7 @@ func lock(ctx context.Context, workspace string, kind int) (unlock func(), err e
 	go func() { locked <- syscall.Flock(int(file.Fd()), kind) }()
 	select {
 	case <-ctx.Done():
-		go func() { <-locked; unlock() }()
+		go func() { <-locked; unlock() }() //nolint:errcheck // The lock is no longer wanted.
 		return nil, context.Cause(ctx)
 	case err := <-locked:
 		if err != nil {

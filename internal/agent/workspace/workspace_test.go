@@ -29,7 +29,7 @@ func newPlace(t *testing.T, files map[string]string) *workspace.Place {
 }
 
 func git(t *testing.T, place *workspace.Place, args ...string) string {
-	out, err := exec.Command("git", append([]string{"-C", place.Dir(), "-c", "core.excludesFile=/dev/null"}, args...)...).Output()
+	out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", place.Dir(), "-c", "core.excludesFile=/dev/null"}, args...)...).Output()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return string(out)
 }

@@ -34,8 +34,8 @@ var (
 	lasting = regexp.MustCompile(`invalid|insufficient_quota|authentication|permission|not_found|billing|policy`)
 )
 
-// Fault is why a call gave no reply.
-type Fault struct {
+// Error is why a call gave no reply.
+type Error struct {
 	// Reason is ModelUnavailable where trying again may help.
 	Reason  v1.Reason
 	Message string
@@ -49,7 +49,7 @@ type Fault struct {
 	gatewayAway bool
 }
 
-func (f *Fault) Error() string {
+func (f *Error) Error() string {
 	if f.Status == 0 || f.Reason == v1.ReasonBudgetExceeded {
 		return f.Message
 	}
@@ -57,19 +57,19 @@ func (f *Fault) Error() string {
 }
 
 // Is matches ErrTooLong.
-func (f *Fault) Is(target error) bool { return f.tooLong && target == ErrTooLong }
+func (f *Error) Is(target error) bool { return f.tooLong && target == ErrTooLong }
 
 // Failure is the fault as the end of an attempt.
-func (f *Fault) Failure(model protocol.Model) error {
+func (f *Error) Failure(model protocol.Model) error {
 	return failure.Newf(f.Reason, "%s: %w", model, f)
 }
 
 // send makes one request of the gateway, and returns a successful response or a fault.
-func send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Fault) {
+func send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Error) {
 	request.Header.Set("Authorization", "Bearer "+string(gateway.Token))
 	response, err := gateway.Transport.RoundTrip(request)
 	if err != nil {
-		return nil, &Fault{Reason: v1.ReasonModelUnavailable, Message: "the gateway cannot be reached: " + err.Error(), gatewayAway: true}
+		return nil, &Error{Reason: v1.ReasonModelUnavailable, Message: "the gateway cannot be reached: " + err.Error(), gatewayAway: true}
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response, nil
@@ -84,7 +84,7 @@ func send(gateway uplink.Gateway, request *http.Request) (*http.Response, *Fault
 	return nil, fault
 }
 
-func refusal(response *http.Response, body []byte) *Fault {
+func refusal(response *http.Response, body []byte) *Error {
 	f := describe(gjson.ParseBytes(body))
 	f.Status, f.Body, f.retryAfter = response.StatusCode, body, retryAfter(response.Header)
 	f.Message = cmp.Or(f.Message, clip.Line(string(body), maxErrorMessage), http.StatusText(f.Status))
@@ -110,12 +110,12 @@ func refusal(response *http.Response, body []byte) *Fault {
 
 // describe reads an error of any protocol. Inside a stream, one that is not known to last is
 // taken to pass.
-func describe(event gjson.Result) *Fault {
+func describe(event gjson.Result) *Error {
 	if inner := event.Get("error"); inner.IsObject() {
 		event = inner
 	}
 	kind, message := event.Get("type").Str+" "+event.Get("code").String(), event.Get("message").Str
-	f := &Fault{Reason: v1.ReasonModelUnavailable, Message: clip.Line(message, maxErrorMessage), tooLong: tooLong.MatchString(kind + " " + message)}
+	f := &Error{Reason: v1.ReasonModelUnavailable, Message: clip.Line(message, maxErrorMessage), tooLong: tooLong.MatchString(kind + " " + message)}
 	switch {
 	case strings.Contains(kind, "budget"):
 		f.Reason = v1.ReasonBudgetExceeded

@@ -14,6 +14,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/broker"
 	"baton.dev/baton/internal/pods"
+	"baton.dev/baton/internal/quota"
 	"baton.dev/baton/internal/runner"
 )
 
@@ -24,10 +25,13 @@ type drivers struct {
 	log      logr.Logger
 	broker   *broker.Broker
 	workers  *workers
+	quotas   *quota.Keeper
 	pods     pods.Builder
 	brokerCA func(context.Context) (string, error)
 	// template holds the settings that all runners share.
 	template runner.Config
+	// enlist sees each driver before it runs, with mu held.
+	enlist func(client.ObjectKey, *driver)
 	// ended fires when a runner has returned, for whatever reason.
 	ended trigger
 
@@ -69,6 +73,8 @@ func (d *drivers) start(ctx context.Context, run *v1.WorkflowRun, from prepared)
 	config.ID, config.Namespace, config.Status = string(run.UID), run.Namespace, run.Status
 	config.Plan, config.Inheritance = from.plan, from.inheritance
 	config.Store, config.Launcher, config.Log = store, launcher, d.log.WithValues("run", key)
+	ticket := d.quotas.Ticket(quotaRunOf(run))
+	config.Quotas = ticket
 	for _, uid := range inherited {
 		config.Workers = append(config.Workers, string(uid))
 	}
@@ -84,10 +90,12 @@ func (d *drivers) start(ctx context.Context, run *v1.WorkflowRun, from prepared)
 		stop()
 		return nil
 	}
+	d.enlist(key, next)
 	d.running[key] = next
 	remove := d.broker.Add(config.ID, next.Runner)
 	d.done.Go(func() {
 		defer d.forget(key)
+		defer ticket.Leave()
 		defer remove()
 		defer stop()
 		err := next.Run(driving)
@@ -119,7 +127,7 @@ func (d *drivers) dropSpares(namespace string) {
 	}
 }
 
-// stopAll returns when every runner has stored what it knows.
+// stopAll returns when every runner has stored what it knows, and the quotas have their grants back.
 func (d *drivers) stopAll() {
 	d.mu.Lock()
 	d.stopping = true
@@ -128,6 +136,7 @@ func (d *drivers) stopAll() {
 	}
 	d.mu.Unlock()
 	d.done.Wait()
+	d.quotas.Close(d.template.Parting)
 }
 
 // steer passes on the fields of a run that can change. A run that is gone is empty.

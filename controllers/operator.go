@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,8 +23,10 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/broker"
 	"baton.dev/baton/internal/gateway"
+	"baton.dev/baton/internal/metrics"
 	"baton.dev/baton/internal/pods"
 	"baton.dev/baton/internal/runner"
+	"baton.dev/baton/internal/webhook"
 )
 
 // Options are the installation's settings.
@@ -39,14 +42,23 @@ type Options struct {
 	CABundle string
 
 	DefaultBudget v1.Amount
-	MaxSpares     int64
-	SpareIdle     time.Duration
-	StartGrace    time.Duration
-}
+	// RequireQuota holds the runs of a namespace whose spend no SpendQuota limits.
+	RequireQuota bool
+	MaxSpares    int64
+	SpareIdle    time.Duration
+	StartGrace   time.Duration
+	// Parting is how long runners keep trying to store what they know when the operator stops.
+	Parting time.Duration
 
-// partingTime is how long runners keep trying to store what they know when the operator stops.
-// It outlasts a restart of the API server, which may be why the lease was lost.
-const partingTime = time.Minute
+	// DefaultTTL is the ttlAfterFinished of generated runs that set none. Zero keeps them.
+	DefaultTTL  time.Duration
+	RecordCaps  RecordCaps
+	NotifyHosts webhook.Hosts
+
+	Metrics prometheus.Registerer
+	// Clock times TTLs, schedules and webhooks.
+	Clock clock.PassiveClock
+}
 
 // Operator is the part of Baton that outlives its manager: a leader that stops or loses its lease
 // still has model calls to finish and to account for.
@@ -68,16 +80,24 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 	}
 	catalog := catalog{Reader: mgr.GetClient(), home: options.Namespace}
 	authority := newAuthorityReconciler(live, options)
+	hooks := webhooks{cached: mgr.GetClient(), home: options.Namespace, hosts: options.NotifyHosts}
+	meters := metrics.New(options.Metrics, clock.RealClock{})
 	workers := newWorkers()
 	drivers := &drivers{
 		live: live, events: mgr.GetEventRecorder("baton"), log: log, workers: workers,
 		pods: options.Pods, brokerCA: authority.root,
 		template: runner.Config{
 			DefaultBudget: options.DefaultBudget, Spares: semaphore.NewWeighted(options.MaxSpares),
-			SpareIdle: options.SpareIdle, StartGrace: options.StartGrace, Parting: partingTime,
+			SpareIdle: options.SpareIdle, StartGrace: options.StartGrace, Parting: options.Parting,
 			Cache: runner.NewCache(runner.DefaultCacheSize),
 		},
 		running: map[client.ObjectKey]*driver{},
+	}
+	remover := remover{cached: mgr.GetClient(), live: live, events: drivers.events}
+	caps := &RecordCapReconciler{remover: remover, drivers: drivers, caps: options.RecordCaps, clock: options.Clock}
+	drivers.enlist = func(key client.ObjectKey, d *driver) {
+		d.store.meter = meters.Meter(d.store.Run)
+		caps.hold(key, d)
 	}
 	drivers.broker = broker.New(broker.Config{
 		Identify: identity{live}.podOf, Expects: unfinishedRuns{mgr.GetClient()}.has,
@@ -87,11 +107,18 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 	server := newServer(live, options, authority, drivers.broker.Handler(models), log.WithName("server"))
 
 	return &Operator{gateway: models, drivers: drivers, server: server}, errors.Join(
+		addIndexes(mgr.GetFieldIndexer()),
 		mgr.Add(manager.RunnableFunc(server.start)),
+		mgr.Add(census{cache: mgr.GetCache(), registry: options.Metrics, metrics: meters, caps: options.RecordCaps}),
+		caps.SetupWithManager(mgr),
+		(&TTLReconciler{remover: remover, clock: options.Clock, defaultTTL: options.DefaultTTL}).SetupWithManager(mgr),
+		(&ScheduleReconciler{Client: mgr.GetClient(), remover: remover, clock: options.Clock}).SetupWithManager(mgr),
+		(&NotificationReconciler{live: live, webhooks: hooks, events: drivers.events, metrics: meters, clock: options.Clock}).SetupWithManager(mgr),
 		authority.SetupWithManager(mgr),
-		(&WorkflowReconciler{Client: mgr.GetClient(), catalog: catalog}).SetupWithManager(mgr),
+		setupQuotas(mgr, drivers, options),
+		(&WorkflowReconciler{Client: mgr.GetClient(), catalog: catalog, webhooks: hooks}).SetupWithManager(mgr),
 		(&ModelProviderReconciler{Client: mgr.GetClient(), catalog: catalog}).SetupWithManager(mgr),
-		(&WorkflowRunReconciler{Client: mgr.GetClient(), live: live, catalog: catalog, drivers: drivers}).SetupWithManager(mgr),
+		(&WorkflowRunReconciler{Client: mgr.GetClient(), live: live, catalog: catalog, webhooks: hooks, drivers: drivers, metrics: meters}).SetupWithManager(mgr),
 		(&DecisionReconciler{Client: mgr.GetClient(), live: live, drivers: drivers}).SetupWithManager(mgr),
 		(&PodReconciler{Client: mgr.GetClient(), live: live, workers: workers, clock: clock.RealClock{}}).SetupWithManager(mgr),
 	)

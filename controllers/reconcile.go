@@ -2,14 +2,18 @@ package controllers
 
 import (
 	"context"
+	"encoding/json"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
 )
 
 // patchStatus stores what change does to an object's status, if it does anything.
@@ -19,6 +23,20 @@ func patchStatus(ctx context.Context, c client.StatusClient, object client.Objec
 		return nil
 	}
 	return client.IgnoreNotFound(c.Status().Patch(ctx, object, client.MergeFrom(before)))
+}
+
+// setStatusFields replaces some fields of a status that has other writers. It does not mind their
+// writes, but fails on a new object of the same name.
+func setStatusFields(ctx context.Context, c client.StatusClient, run *v1.WorkflowRun, fields map[string]any) error {
+	operations := []map[string]any{{"op": "test", "path": "/metadata/uid", "value": run.UID}}
+	for path, value := range fields {
+		operations = append(operations, map[string]any{"op": "add", "path": "/status/" + path, "value": value})
+	}
+	patch, err := json.Marshal(operations)
+	if err != nil {
+		return err
+	}
+	return c.Status().Patch(ctx, identityOf(run), client.RawPatch(types.JSONPatchType, patch))
 }
 
 // requests names every object in a list from the cache.

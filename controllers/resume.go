@@ -51,7 +51,9 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{compiled, inheritance}, p.takeVolume(ctx, old, request.Workspace.ClaimName)
+	// The copies are most of the old run's records, and never more.
+	p.run.Status.Records.Bytes = old.Status.Records.Bytes
+	return prepared{plan: compiled, inheritance: inheritance}, p.takeVolume(ctx, old, request.Workspace.ClaimName)
 }
 
 // predecessor reads the run to resume, once nothing of it is at work any more.
@@ -78,6 +80,10 @@ func (p preparation) predecessor(ctx context.Context) (*v1.WorkflowRun, *runner.
 // sameVolume is the workspace that the old run had, with the git source that is now asked for.
 func sameVolume(old *v1.WorkflowRun, had, asked *v1.Workspace) *v1.Workspace {
 	had = cmp.Or(had, &v1.Workspace{})
+	if had.ClaimName == "" && old.Status.State.Attempts == 0 {
+		// It has left nothing in its volume, and may have ended before it had one.
+		return cmp.Or(asked, had)
+	}
 	same := &v1.Workspace{Type: had.Type, Git: cmp.Or(cmp.Or(asked, had).Git, had.Git)}
 	if had.Type != v1.WorkspaceNone {
 		same.ClaimName = cmp.Or(had.ClaimName, pods.ClaimName(old))

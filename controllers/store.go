@@ -1,7 +1,10 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
+	"strconv"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,13 +14,20 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/kube"
+	"baton.dev/baton/internal/metrics"
 	"baton.dev/baton/internal/runner"
 )
+
+// recordOverhead is about the size of a RunRecord's metadata, in bytes.
+const recordOverhead = 1024
 
 // store keeps a run in its WorkflowRun's status and in RunRecords.
 type store struct {
 	kube.Records
 	events events.EventRecorder
+	meter  *metrics.Meter
+	// bytes is the size of the run's records, which each status carries.
+	bytes atomic.Int64
 	// generation is the latest that the runner has been told of.
 	generation atomic.Int64
 
@@ -27,15 +37,19 @@ type store struct {
 }
 
 func newStore(live client.Client, run *v1.WorkflowRun, recorder events.EventRecorder) *store {
-	return &store{
+	s := &store{
 		Records: kube.Records{Client: live, Run: identityOf(run)}, events: recorder,
 		resourceVersion: run.ResourceVersion, saved: run.Status.DeepCopy(),
 	}
+	s.bytes.Store(run.Status.Records.Bytes)
+	return s
 }
 
 // identityOf is a run without its spec and status, which may be large.
 func identityOf(run *v1.WorkflowRun) *v1.WorkflowRun {
-	return &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name, UID: run.UID}}
+	return &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{
+		Namespace: run.Namespace, Name: run.Name, UID: run.UID, CreationTimestamp: run.CreationTimestamp,
+	}}
 }
 
 // observe reports whether a generation is new, which one from a lagging cache is not.
@@ -47,16 +61,30 @@ func (s *store) observe(generation int64) bool {
 	return true
 }
 
+// Put counts what a new record takes up in etcd, where it is JSON.
+func (s *store) Put(ctx context.Context, ref v1.Ref, data []byte) error {
+	if _, err := strconv.Atoi(string(ref)); err == nil { // Only an attempt's record is named by a number.
+		s.meter.Result()
+	}
+	err := s.Records.Put(ctx, ref, data)
+	if err == nil {
+		s.bytes.Add(recordOverhead + int64(base64.StdEncoding.EncodedLen(len(data))))
+	}
+	return err
+}
+
 // Save writes the status, guarded by the resource version.
 func (s *store) Save(ctx context.Context, status *v1.WorkflowRunStatus) error {
 	next := *status
-	next.ObservedGeneration = s.generation.Load()
+	next.ObservedGeneration, next.Records.Bytes = s.generation.Load(), s.bytes.Load()
 	next.Conditions = append([]metav1.Condition(nil), s.saved.Conditions...)
 	setConditions(&next.Conditions, next.ObservedGeneration, runVerdict(&next))
 	for {
+		next.Notification = s.saved.Notification
 		err := s.write(ctx, &next)
 		if err == nil {
-			announce(s.events, s.Run, s.saved, &next)
+			announce(ctx, s.events, s.Run, s.saved, &next)
+			s.meter.Stored(s.saved, &next)
 			s.saved = &next
 			return nil
 		}
@@ -84,7 +112,8 @@ func (s *store) write(ctx context.Context, status *v1.WorkflowRunStatus) error {
 }
 
 // refresh takes the present resource version, unless another runner has written the status. A
-// conflict also comes of a new label or a suspension, and of our own write whose answer was lost.
+// conflict also comes of a new label, a suspension or a webhook's delivery, and of our own write
+// whose answer was lost.
 func (s *store) refresh(ctx context.Context, writer string) error {
 	var run v1.WorkflowRun
 	if err := s.Client.Get(ctx, client.ObjectKeyFromObject(s.Run), &run); err != nil {
@@ -96,5 +125,6 @@ func (s *store) refresh(ctx context.Context, writer string) error {
 		return runner.ErrSuperseded
 	}
 	s.resourceVersion = run.ResourceVersion
+	s.saved.Notification = cmp.Or(run.Status.Notification, s.saved.Notification)
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 // WorkflowReconciler says of each Workflow whether it can run.
 type WorkflowReconciler struct {
 	client.Client
-	catalog catalog
+	catalog  catalog
+	webhooks webhooks
 }
 
 // +kubebuilder:rbac:groups=baton.dev,resources=workflows,verbs=get;list;watch
@@ -29,16 +30,18 @@ func (r *WorkflowReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	if err != nil {
 		return ctrl.Result{}, err
 	}
+	problems = append(problems, r.webhooks.check(ctx, workflow.Namespace, workflow.Spec.Notify)...)
 	return ctrl.Result{}, patchStatus(ctx, r, &workflow, func() {
 		workflow.Status.ObservedGeneration = workflow.Generation
 		setConditions(&workflow.Status.Conditions, workflow.Generation, validity(problems))
 	})
 }
 
-// SetupWithManager also validates again when a role or a provider changes.
+// SetupWithManager also validates again when a role, a provider or a signing key changes.
 func (r *WorkflowReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	affected := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		return requests(ctx, r, &v1.WorkflowList{}, r.catalog.reach(changed))
 	})
-	return watchCatalog(ctrl.NewControllerManagedBy(mgr).For(&v1.Workflow{}), affected).Complete(r)
+	b := ctrl.NewControllerManagedBy(mgr).For(&v1.Workflow{})
+	return watchSigningKeys(watchCatalog(b, affected), affected).Complete(r)
 }

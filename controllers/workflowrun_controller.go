@@ -3,10 +3,10 @@ package controllers
 import (
 	"context"
 	"errors"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -18,15 +18,9 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/kube"
+	"baton.dev/baton/internal/metrics"
 	"baton.dev/baton/internal/records"
 	"baton.dev/baton/internal/runner"
-)
-
-// Indexes of the cache.
-const (
-	indexUID       = "uid"
-	indexUnstarted = "unstarted"
-	indexRunUID    = "runUID"
 )
 
 // concurrentStarts is how many runs are compiled or loaded at once.
@@ -36,9 +30,11 @@ const concurrentStarts = 8
 // rest: no step waits for a reconcile.
 type WorkflowRunReconciler struct {
 	client.Client
-	live    client.Client
-	catalog catalog
-	drivers *drivers
+	live     client.Client
+	catalog  catalog
+	webhooks webhooks
+	drivers  *drivers
+	metrics  *metrics.Metrics
 }
 
 // +kubebuilder:rbac:groups=baton.dev,resources=workflowruns,verbs=get;list;watch
@@ -84,6 +80,13 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
+	if notify := prepared.plan.Spec.Notify; notify != nil {
+		if problems := r.webhooks.check(ctx, run.Namespace, notify); problems != nil {
+			return ctrl.Result{}, r.report(ctx, run, v1.PhasePending, validity(problems))
+		}
+		// In the status it is pinned as the plan is, and outlasts the plan's record.
+		run.Status.Notification = &v1.Notification{Notify: *notify}
+	}
 	return ctrl.Result{}, r.drivers.start(ctx, run, prepared)
 }
 
@@ -114,7 +117,11 @@ func (r *WorkflowRunReconciler) clearUp(ctx context.Context, run *v1.WorkflowRun
 			}
 		}
 	}
-	return r.report(ctx, run, run.Status.Phase, runVerdict(&run.Status))
+	// After a conflict, the watch brings the newer run.
+	if err := r.report(ctx, run, run.Status.Phase, runVerdict(&run.Status)); !apierrors.IsConflict(err) {
+		return err
+	}
+	return nil
 }
 
 // end gives a final phase to a run that no runner can have.
@@ -134,23 +141,13 @@ func (r *WorkflowRunReconciler) report(ctx context.Context, run *v1.WorkflowRun,
 	if err := r.Status().Update(ctx, run); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	announce(r.drivers.events, run, before, status)
+	announce(ctx, r.drivers.events, run, before, status)
+	r.metrics.Meter(run).Stored(before, status)
 	return nil
 }
 
 // SetupWithManager also tries unstarted runs again when something that they may name changes.
 func (r *WorkflowRunReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	index := func(object client.Object, name string, value func(client.Object) string) error {
-		return mgr.GetFieldIndexer().IndexField(context.Background(), object, name, func(o client.Object) []string { return []string{value(o)} })
-	}
-	err := errors.Join(
-		index(&v1.WorkflowRun{}, indexUID, func(run client.Object) string { return string(run.GetUID()) }),
-		index(&v1.WorkflowRun{}, indexUnstarted, func(run client.Object) string {
-			status := &run.(*v1.WorkflowRun).Status
-			return strconv.FormatBool(status.State.Version == 0 && !status.Phase.Final())
-		}),
-		index(&corev1.Pod{}, indexRunUID, func(pod client.Object) string { return pod.GetLabels()[v1.LabelRunUID] }),
-	)
 	unstarted := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		return requests(ctx, r, &v1.WorkflowRunList{}, r.catalog.reach(changed), client.MatchingFields{indexUnstarted: "true"})
 	})
@@ -163,5 +160,5 @@ func (r *WorkflowRunReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&v1.Workflow{}, unstarted).
 		WatchesRawSource(&r.drivers.ended).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentStarts})
-	return errors.Join(err, watchCatalog(b, unstarted).Complete(r))
+	return watchSigningKeys(watchCatalog(b, unstarted), unstarted).Complete(r)
 }

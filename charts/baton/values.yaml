@@ -27,6 +27,25 @@ defaultBudget:
   usd: 20
   tokens: 50000000
 
+# Holds the runs of every namespace whose spend no SpendQuota limits.
+requireQuota: false
+
+runs:
+  # How long a run that the command line or a schedule made is kept after its end, unless it sets
+  # ttlAfterFinished. 0s keeps it. Runs from manifests have no default.
+  ttl: 168h
+
+# Caps on the size of runs' records, which are in etcd. At a cap, the oldest succeeded runs lose
+# their records, and if that is not enough, live runs wait. "0" is no cap.
+records:
+  maxPerNamespace: 256Mi
+  maxTotal: 1Gi
+
+notify:
+  # The hosts that a Workflow's webhook may be on, such as hooks.example.com, "*.example.com" or
+  # http://bot.tools.svc:8080. Without a scheme, only https is allowed.
+  allowedHosts: []
+
 # The volume that a run's steps share, unless the run says otherwise.
 workspace:
   size: 1Gi
@@ -109,3 +128,13 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+# Alerts, in files/alerts.yaml. Needs the Prometheus Operator's CRDs.
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# files/dashboard.json in a ConfigMap, with the label that Grafana's sidecar looks for.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

@@ -11,9 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -43,8 +46,19 @@ func bindFlags(flags *flag.FlagSet) *settings {
 
 	parsed(flags, "default-budget-usd", "20", "The dollar limit of a run that sets none.", v1.ParseUSD, func(usd v1.USD) { s.DefaultBudget.USD = usd })
 	flags.Int64Var(&s.DefaultBudget.Tokens, "default-budget-tokens", 50_000_000, "The token limit of a run that sets none.")
+	flags.BoolVar(&s.RequireQuota, "require-quota", false, "Hold the runs of a namespace whose spend no SpendQuota limits.")
 	s.bindPodFlags(flags)
+	s.bindLifecycleFlags(flags)
 	return s
+}
+
+func (s *settings) bindLifecycleFlags(flags *flag.FlagSet) {
+	flags.DurationVar(&s.DefaultTTL, "default-ttl", 7*24*time.Hour, "How long an ended run is kept that the command line or a schedule made. 0 is for ever.")
+	parsed(flags, "record-cap-namespace", "256Mi", "The most that one namespace's records may take up. 0 is no cap.", resource.ParseQuantity,
+		func(size resource.Quantity) { s.RecordCaps.Namespace = size.Value() })
+	parsed(flags, "record-cap-total", "1Gi", "The most that all records may take up. 0 is no cap.", resource.ParseQuantity,
+		func(size resource.Quantity) { s.RecordCaps.Total = size.Value() })
+	flags.Func("notify-host", "A [http://]HOST[:PORT] that webhooks may be on. It may be repeated.", s.NotifyHosts.Allow)
 }
 
 func (s *settings) bindPodFlags(flags *flag.FlagSet) {
@@ -94,6 +108,7 @@ func (s *settings) options(ctx context.Context) (options controllers.Options, er
 		return options, errors.New("--agent-image and --pod-ip are required")
 	}
 	options = s.Options
+	options.Parting, options.Metrics, options.Clock = partingTime, metrics.Registry, clock.RealClock{}
 	options.Endpoint.Address = netip.AddrPortFrom(s.podIP, uint16(s.port))
 	options.Pods.BrokerURL = fmt.Sprintf("https://%s.%s.svc:%d", s.Endpoint.Service, s.Namespace, s.port)
 	if s.caBundleFile != "" {

@@ -21,8 +21,12 @@ import (
 	"baton.dev/baton/controllers"
 )
 
-// drainTime is how long model calls may take to finish when the operator stops.
-const drainTime = 4*time.Minute + 30*time.Second
+const (
+	// drainTime is how long model calls may take to finish when the operator stops.
+	drainTime = 4*time.Minute + 30*time.Second
+	// partingTime outlasts a restart of the API server, which may be why the lease was lost.
+	partingTime = time.Minute
+)
 
 func main() {
 	var logging zap.Options

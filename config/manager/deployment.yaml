@@ -51,6 +51,10 @@ spec:
             - --agent-image-pull-policy=IfNotPresent
             - --default-budget-usd=20
             - --default-budget-tokens=50000000
+            - --default-ttl=168h
+            - --record-cap-namespace=256Mi
+            - --record-cap-total=1Gi
+            - --require-quota=false
             - --workspace-size=1Gi
             - --max-spares=50
             - --spare-idle=10m

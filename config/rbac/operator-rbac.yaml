@@ -41,6 +41,7 @@ rules:
     - create
     - delete
     - get
+    - list
     - patch
   - apiGroups:
     - ""
@@ -63,7 +64,7 @@ rules:
     resources:
     - agentroles
     - modelproviders
-    - workflowruns
+    - spendquotas
     - workflows
     verbs:
     - get
@@ -93,13 +94,26 @@ rules:
     - runrecords
     verbs:
     - create
+    - deletecollection
     - get
   - apiGroups:
     - baton.dev
     resources:
+    - spendquotas/status
     - workflowruns/status
     verbs:
+    - patch
     - update
+  - apiGroups:
+    - baton.dev
+    resources:
+    - workflowruns
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - watch
   - apiGroups:
     - events.k8s.io
     resources:

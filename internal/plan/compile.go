@@ -53,6 +53,7 @@ func (c *compiler) compile() {
 	c.applyOverrides()
 	c.checkWorkflow()
 	c.bindInputs()
+	c.checkClusterFields()
 
 	c.buildTree()
 	c.flow = newFlow(c.plan.Spec.Budget)

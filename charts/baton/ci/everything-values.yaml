@@ -4,6 +4,7 @@ image:
   pullSecrets: [{name: registry}]
 rbac: {aggregate: true}
 defaultBudget: {usd: 2.5, tokens: 1000000}
+requireQuota: true
 workspace: {storageClassName: fast}
 steps:
   podDefaults:
@@ -31,3 +32,6 @@ networkPolicy:
   stepNamespaces: [default]
   stepEgress: [{ports: [{port: 3128}]}]
 serviceMonitor: {enabled: true, labels: {release: prometheus}}
+prometheusRule: {enabled: true, labels: {release: prometheus}}
+dashboard: {enabled: true}
+notify: {allowedHosts: [hooks.example, "*.corp.example", "http://bot.tools.svc:8080"]}

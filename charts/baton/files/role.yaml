@@ -26,6 +26,7 @@ rules:
   - create
   - delete
   - get
+  - list
   - patch
 - apiGroups:
   - ""
@@ -48,7 +49,7 @@ rules:
   resources:
   - agentroles
   - modelproviders
-  - workflowruns
+  - spendquotas
   - workflows
   verbs:
   - get
@@ -78,13 +79,26 @@ rules:
   - runrecords
   verbs:
   - create
+  - deletecollection
   - get
 - apiGroups:
   - baton.dev
   resources:
+  - spendquotas/status
   - workflowruns/status
   verbs:
+  - patch
   - update
+- apiGroups:
+  - baton.dev
+  resources:
+  - workflowruns
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:

@@ -46,6 +46,13 @@ spec:
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
             - --default-budget-usd={{ .Values.defaultBudget.usd }}
             - --default-budget-tokens={{ int64 .Values.defaultBudget.tokens }}
+            - --default-ttl={{ .Values.runs.ttl }}
+            - --record-cap-namespace={{ .Values.records.maxPerNamespace }}
+            - --record-cap-total={{ .Values.records.maxTotal }}
+            {{- range .Values.notify.allowedHosts }}
+            - {{ print "--notify-host=" . | quote }}
+            {{- end }}
+            - --require-quota={{ .Values.requireQuota }}
             - --workspace-size={{ .Values.workspace.size }}
             {{- with .Values.workspace.storageClassName }}
             - --workspace-storage-class={{ . }}

@@ -1,0 +1,77 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// TTLReconciler removes what a run has left once its ttlAfterFinished is over. Its Pods went when it ended.
+type TTLReconciler struct {
+	remover remover
+	clock   clock.PassiveClock
+	// defaultTTL is that of generated runs. Zero is none.
+	defaultTTL time.Duration
+}
+
+// Reconcile deletes a generated run. Any other stays, or a GitOps tool would create it and pay for it again.
+func (r *TTLReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	var run *v1.WorkflowRun
+	// The TTL may have been raised a moment ago.
+	for _, reader := range []client.Reader{r.remover.cached, r.remover.live} {
+		run = &v1.WorkflowRun{}
+		if err := reader.Get(ctx, request.NamespacedName, run); err != nil {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+		expiry, expires := r.expiry(run)
+		if !expires {
+			return ctrl.Result{}, nil
+		}
+		if left := expiry.Sub(r.clock.Now()); left > 0 {
+			return ctrl.Result{RequeueAfter: left}, nil
+		}
+	}
+	if needed, err := r.remover.needed(ctx, run); needed || err != nil {
+		return ctrl.Result{}, err
+	}
+	if isGenerated(run) {
+		return ctrl.Result{}, r.remover.removeRun(ctx, run)
+	}
+	return ctrl.Result{}, r.remover.removeRecords(ctx, run, v1.ReasonExpired)
+}
+
+func (r *TTLReconciler) expiry(run *v1.WorkflowRun) (at time.Time, expires bool) {
+	if run.Status.FinishedAt == nil || run.DeletionTimestamp != nil || run.Status.Records.Removed == v1.ReasonExpired {
+		return at, false
+	}
+	if run.Spec.TTLAfterFinished == "" {
+		return run.Status.FinishedAt.Add(r.defaultTTL), isGenerated(run) && r.defaultTTL > 0
+	}
+	// The schema lets through no fault but a length of centuries.
+	ttl, err := run.Spec.TTLAfterFinished.Parse()
+	return run.Status.FinishedAt.Add(ttl), err == nil
+}
+
+func isGenerated(run *v1.WorkflowRun) bool { return run.Labels[v1.LabelGenerated] != "" }
+
+// SetupWithManager looks at ended runs, and at each that another run resumes.
+func (r *TTLReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).Named("ttl").
+		Watches(&v1.WorkflowRun{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (affected []ctrl.Request) {
+			run := object.(*v1.WorkflowRun)
+			if run.Status.Phase.Final() {
+				affected = append(affected, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(run)})
+			}
+			if from := run.Spec.ResumeFrom; from != nil && isUnstarted(run) {
+				affected = append(affected, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: run.Namespace, Name: from.Run}})
+			}
+			return affected
+		})).
+		Complete(r)
+}

@@ -1,0 +1,60 @@
+// Package metrics tells Prometheus about runs. No label holds a name that a tenant chooses, so
+// the number of series follows the number of namespaces.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/utils/clock"
+)
+
+const labelNamespace = "namespace"
+
+// Metrics counts what this process has seen runs do.
+type Metrics struct {
+	clock clock.PassiveClock
+
+	finished, usd, tokens, calls, notifications *prometheus.CounterVec
+	queue, step, gap                            prometheus.Histogram
+}
+
+// New registers the counters and histograms.
+func New(registry prometheus.Registerer, clock clock.PassiveClock) *Metrics {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{labelNamespace}, labels...))
+	}
+	histogram := func(name, help string, buckets ...float64) prometheus.Histogram {
+		return promauto.With(registry).NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
+	}
+	return &Metrics{
+		clock:         clock,
+		finished:      counter("baton_runs_finished_total", "Runs that have ended.", "phase"),
+		usd:           counter("baton_spend_usd_total", "Dollars charged to runs."),
+		tokens:        counter("baton_tokens_total", "Tokens of every kind charged to runs."),
+		calls:         counter("baton_model_calls_total", "Model calls charged to runs."),
+		notifications: counter("baton_notifications_total", "Webhook calls.", "outcome"),
+		queue: histogram("baton_run_queue_seconds", "Time from the creation of a run to its first attempt.",
+			1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600),
+		step: histogram("baton_step_duration_seconds", "Time from the start of an attempt to its end.",
+			0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600),
+		gap: histogram("baton_step_gap_seconds", "Time from a result to the next attempt, where the run did not wait or back off.",
+			0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
+	}
+}
+
+// Notified counts a webhook call.
+func (m *Metrics) Notified(namespace string, err error) {
+	delivered, failed := m.notifications.WithLabelValues(namespace, "delivered"), m.notifications.WithLabelValues(namespace, "failed")
+	if err == nil {
+		delivered.Inc()
+	} else {
+		failed.Inc()
+	}
+}
+
+// Forget drops the series of a namespace that has been deleted.
+func (m *Metrics) Forget(namespace string) {
+	for _, counter := range []*prometheus.CounterVec{m.finished, m.usd, m.tokens, m.calls, m.notifications} {
+		counter.DeletePartialMatch(prometheus.Labels{labelNamespace: namespace})
+	}
+}

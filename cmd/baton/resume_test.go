@@ -18,7 +18,7 @@ steps:
 - {name: note, run: "echo {{ask}} >> log"}
 - {name: check, run: test -f fixed}`
 	d := newDesk(t, "flow.yaml", flow(steps), "corrected.yaml", flow(strings.Replace(steps, "test -f fixed", "echo fine", 1)))
-	d.serveModel(echo)
+	d.serveModel()
 	d.env = append(d.env, "ACME_KEY=s3cret")
 
 	d.baton(1, "run", "flow.yaml", "--config", "config.yaml", "--budget-usd", "99", "hello").says("baton resume " + d.run())

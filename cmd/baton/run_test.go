@@ -31,9 +31,9 @@ spec:
 `
 
 // serveModel writes config.yaml, for a provider on loopback that wants the key "s3cret".
-func (d *desk) serveModel(script string) {
+func (d *desk) serveModel() {
 	d.Helper()
-	model, problems := scripted.Parse([]byte(script))
+	model, problems := scripted.Parse([]byte(echo))
 	if model == nil {
 		d.Fatal(problems)
 	}
@@ -103,7 +103,7 @@ steps:
     run: echo {{item}}
   - {name: quick, run: "echo quick; : > gate"}
 - {name: last, loop: {max: 2}, run: "printf %s ${{ iteration }}"}`))
-	d.serveModel(echo)
+	d.serveModel()
 	d.env = append(d.env, "ACME_KEY=s3cret")
 	d.pipe("gate")
 
@@ -143,7 +143,7 @@ steps:
 - {name: ask, prompt: hello}
 - {name: look, run: env}
 - {name: later, approval: {}, prompt: again}`))
-	d.serveModel(echo)
+	d.serveModel()
 	withoutKey := d.env
 	d.env = append(d.env, "ACME_KEY=s3cret", "OPENAI_API_KEY=s3cret", "MINE=kept")
 
@@ -172,7 +172,7 @@ func TestCostIsGroupedAndScriptedSpendIsKeptApart(t *testing.T) {
 steps:
 - {name: dear, prompt: a, loop: {max: 2}}
 - {name: free, prompt: b, model: fast}`))
-	d.serveModel(echo)
+	d.serveModel()
 	d.env = append(d.env, "ACME_KEY=s3cret")
 
 	d.baton(0, "run", "flow.yaml", "--config", "config.yaml").says("╰ ✓ free", "cost unknown", "total ·", "$0.24 + unknown")

@@ -31,6 +31,7 @@ type Process struct {
 // exit is an error that has been reported already, and only sets the exit status.
 type exit int
 
+//nolint:errname // They are statuses, which travel as errors.
 const (
 	exitFailed      exit = 1
 	exitInvalid     exit = 2
@@ -120,7 +121,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Workflows", a.runCommand(), a.submitCommand(), a.validateCommand(), a.testCommand(), a.convertCommand(), a.listCommand())
-	group("Looking at runs", a.getCommand(), a.logsCommand(), a.outputCommand(), a.costCommand())
+	group("Looking at runs", a.getCommand(), a.logsCommand(), a.outputCommand(), a.costCommand(), a.uiCommand())
 	group("Steering runs", a.approveCommand(), a.rejectCommand(), a.answerCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
 	root.AddCommand(a.versionCommand(), a.agentCommand())
 	return root
@@ -135,6 +136,9 @@ func (a *app) action(body func(ctx context.Context, args []string) error) func(*
 }
 
 func (a *app) complain(err error) {
+	if withheld, ok := errors.AsType[*cluster.WithheldError](err); ok {
+		err = withheld
+	}
 	a.err.Lines(a.err.Paint(term.Red, "error: ") + term.Escape(err.Error()))
 }
 

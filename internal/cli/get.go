@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,10 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/cli/cluster"
 	"baton.dev/baton/internal/cli/display"
+	"baton.dev/baton/internal/cli/follow"
 	"baton.dev/baton/internal/plan"
-	"baton.dev/baton/internal/records"
 	"baton.dev/baton/internal/runner"
 )
 
@@ -66,7 +64,7 @@ func (a *app) getOne(ctx context.Context, name string, flags getFlags) error {
 		if p == nil && object.Status.State.Plan != "" {
 			var err error
 			p, err = runner.LoadPlan(ctx, run.Records(), &object.Status)
-			if err != nil && !errors.Is(err, cluster.ErrForbidden) && !errors.Is(err, records.ErrNotFound) {
+			if err != nil && !withheld(err) {
 				return err
 			}
 		}
@@ -126,10 +124,10 @@ func (a *app) watchAll(ctx context.Context, objects []*v1.WorkflowRun, flags get
 	group, ctx := errgroup.WithContext(ctx)
 	changes := make(chan *v1.WorkflowRun)
 	if !a.where.onlyCluster() {
-		group.Go(func() error { return a.pollLocal(ctx, sender(ctx, changes)) })
+		group.Go(func() error { return a.pollLocal(ctx, follow.Sender(ctx, changes)) })
 	}
 	if c, err := a.cluster(); err == nil && !a.where.local {
-		group.Go(func() error { return a.excuseCluster(c.WatchAll(ctx, sender(ctx, changes))) })
+		group.Go(func() error { return a.excuseCluster(c.WatchAll(ctx, follow.Sender(ctx, changes))) })
 	}
 	group.Go(func() error {
 		show := a.changePrinter(flags)

@@ -72,7 +72,7 @@ func attemptAt(ctx context.Context, run Run, path string) (v1.Ref, error) {
 	for id := run.Object().Status.State.Attempts; id > 0; id-- {
 		record, err := read(records.AttemptRef(id))
 		switch {
-		case errors.Is(err, records.ErrNotFound): // It is still running.
+		case errors.Is(err, records.ErrNotFound) && !withheld(err): // It is still running.
 		case err != nil:
 			return "", err
 		case record.Attempt.Path == path:

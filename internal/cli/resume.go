@@ -61,16 +61,19 @@ func (a *app) resume(ctx context.Context, name string, flags *resumeFlags) error
 			return err
 		}
 	}
-	var heir Run
-	if here, isLocal := run.(*local.Run); isLocal {
-		heir, err = a.localHeir(ctx, here, corrected, flags)
-	} else {
-		heir, err = a.clusterHeir(ctx, run.Object(), corrected, flags)
-	}
+	heir, err := a.heirOf(ctx, run, corrected, flags)
 	if err != nil {
 		return err
 	}
 	return a.begin(ctx, heir, flags.session)
+}
+
+// heirOf creates the successor of a run that has ended. Without a corrected workflow, it has the same.
+func (a *app) heirOf(ctx context.Context, run Run, corrected *workflow, flags *resumeFlags) (Run, error) {
+	if here, isLocal := run.(*local.Run); isLocal {
+		return a.localHeir(ctx, here, corrected, flags)
+	}
+	return a.clusterHeir(ctx, run.Object(), corrected, flags)
 }
 
 func (a *app) localHeir(ctx context.Context, old *local.Run, w *workflow, flags *resumeFlags) (Run, error) {
@@ -112,6 +115,7 @@ func (a *app) clusterHeir(ctx context.Context, old *v1.WorkflowRun, w *workflow,
 	spec := v1.WorkflowRunSpec{
 		WorkflowRef: old.Spec.WorkflowRef, Workflow: old.Spec.Workflow, Workspace: old.Spec.Workspace, Pod: old.Spec.Pod,
 		Budget: withLimit(old.Spec.Budget, flags.budget), ResumeFrom: &v1.ResumeFrom{Run: old.Name, Step: flags.from},
+		TTLAfterFinished: old.Spec.TTLAfterFinished,
 	}
 	if w != nil {
 		options := w.forCluster()

@@ -68,6 +68,7 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 		_, more := w.compile(plan.Options{})
 		return a.report(append(problems, more...))
 	}
+	_ = a.report(problems) // Only warnings are left.
 	if flags.dryRun {
 		return a.dryRun(w, spec, setup, models)
 	}
@@ -140,7 +141,15 @@ func (a *app) dryRun(w *workflow, spec v1.WorkflowRunSpec, setup local.Setup, mo
 	if err := a.report(problems); err != nil {
 		return err
 	}
-	a.out.Lines(display.Plan(a.out, p, keyless.Price, local.DefaultBudget)...)
+	host, err := a.host()
+	if err != nil {
+		return err
+	}
+	quotas, err := host.Quotas(setup)
+	if err != nil {
+		return err
+	}
+	a.out.Lines(display.Plan(a.out, p, keyless.Price, local.DefaultBudget, quotas)...)
 	return nil
 }
 

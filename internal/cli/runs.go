@@ -147,6 +147,10 @@ func (a *app) listOnCluster(ctx context.Context) ([]Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	return runsOf(ctx, c)
+}
+
+func runsOf(ctx context.Context, c *cluster.Cluster) ([]Run, error) {
 	objects, err := c.List(ctx)
 	runs := make([]Run, len(objects))
 	for i := range objects {
@@ -154,6 +158,9 @@ func (a *app) listOnCluster(ctx context.Context) ([]Run, error) {
 	}
 	return runs, err
 }
+
+// withheld reports whether a run's records are gone, or closed to this user.
+func withheld(err error) bool { return errors.As(err, new(*cluster.WithheldError)) }
 
 // commandFor is a command line that finds a run again, for the user to copy.
 func (a *app) commandFor(verb string, run *v1.WorkflowRun) string {

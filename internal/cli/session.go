@@ -103,7 +103,7 @@ func (s *session) watch(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	snapshots, activity, ended := make(chan *v1.WorkflowRun), make(chan protocol.Activity), make(chan error, 1)
-	go func() { ended <- s.run.Watch(ctx, sender(ctx, snapshots), sender(ctx, activity)) }()
+	go func() { ended <- s.run.Watch(ctx, follow.Sender(ctx, snapshots), follow.Sender(ctx, activity)) }()
 	frames := time.NewTicker(display.FrameTime)
 	defer frames.Stop()
 	unnoticed := time.After(operatorPatience)
@@ -134,15 +134,6 @@ func (s *session) watch(ctx context.Context) error {
 		}
 		if err != nil || s.waits.parked() || (s.waits != nil && refused(s.latest)) {
 			return err
-		}
-	}
-}
-
-func sender[T any](ctx context.Context, to chan<- T) func(T) {
-	return func(value T) {
-		select {
-		case to <- value:
-		case <-ctx.Done():
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,7 @@ type submitFlags struct {
 	pod     podFlags
 	session sessionFlags
 	detach  bool
+	ttl     time.Duration
 }
 
 func (a *app) submitCommand() *cobra.Command {
@@ -41,6 +43,7 @@ func (a *app) submitCommand() *cobra.Command {
 	flags.session.register(cmd)
 	a.clusterFlags(cmd)
 	cmd.Flags().BoolVarP(&flags.detach, "detach", "d", false, "print the run's name instead of following it")
+	cmd.Flags().DurationVar(&flags.ttl, "ttl", 0, "delete the run this long after it has ended; the default is the installation's")
 	cmd.MarkFlagsMutuallyExclusive("detach", "format")
 	cmd.MarkFlagsMutuallyExclusive("detach", "yes")
 	return cmd
@@ -57,6 +60,11 @@ func (a *app) submit(ctx context.Context, args []string, flags *submitFlags) err
 	}
 	if spec.Workspace, err = flags.pod.workspace(cmp.Or(spec.Workspace, w.Spec.Workspace)); err != nil {
 		return err
+	}
+	if flags.ttl < 0 {
+		return usagef("--ttl cannot be negative")
+	} else if flags.ttl > 0 {
+		spec.TTLAfterFinished = v1.Duration(max(flags.ttl, time.Second).Round(time.Second).String())
 	}
 	spec.Pod = flags.pod.pod(spec.Pod)
 	p, err := a.compileRun(w, w.Name, &spec, args[1:], w.forCluster())
@@ -91,7 +99,9 @@ func (a *app) submitRun(ctx context.Context, workflow string, spec v1.WorkflowRu
 		return nil, err
 	}
 	return c.Submit(ctx, &v1.WorkflowRun{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		GenerateName: workflow + "-", Annotations: map[string]string{v1.AnnotationWorkflow: workflow},
+		GenerateName: workflow + "-",
+		Labels:       map[string]string{v1.LabelGenerated: v1.GeneratedByCLI},
+		Annotations:  map[string]string{v1.AnnotationWorkflow: workflow},
 	}})
 }
 

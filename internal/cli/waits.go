@@ -70,9 +70,11 @@ func (w *waits) review(ctx context.Context) error {
 		switch _, dealtWith := w.left[wait.ID]; {
 		case dealtWith:
 		case w.yes && wait.Reason != v1.ReasonQuestion:
-			w.progress.Remark(wait.Path + " approved by --yes")
 			if err := w.decide(ctx, v1.DecisionSpec{Wait: wait.ID, Action: v1.ActionApprove}); err != nil {
 				return err
+			}
+			if !w.left[wait.ID] {
+				w.progress.Remark(wait.Path + " approved by --yes")
 			}
 		case w.keyboard.present():
 			w.current = &wait

@@ -27,7 +27,7 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.config, "config", "", "a `file` of ModelProviders and AgentRoles")
+	cmd.Flags().StringVar(&f.config, "config", "", "a `file` of ModelProviders, AgentRoles and SpendQuotas")
 	cmd.Flags().StringArrayVar(&f.roleDirs, "roles", nil, "a `directory` in which to look for roles and skills")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "a pikit profile, by `name` or file")
 }
@@ -44,20 +44,30 @@ func (a *app) formatOptions(flags *sourceFlags, config *formats.Config) formats.
 	return formats.Options{Dir: ".", Home: a.Env.Get("HOME"), RoleDirs: flags.roleDirs, Roles: config.Role, Profile: flags.profile}
 }
 
-// load reads a workflow, given as a file or by name.
-func (a *app) load(fileOrName string, flags *sourceFlags) (*workflow, error) {
-	w := &workflow{}
+// loadSources checks the flags, and reads the configuration, which is nil if there is none.
+func (a *app) loadSources(flags *sourceFlags) (*formats.Config, error) {
 	for _, dir := range flags.roleDirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return nil, usagef("--roles: %s is not a directory", dir)
 		}
 	}
-	if flags.config != "" {
-		var problems diag.List
-		if w.config, problems = formats.LoadConfig(flags.config); problems.HasErrors() {
-			return nil, a.report(problems)
-		}
+	if flags.config == "" {
+		return nil, nil
 	}
+	config, problems := formats.LoadConfig(flags.config)
+	if problems.HasErrors() {
+		return nil, a.report(problems)
+	}
+	return config, nil
+}
+
+// load reads a workflow, given as a file or by name.
+func (a *app) load(fileOrName string, flags *sourceFlags) (*workflow, error) {
+	config, err := a.loadSources(flags)
+	if err != nil {
+		return nil, err
+	}
+	w := &workflow{config: config}
 	options := a.formatOptions(flags, w.config)
 	path, err := formats.Find(fileOrName, options)
 	if err != nil {

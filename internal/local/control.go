@@ -98,7 +98,7 @@ func (r *Run) driven() (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	return held(file)
 }
 
@@ -128,7 +128,7 @@ func (r *Run) call(ctx context.Context, method string, body []byte) (io.ReadClos
 	if reply.StatusCode == http.StatusOK {
 		return reply.Body, nil
 	}
-	defer reply.Body.Close() //nolint:errcheck // It was only read.
+	defer reply.Body.Close()
 	text, _ := io.ReadAll(reply.Body)
 	why := strings.TrimSpace(string(text))
 	if reply.StatusCode == http.StatusConflict {
@@ -155,7 +155,7 @@ func (r *Run) watchDriver(ctx context.Context, changed func(v1.WorkflowRunStatus
 	if err != nil {
 		return err
 	}
-	defer stream.Close() //nolint:errcheck // It was only read.
+	defer stream.Close()
 	for decoder := json.NewDecoder(stream); ; {
 		var next struct {
 			Status   *v1.WorkflowRunStatus `json:"status"`

@@ -53,6 +53,8 @@ type driver struct {
 	stop     context.CancelCauseFunc
 	// dismiss tells the agents that there is nobody to report to any more.
 	dismiss func()
+	// settle gives back to the quotas what the run has not used.
+	settle func()
 	// done is closed when the run has been let go of, and gone when the port is closed too.
 	done, gone chan struct{}
 	err        error
@@ -79,6 +81,9 @@ func (r *Run) drive(ctx context.Context, cancel bool) (*driver, error) {
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	d.stop = stop
+	if d.settle = func() {}; !cancel {
+		config.Quotas, d.settle = r.keepQuotas(life, &config.Status, stop)
+	}
 	handler := d.wire(r, config, models)
 	if hold := config.Status.State.Hold; hold != nil && hold.Reason == v1.ReasonSuspended {
 		d.runner.Suspend(true)
@@ -196,6 +201,7 @@ func (d *driver) serve(life context.Context, handler http.Handler) {
 	d.dismiss()
 	d.launcher.close()
 	d.unlock()
+	d.settle()
 	close(d.done)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(life), farewell)

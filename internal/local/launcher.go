@@ -83,7 +83,7 @@ func (l *launcher) forget(name string) {
 }
 
 func (l *launcher) spawn(ctx context.Context, identity string) (wait func() v1.Cause, err error) {
-	cmd := exec.CommandContext(ctx, l.command[0], l.command[1:]...) //nolint:gosec // This program itself.
+	cmd := exec.CommandContext(ctx, l.command[0], l.command[1:]...)
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = l.dir, l.env, []*os.File{l.lock}
 	// In a session of its own, a step neither gets the terminal's Ctrl-C nor can write to it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -17,8 +17,14 @@ func openLock(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 }
 
+// flock keeps the descriptor open while it waits, even if someone who gave up closes the file.
 func flock(file *os.File, how int) error {
-	if err := syscall.Flock(int(file.Fd()), how); err != nil {
+	var failure error
+	raw, err := file.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { failure = syscall.Flock(int(fd), how) })
+	}
+	if err := errors.Join(err, failure); err != nil {
 		return fmt.Errorf("locking %s: %w", file.Name(), err)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 type Setup struct {
 	// Dir is the workspace.
 	Dir string `json:"dir"`
-	// Config is a file of providers and roles. Without one, the environment defines the providers.
+	// Config is a file of providers, roles and quotas. Without one, the environment defines the providers.
 	Config string `json:"config,omitempty"`
 	// Workflow is the workflow's file, if that has providers of its own.
 	Workflow string `json:"workflow,omitempty"`
@@ -65,7 +65,7 @@ func (s Setup) providers(getenv func(string) string) (list []v1.ModelProvider, p
 		if config, problems = formats.LoadConfig(s.Config); config == nil {
 			return nil, problems
 		}
-		list = config.Providers
+		list, problems = config.Providers, append(problems, checkQuotas(config)...)
 		for i := range list {
 			problems = append(problems, config.LocateProvider(i, providers.Validate(&list[i]))...)
 		}

@@ -76,7 +76,7 @@ func publish(path string, data []byte, name func(from, to string) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name()) //nolint:errcheck // It is gone after a rename.
+	defer os.Remove(file.Name())
 	_, err = file.Write(data)
 	if err == nil {
 		err = file.Sync()

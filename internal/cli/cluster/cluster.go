@@ -97,6 +97,7 @@ func mapper() meta.RESTMapper {
 	for _, kind := range []string{"Workflow", "WorkflowRun", "RunRecord", "Decision"} {
 		m.Add(v1.GroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}
+	m.Add(v1.GroupVersion.WithKind("SpendQuota"), meta.RESTScopeRoot)
 	m.Add(corev1.SchemeGroupVersion.WithKind("Pod"), meta.RESTScopeNamespace)
 	m.Add(authenticationv1.SchemeGroupVersion.WithKind("SelfSubjectReview"), meta.RESTScopeRoot)
 	return m

@@ -110,6 +110,12 @@ var _ = Describe("A cluster", Ordered, func() {
 		Expect(run.Cancel(ctx)).NotTo(Succeed())
 	})
 
+	It("says when a run's records have been removed", func(ctx SpecContext) {
+		object := submit(ctx).Object()
+		object.Status.Records.Removed = v1.ReasonRecordCap
+		Expect(alice.Run(object).Records().Get(ctx, "1")).Error().To(MatchError(ContainSubstring("have been removed (RecordCap)")))
+	})
+
 	It("suspends, resumes and cancels", func(ctx SpecContext) {
 		run := submit(ctx)
 		spec := func() v1.WorkflowRunSpec { return must(alice.Open(ctx, run.Object().Name)).Object().Spec }

@@ -17,6 +17,15 @@ var (
 	ErrForbidden = errors.New("you may not")
 )
 
+// WithheldError says why none of a run's records can be read, so that it does not matter which was asked for.
+type WithheldError struct {
+	why   string
+	cause error
+}
+
+func (w *WithheldError) Error() string { return w.why }
+func (w *WithheldError) Unwrap() error { return w.cause }
+
 // explain turns the error of a request into one sentence that says what to do.
 func (c *Cluster) explain(err error, doing string) error {
 	var unreachable *url.Error

@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,8 +15,11 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-// maxStreams bounds the load that one follower puts on the kubelets.
-const maxStreams = 16
+const (
+	// maxStreams bounds the load that one follower puts on the kubelets.
+	maxStreams = 16
+	logRetry   = 300 * time.Millisecond
+)
 
 // podLogs streams the activity of a run's live attempts. A log that cannot be read is no error:
 // the attempt's record tells the same a little later.
@@ -68,13 +73,23 @@ func (l *podLogs) read(ctx context.Context, worker string) {
 	if name == "" {
 		return
 	}
-	log, err := l.cluster.core.Get().Namespace(l.run.Namespace).Resource("pods").Name(name).
-		SubResource("log").Param("follow", "true").Stream(ctx)
-	if err != nil {
-		return
+	for {
+		log, err := l.cluster.core.Get().Namespace(l.run.Namespace).Resource("pods").Name(name).
+			SubResource("log").Param("follow", "true").Stream(ctx)
+		if err == nil {
+			protocol.ReadActivity(log, l.activity)
+			_ = log.Close()
+		}
+		// An agent can be at work before the kubelet has noticed that its container started.
+		if !apierrors.IsBadRequest(err) {
+			return
+		}
+		select {
+		case <-time.After(logRetry):
+		case <-ctx.Done():
+			return
+		}
 	}
-	defer log.Close() //nolint:errcheck // It was only read.
-	protocol.ReadActivity(log, l.activity)
 }
 
 func (l *podLogs) nameOf(ctx context.Context, worker string) string {

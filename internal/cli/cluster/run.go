@@ -49,7 +49,13 @@ type explainedRecords struct {
 
 func (e explainedRecords) Get(ctx context.Context, ref v1.Ref) ([]byte, error) {
 	data, err := e.Records.Get(ctx, ref)
-	return data, e.cluster.explain(err, "read the records of runs")
+	err = e.cluster.explain(err, "read the records of runs")
+	if removed := e.Run.Status.Records.Removed; removed != "" && errors.Is(err, records.ErrNotFound) {
+		return nil, &WithheldError{fmt.Sprintf("the records of %s have been removed (%s), and only its status is left", e.Run.Name, removed), err}
+	} else if errors.Is(err, ErrForbidden) {
+		return nil, &WithheldError{err.Error(), err}
+	}
+	return data, err
 }
 
 // Watch reports the run and each change of it until it has ended, and what its agents print if

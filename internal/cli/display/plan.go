@@ -18,7 +18,7 @@ import (
 type Prices func(protocol.Model) (v1.Price, bool)
 
 // Plan shows what would run: each step with its model, price and controls, and the limits in force.
-func Plan(out term.Output, p *plan.Plan, prices Prices, fallback v1.Amount) []string {
+func Plan(out term.Output, p *plan.Plan, prices Prices, fallback v1.Amount, quotas []v1.QuotaStanding) []string {
 	lines := []string{"workflow · " + out.Paint(term.Bold, p.Name)}
 	if p.Spec.Description != "" {
 		lines = append(lines, out.Paint(term.Dim, term.Line(p.Spec.Description, lineWidth)))
@@ -34,7 +34,18 @@ func Plan(out term.Output, p *plan.Plan, prices Prices, fallback v1.Amount) []st
 			lines = append(lines, out.Paint(term.Dim, below+term.Line(control, lineWidth)))
 		}
 	})
-	return slices.Concat(lines, []string{""}, term.Table(limits(p, prices, fallback)))
+	rows := limits(p, prices, fallback)
+	for _, q := range quotas {
+		rows = append(rows, []string{"quota " + q.Name, q.Limits + left(q)})
+	}
+	return slices.Concat(lines, []string{""}, term.Table(rows))
+}
+
+func left(quota v1.QuotaStanding) string {
+	if quota.Left == "" {
+		return ""
+	}
+	return " · " + quota.Left + " left"
 }
 
 func work(step *plan.Step, prices Prices) string {

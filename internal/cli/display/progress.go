@@ -17,8 +17,9 @@ import (
 const (
 	// boxedCopies is how many attempts of a step in a fan get a box. Later successes get a line.
 	boxedCopies = 20
-	// The longest answer and the longest output of a command that a box shows, in lines.
+	// The longest answer and the longest output of a command that a box shows.
 	answerLines, commandLines = 400, 20
+	answerBytes, commandBytes = 32 << 10, 4 << 10
 )
 
 // Progress shows a run as it goes, with one box for each attempt. An attempt that runs alone
@@ -149,19 +150,17 @@ func (p *Progress) paint(style term.Style, text string) []string {
 
 // output shows the start of a long answer, and the end of what a command printed.
 func (p *Progress) output(b *box, text string) []string {
-	omitted := func(n int) string {
-		return p.out.Paint(term.Dim, fmt.Sprintf("… %s more; `baton output` prints all", Count(n, "line", "lines")))
-	}
+	omitted := p.out.Paint(term.Dim, "… cut short; `baton output` prints all")
 	if b.step.Kind == plan.KindPrompt {
-		lines := p.out.Markdown(text, p.width()-3)
-		if extra := len(lines) - answerLines; extra > 0 {
-			return append(lines[:answerLines], omitted(extra))
+		lines := p.out.Markdown(text[:min(len(text), answerBytes)], p.width()-3)
+		if len(lines) > answerLines || len(text) > answerBytes {
+			return append(lines[:min(len(lines), answerLines)], omitted)
 		}
 		return lines
 	}
-	lines := p.paint(term.Dim, text)
-	if extra := len(lines) - commandLines; extra > 0 {
-		return append([]string{omitted(extra)}, lines[extra:]...)
+	lines := p.paint(term.Dim, text[max(len(text)-commandBytes, 0):])
+	if len(lines) > commandLines || len(text) > commandBytes {
+		return append([]string{omitted}, lines[max(len(lines)-commandLines, 0):]...)
 	}
 	return lines
 }
@@ -189,65 +188,6 @@ func (p *Progress) verdict(b *box, attempt *records.Attempt) string {
 		facts += fmt.Sprintf("  · attempt %d", attempt.Try)
 	}
 	return mark(p.out, phase) + " " + b.Path + "  " + p.out.Paint(term.Dim, facts)
-}
-
-// Changed remarks on what no attempt shows: skipped steps, warnings, and waits for anything but a person.
-func (p *Progress) Changed(run *v1.WorkflowRun) {
-	p.run = run
-	for _, step := range run.Status.Steps {
-		p.note(step.Name, p.remark(step))
-	}
-	remark := ""
-	if status := run.Status; status.Phase == v1.PhaseWaiting && status.State.Hold != nil {
-		remark = mark(p.out, status.Phase) + " " + term.Line(status.State.Hold.Message, 4*lineWidth)
-	}
-	p.note("", remark)
-}
-
-func (p *Progress) remark(status v1.StepStatus) string {
-	if status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Message == "reused" {
-		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, " "+status.Name+" reused")
-	}
-	if status.Reason == "" && status.Phase != v1.PhaseSkipped {
-		return ""
-	}
-	step, message := p.plan.Step(status.Name), term.Line(status.Message, 4*lineWidth)
-	switch {
-	case status.Phase == v1.PhaseSkipped && follow.FanAround(step.Parent) == nil:
-		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
-	case status.Phase == v1.PhaseSucceeded:
-		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)
-	case status.Phase == v1.PhaseFailed && step.Spec.ContinueOnError && slices.Contains(verdicts, status.Reason):
-		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")
-	case !status.Phase.Final() && (status.Reason == v1.ReasonPodNotStarted || status.Reason == v1.ReasonBackOff):
-		return mark(p.out, v1.PhaseWaiting) + " " + status.Name + ": " + message
-	}
-	return ""
-}
-
-// verdicts are the failures that the engine finds, which no attempt's box shows.
-var verdicts = []v1.Reason{
-	v1.ReasonRejected, v1.ReasonLoopExhausted, v1.ReasonTooFewSuccesses, v1.ReasonFailWhen, v1.ReasonExpressionError,
-}
-
-// note prints a remark when it is new.
-func (p *Progress) note(subject, remark string) {
-	if p.noted[subject] == remark {
-		return
-	}
-	p.noted[subject] = remark
-	switch {
-	case remark == "":
-	case p.open != nil:
-		p.inside(remark)
-	default:
-		p.screen.addRow(remark)
-	}
-}
-
-// Remark prints a line of the command's own.
-func (p *Progress) Remark(text string) {
-	p.screen.addRow(mark(p.out, v1.PhaseWaiting) + " " + term.Line(text, lineWidth))
 }
 
 // Finish clears what is live, and prints the totals and why the run did not succeed.

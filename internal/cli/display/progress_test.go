@@ -81,7 +81,7 @@ func TestALongOutputSaysWhatWasLeftOut(t *testing.T) {
 	progress.Started(follow.Start{ID: 1, Step: "alone", Path: "alone"})
 	progress.Ended(&records.Attempt{ID: 1, Result: protocol.Result{Output: strings.Repeat("early\n", 7) + strings.Repeat("late\n", commandLines)}})
 	progress.Clear()
-	if shown := screen.String(); !strings.Contains(shown, "… 7 lines more") || strings.Contains(shown, "early") {
+	if shown := screen.String(); !strings.Contains(shown, "… cut short") || strings.Contains(shown, "early") {
 		t.Errorf("drew\n%s", shown)
 	}
 }

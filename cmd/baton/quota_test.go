@@ -1,0 +1,92 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// quotaConfig has a model whose every call costs $0.30, and which runs a tool before it answers.
+func quotaConfig(spec string) string {
+	return `
+apiVersion: baton.dev/v1alpha1
+kind: ModelProvider
+metadata: {name: dear}
+spec:
+  aliases: {default: m}
+  models: [{id: m, contextWindow: 200000, maxOutputTokens: 1000, price: {input: 0, output: 300}}]
+  script: |
+    default:
+      turns:
+      - {tools: [{name: bash, args: {command: echo tool >> log}}], usage: {input: 1, output: 1000}}
+      - {text: Done., usage: {input: 1, output: 1000}}
+---
+apiVersion: baton.dev/v1alpha1
+kind: SpendQuota
+metadata: {name: mine}
+spec: ` + spec + "\n"
+}
+
+// replace changes a file as an editor does, so that no reader sees half of it.
+func (d *desk) replace(name, text string) {
+	d.Helper()
+	d.write(name+".new", text)
+	d.must(os.Rename(filepath.Join(d.dir, name+".new"), filepath.Join(d.dir, name)))
+}
+
+// progress starts a run under config.yaml, and gives its standard error.
+func (d *desk) progress(file string) (*process, *stream) {
+	d.Helper()
+	p := d.command("run", file, "--config", "config.yaml")
+	p.Stderr = nil
+	stderr, err := p.StderrPipe()
+	d.must(err)
+	d.must(p.Start())
+	return p, &stream{desk: d, from: stderr}
+}
+
+func TestProcessesShareAQuotaAndARaiseContinuesTheConversation(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow("\nsteps: [{name: a, prompt: Work.}]"), "config.yaml", quotaConfig("{usd: 0.9, period: Month}"))
+	dryRun := []string{"run", "flow.yaml", "--config", "config.yaml", "--dry-run"}
+	d.baton(0, "run", "flow.yaml", "--config", "config.yaml")
+	d.baton(0, dryRun...).prints("quota mine $0.90 a month · $0.30 left")
+
+	second, progress := d.progress("flow.yaml")
+	progress.await("SpendQuota mine of $0.90 a month has no room")
+	d.replace("config.yaml", quotaConfig("{usd: 2, period: Month}"))
+	second.exits(0)
+
+	d.equal(d.read("log"), "tool\ntool\n")
+	d.baton(0, dryRun...).prints("$0.80 left")
+}
+
+func TestAKilledProcessGivesUpItsPlaceInAQuota(t *testing.T) {
+	d := newDesk(t, "config.yaml", quotaConfig("{concurrentRuns: 1}"),
+		"holds.yaml", flow("\nsteps: [{name: a, run: sleep 600 > held}]"), "flow.yaml", flow("\nsteps: [{name: a, run: 'true'}]"))
+	held := d.pipe("held")
+	holder := d.start("run", "holds.yaml", "--config", "config.yaml")
+	abandoned := held.opened()
+
+	next, progress := d.progress("flow.yaml")
+	progress.await("queued for SpendQuota mine")
+	d.must(holder.Process.Kill())
+	abandoned()
+	next.exits(0)
+}
+
+func TestAnInvalidQuotaIsReportedWithItsLine(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow("\nsteps: [{name: a, prompt: Work.}]"), "config.yaml", quotaConfig("{usd: 1}"))
+	d.baton(2, "run", "flow.yaml", "--config", "config.yaml").says("config.yaml:17: usd and tokens need a period")
+}
+
+func TestARunStopsWithoutItsConfigurationOnlyIfAQuotaBindsIt(t *testing.T) {
+	config := quotaConfig("{usd: 5, period: Month}")
+	d := newDesk(t, "flow.yaml", flow("\nsteps: [{name: a, run: rm config.yaml}, {name: b, prompt: Work.}]"), "config.yaml", config)
+	d.baton(1, "run", "flow.yaml", "--config", "config.yaml").says("keeping the quotas", "config.yaml")
+
+	providerAlone, _, _ := strings.Cut(config, "---")
+	d.write("config.yaml", providerAlone)
+	d.baton(0, "run", "flow.yaml", "--config", "config.yaml")
+	d.equal(d.read("log"), "tool\n")
+}

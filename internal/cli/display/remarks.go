@@ -1,0 +1,69 @@
+package display
+
+import (
+	"slices"
+	"strings"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cli/follow"
+	"baton.dev/baton/internal/cli/term"
+)
+
+// Changed remarks on what no attempt shows: skipped steps, warnings, and waits for anything but a person.
+func (p *Progress) Changed(run *v1.WorkflowRun) {
+	p.run = run
+	for _, step := range run.Status.Steps {
+		p.note(step.Name, p.remark(step))
+	}
+	remark := ""
+	if status := run.Status; status.Phase == v1.PhaseWaiting && status.State.Hold != nil {
+		remark = mark(p.out, status.Phase) + " " + term.Line(status.State.Hold.Message, 4*lineWidth)
+	}
+	p.note("", remark)
+}
+
+func (p *Progress) remark(status v1.StepStatus) string {
+	if status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Message == "reused" {
+		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, " "+status.Name+" reused")
+	}
+	if status.Reason == "" && status.Phase != v1.PhaseSkipped {
+		return ""
+	}
+	step, message := p.plan.Step(status.Name), term.Line(status.Message, 4*lineWidth)
+	switch {
+	case status.Phase == v1.PhaseSkipped && follow.FanAround(step.Parent) == nil:
+		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
+	case status.Phase == v1.PhaseSucceeded:
+		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)
+	case status.Phase == v1.PhaseFailed && step.Spec.ContinueOnError && slices.Contains(verdicts, status.Reason):
+		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")
+	case !status.Phase.Final() && (status.Reason == v1.ReasonPodNotStarted || status.Reason == v1.ReasonBackOff):
+		return mark(p.out, v1.PhaseWaiting) + " " + status.Name + ": " + message
+	}
+	return ""
+}
+
+// verdicts are the failures that the engine finds, which no attempt's box shows.
+var verdicts = []v1.Reason{
+	v1.ReasonRejected, v1.ReasonLoopExhausted, v1.ReasonTooFewSuccesses, v1.ReasonFailWhen, v1.ReasonExpressionError,
+}
+
+// note prints a remark when it is new.
+func (p *Progress) note(subject, remark string) {
+	if p.noted[subject] == remark {
+		return
+	}
+	p.noted[subject] = remark
+	switch {
+	case remark == "":
+	case p.open != nil:
+		p.inside(remark)
+	default:
+		p.screen.addRow(remark)
+	}
+}
+
+// Remark prints a line of the command's own.
+func (p *Progress) Remark(text string) {
+	p.screen.addRow(mark(p.out, v1.PhaseWaiting) + " " + term.Line(text, lineWidth))
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,8 +84,11 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 		message := fmt.Sprintf("the result is larger than the limit of %d MiB for an output", protocol.MaxOutput>>20)
 		result = protocol.Result{Failure: &v1.Cause{Reason: v1.ReasonLimitExceeded, Message: message}}
 	}
-	if result.Failure != nil {
-		result.Failure.Fatal = false // Only the engine and the ledger may end a whole run.
+	if failure := result.Failure; failure != nil {
+		failure.Fatal = false
+		if !slices.Contains(protocol.Reasons, failure.Reason) {
+			failure.Reason = v1.ReasonAgentFailed
+		}
 	}
 	if err := run.Finish(ctx, token.Key(), result); err != nil {
 		return err

@@ -24,6 +24,14 @@ type Result struct {
 	ToolCalls    int64      `json:"toolCalls,omitempty"`
 }
 
+// Reasons are the failures that an agent may report. The others are for the engine and the ledger
+// to declare, and so is a fatal one.
+var Reasons = []v1.Reason{
+	v1.ReasonCommandFailed, v1.ReasonCutOff, v1.ReasonSchemaMismatch, v1.ReasonTurnLimit, v1.ReasonModelError,
+	v1.ReasonModelUnavailable, v1.ReasonWorkspaceError, v1.ReasonMergeConflict, v1.ReasonSetupFailed, v1.ReasonTimeout,
+	v1.ReasonInterrupted, v1.ReasonOOMKilled, v1.ReasonAgentFailed, v1.ReasonBudgetExceeded, v1.ReasonLimitExceeded,
+}
+
 // Delta is what one attempt added to a conversation. Only the agent reads its contents.
 type Delta struct {
 	// Complete is set when the delta stands for the whole conversation, as after a compaction.

@@ -1,0 +1,80 @@
+package broker_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/broker"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/runner"
+)
+
+const secret protocol.Secret = "run.secret"
+
+// run has one live attempt, whose agent holds secret.
+type run struct {
+	broker.Run
+	result protocol.Result
+}
+
+func (*run) Admits(_ context.Context, key string) error {
+	if key != secret.ModelToken().Key() {
+		return runner.ErrNoWork
+	}
+	return nil
+}
+
+func (r *run) Finish(_ context.Context, _ string, result protocol.Result) error {
+	r.result = result
+	return nil
+}
+
+func post(t *testing.T, r *run, path, token, body string) int {
+	t.Helper()
+	b := broker.New(broker.Config{
+		Identify: func(context.Context, string) (string, error) { return "", broker.ErrUnidentified },
+		Expects:  func(_ context.Context, id string) bool { return id == "loading" },
+	})
+	b.Add("run", r)
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer "+token)
+	response := httptest.NewRecorder()
+	b.Handler(http.NotFoundHandler()).ServeHTTP(response, request)
+	return response.Code
+}
+
+func TestStatusesTellAnAgentWhatToDo(t *testing.T) {
+	for name, tc := range map[string]struct {
+		path, token, body string
+		want              int
+	}{
+		"a result":                    {protocol.ResultPath, string(secret), `{}`, http.StatusNoContent},
+		"a result by the model token": {protocol.ResultPath, string(secret.ModelToken()), `{}`, http.StatusGone},
+		"a malformed result":          {protocol.ResultPath, string(secret), `{`, http.StatusBadRequest},
+		"a run that has ended":        {protocol.ResultPath, "ended.secret", `{}`, http.StatusGone},
+		"a run that is being loaded":  {protocol.ResultPath, "loading.secret", `{}`, http.StatusServiceUnavailable},
+		"an unknown worker":           {protocol.ClaimPath, "token", `{"version": 1, "secret": "run.x"}`, http.StatusUnauthorized},
+		"a newer agent":               {protocol.ClaimPath, "token", `{"version": 2, "secret": "run.x"}`, http.StatusBadRequest},
+	} {
+		NewWithT(t).Expect(post(t, &run{}, tc.path, tc.token, tc.body)).To(Equal(tc.want), name)
+	}
+}
+
+func TestAnAgentsFailureIsNotTakenOnTrust(t *testing.T) {
+	for body, want := range map[string]v1.Reason{
+		`{"failure": {"reason": "Timeout", "fatal": true}}`:               v1.ReasonTimeout,
+		`{"failure": {"reason": "QuotaExhausted"}}`:                       v1.ReasonAgentFailed,
+		`{"failure": {"reason": "not one word"}}`:                         v1.ReasonAgentFailed,
+		`{"output": "` + strings.Repeat("x", protocol.MaxOutput+1) + `"}`: v1.ReasonLimitExceeded,
+	} {
+		r := &run{}
+		post(t, r, protocol.ResultPath, string(secret), body)
+		NewWithT(t).Expect(r.result.Failure).To(And(HaveField("Reason", want), HaveField("Fatal", false)))
+	}
+}

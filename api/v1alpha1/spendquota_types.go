@@ -169,6 +169,9 @@ type QuotaRun struct {
 	UID types.UID `json:"uid"`
 	// created orders the queue.
 	Created metav1.Time `json:"created"`
+	// serial orders the runs that were created in one second.
+	// +optional
+	Serial int64 `json:"serial,omitempty"`
 }
 
 // QuotaStanding is a quota as one run sees it.

@@ -6,12 +6,13 @@ import (
 	"baton.dev/baton/internal/formats/source"
 )
 
-// Config is a file of ModelProviders and AgentRoles, which stand in for those of a cluster.
+// Config is a file of ModelProviders, AgentRoles and SpendQuotas, which stand in for those of a cluster.
 type Config struct {
 	Providers []v1.ModelProvider
 	Roles     []v1.AgentRole
+	Quotas    []v1.SpendQuota
 
-	providerSpecs []*source.Node
+	providerSpecs, quotaSpecs []*source.Node
 }
 
 // LoadConfig reads a configuration file. The result is nil when the file could not be parsed.
@@ -24,7 +25,7 @@ func LoadConfig(path string) (*Config, diag.List) {
 	if len(documents) == 0 && len(problems) > 0 {
 		return nil, problems
 	}
-	o := decodeObjects(documents, kindProvider, kindRole)
+	o := decodeObjects(documents, kindProvider, kindRole, kindQuota)
 	c := &Config{}
 	for _, provider := range o.providers {
 		c.Providers = append(c.Providers, *provider.object)
@@ -32,6 +33,10 @@ func LoadConfig(path string) (*Config, diag.List) {
 	}
 	for _, role := range o.roles {
 		c.Roles = append(c.Roles, *role.object)
+	}
+	for _, quota := range o.quotas {
+		c.Quotas = append(c.Quotas, *quota.object)
+		c.quotaSpecs = append(c.quotaSpecs, quota.node.At("spec"))
 	}
 	return c, append(problems, o.problems...)
 }
@@ -52,4 +57,9 @@ func (c *Config) Role(name string) (v1.AgentRoleSpec, bool) {
 // Providers[i].
 func (c *Config) LocateProvider(i int, problems diag.List) diag.List {
 	return c.providerSpecs[i].Locate(problems)
+}
+
+// LocateQuota does the same for Quotas[i].
+func (c *Config) LocateQuota(i int, problems diag.List) diag.List {
+	return c.quotaSpecs[i].Locate(problems)
 }

@@ -17,6 +17,7 @@ const (
 	kindRun      = "WorkflowRun"
 	kindRole     = "AgentRole"
 	kindProvider = "ModelProvider"
+	kindQuota    = "SpendQuota"
 )
 
 // placed is an object and the document that it was read from.
@@ -31,6 +32,7 @@ type objects struct {
 	runs      []placed[v1.WorkflowRun]
 	roles     []placed[v1.AgentRole]
 	providers []placed[v1.ModelProvider]
+	quotas    []placed[v1.SpendQuota]
 	problems  diag.List
 }
 
@@ -48,10 +50,13 @@ func decodeObjects(documents []*source.Node, kinds ...string) *objects {
 			decodeInto(o, &o.roles, n)
 		case kindProvider:
 			decodeInto(o, &o.providers, n)
+		case kindQuota:
+			decodeInto(o, &o.quotas, n)
 		}
 	}
 	requireUniqueNames(o, o.roles)
 	requireUniqueNames(o, o.providers)
+	requireUniqueNames(o, o.quotas)
 	return o
 }
 

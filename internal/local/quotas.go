@@ -48,6 +48,11 @@ func (h Host) Quotas(setup Setup) (standings []v1.QuotaStanding, err error) {
 	return standings, err
 }
 
+// QuotaBooks returns the same quotas, each with its books as its status.
+func (h Host) QuotaBooks(setup Setup) ([]v1.SpendQuota, error) {
+	return (&quotaFiles{host: h, setup: setup}).read()
+}
+
 // checkQuotas finds the errors that would keep a configuration's quotas from admitting anything.
 func checkQuotas(config *formats.Config) (problems diag.List) {
 	for i, q := range config.Quotas {

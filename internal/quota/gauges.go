@@ -1,6 +1,10 @@
 package quota
 
-import v1 "baton.dev/baton/api/v1alpha1"
+import (
+	"time"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
 
 // Gauge is a limit in one unit, and how much of it each pool has left.
 type Gauge struct {
@@ -22,6 +26,13 @@ func (k *Keeper) Gauges() (gauges []Gauge) {
 		}
 	}
 	return gauges
+}
+
+// GaugesOf reads off a stored quota, whose period may have ended since it was written.
+func GaugesOf(quota *v1.SpendQuota, now time.Time) []Gauge {
+	b := books{quota.Status.DeepCopy(), parse(quota.Spec), now}
+	b.turnPeriod()
+	return b.gauges(quota.Name)
 }
 
 func (b books) gauges(name string) (gauges []Gauge) {

@@ -82,7 +82,7 @@ func TestADeadWritersGrantCountsInFull(t *testing.T) {
 		old.Close(time.Second)
 		pass(2 * time.Second)
 		next.spend(90 * cent)
-		next.refusal(cent)
+		next.cannotSpend(cent)
 	})
 }
 
@@ -101,7 +101,7 @@ func TestAnAbandonedAllowanceIsFoldedAndNotCountedTwice(t *testing.T) {
 
 		finish(0)
 		run.spend(60 * cent)
-		run.refusal(cent)
+		run.cannotSpend(cent)
 	})
 }
 
@@ -150,7 +150,7 @@ func TestACallCountsInThePeriodInWhichItBegins(t *testing.T) {
 		pass(2 * time.Second)
 
 		r.Expect(r.Status("team").Spent.USD).To(Equal(70 * cent))
-		run.refusal(31 * cent)
+		run.cannotSpend(31 * cent)
 	})
 }
 
@@ -192,10 +192,10 @@ func TestAChangeBindsTheNextCall(t *testing.T) {
 		run.spend(5 * v1.Dollar)
 		r.Label("a", labels.Set{"team": "x"})
 		run.spend(60 * cent)
-		run.refusal(60 * cent)
+		run.cannotSpend(60 * cent)
 
 		r.Apply("team", `{usd: 0.65, period: Week}`)
-		run.refusal(10 * cent)
+		run.cannotSpend(10 * cent)
 		r.Delete("team")
 		run.spend(5 * v1.Dollar)
 	})
@@ -208,17 +208,17 @@ func TestScopes(t *testing.T) {
 		a, b := p.join("a", "one"), p.join("b", "two")
 		a.spend(70 * cent)
 		b.spend(80 * cent)
-		a.refusal(40 * cent)
+		a.cannotSpend(40 * cent)
 		pass(2 * time.Second)
 		r.Expect(r.Status("each").Summary.Spent).To(Equal("$0.80 in b"))
 		r.Expect(p.Gauges()).To(ConsistOf(And(HaveField("Limit", 1.0), HaveField("Headroom", HaveKeyWithValue("a", BeNumerically("~", 0.3))))))
 
 		r.Apply("each", `{usd: 2, period: Day}`)
-		a.refusal(51 * cent)
+		a.cannotSpend(51 * cent)
 		b.spend(50 * cent)
 		pass(2 * time.Second)
 		r.Apply("each", `{usd: 2, period: Day, scope: PerNamespace}`)
-		a.refusal(81 * cent)
+		a.cannotSpend(81 * cent)
 	})
 }
 
@@ -233,7 +233,7 @@ func TestAnInvalidQuotaAdmitsNothing(t *testing.T) {
 		other.spend(cent)
 
 		r.Apply("team", `{usd: 1, period: Day, namespaceSelector: {matchLabels: {"not a label": x}}}`)
-		other.refusal(cent)
+		other.cannotSpend(cent)
 		r.Apply("team", dollarADay)
 		bound.spend(cent)
 		r.Expect(bound.held()).To(BeEmpty())
@@ -245,7 +245,7 @@ func TestARequiredQuotaMustLimitSpend(t *testing.T) {
 		r.Apply("runs", `{concurrentRuns: 1}`)
 		run := r.startWith(quota.Config{Store: r.Store, Require: true}).join("a", "one")
 		r.Expect(run.held()).To(Equal(v1.ReasonQuotaMissing))
-		run.refusal(cent)
+		run.cannotSpend(cent)
 
 		r.Apply("team", dollarADay)
 		pass(2 * time.Second)

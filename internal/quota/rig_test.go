@@ -92,6 +92,10 @@ func (r *run) refusal(worst v1.USD) *ledger.Refusal {
 	return refusal
 }
 
+func (r *run) cannotSpend(worst v1.USD) {
+	r.rig.Expect(r.refusal(worst).Kind).To(Equal(ledger.KindQuota))
+}
+
 // held is the reason for which the run waits, or empty.
 func (r *run) held() v1.Reason {
 	if hold := r.Standing().Hold; hold != nil {

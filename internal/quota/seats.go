@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -56,7 +57,9 @@ func (b books) seat(requests []request) {
 			b.Queued = append(b.Queued, r.run)
 		}
 	}
-	slices.SortStableFunc(b.Queued, func(x, y v1.QuotaRun) int { return x.Created.Compare(y.Created.Time) })
+	slices.SortStableFunc(b.Queued, func(x, y v1.QuotaRun) int {
+		return cmp.Or(x.Created.Compare(y.Created.Time), cmp.Compare(x.Serial, y.Serial))
+	})
 	if b.terms.valid() {
 		b.promote()
 	}

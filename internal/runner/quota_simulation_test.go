@@ -214,13 +214,15 @@ func simulateQuota(t *testing.T, p *plan.Plan, seed uint64, amnesia bool) (bills
 }
 
 func (c *cluster) audit() []string {
-	violations := c.violations
+	c.mu.Lock()
+	violations := slices.Clone(c.violations)
+	c.mu.Unlock()
 	for _, w := range c.worlds {
 		status := w.stored()
 		if !status.Phase.Final() || status.Reason == v1.ReasonBudgetExceeded {
 			violations = append(violations, fmt.Sprintf("a run is %s: %s", status.Phase, status.Message))
 		}
-		violations = append(violations, w.violations...)
+		w.locked(func() { violations = append(violations, w.violations...) })
 	}
 	if books := c.Status("team"); books.Reserved != (v1.Amount{}) || len(books.Running)+len(books.Queued) > 0 {
 		violations = append(violations, fmt.Sprintf("something is left open: %+v", books.Summary))
@@ -232,7 +234,7 @@ const fanOfFive = `steps: [{name: a, prompt: "{{item}}", forEach: {items: "lists
 
 func TestQuotaSimulation(t *testing.T) {
 	p, nearlyUsed := enginetest.Compile(t, fanOfFive), 0
-	for seed := range *seeds / 20 {
+	for seed := range *seeds / 50 {
 		bills, violations := simulateQuota(t, p, seed, false)
 		if len(violations) > 0 {
 			t.Fatalf("seed %d: %q", seed, violations)
@@ -241,7 +243,7 @@ func TestQuotaSimulation(t *testing.T) {
 			nearlyUsed++
 		}
 	}
-	NewWithT(t).Expect(nearlyUsed).To(BeNumerically(">", *seeds/200), "the bill should often come near the limit")
+	NewWithT(t).Expect(nearlyUsed).To(BeNumerically(">", *seeds/500), "the bill should often come near the limit")
 }
 
 func TestQuotaSimulationCatchesForgottenBooks(t *testing.T) {

@@ -23,13 +23,24 @@ func underQuota(t *testing.T, workflow, spec string, story func(g Gomega, c *clu
 	})
 }
 
+func (w *world) workersMade() (made int) {
+	w.locked(func() { made = w.made })
+	return made
+}
+
+func (c *cluster) billOf(day int) v1.USD {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.bills[day]
+}
+
 func TestARunWaitsForItsQuotaWithoutAWorker(t *testing.T) {
 	const workflow = `{timeout: 1m, steps: [{name: a, prompt: a, loop: {max: 4}}]}`
 	underQuota(t, workflow, `{usd: 0.3, period: Day}`, func(g Gomega, c *cluster, w *world) {
 		time.Sleep(24*time.Hour - 5*time.Minute)
 		first := c.elect()
 		time.Sleep(time.Minute)
-		status, made := w.stored(), w.made
+		status, made := w.stored(), w.workersMade()
 		g.Expect(status.Phase).To(Equal(v1.PhaseWaiting))
 		g.Expect(status.Reason).To(Equal(v1.ReasonQuota))
 		g.Expect(status.Message).To(ContainSubstring("SpendQuota team of $0.30 a day"))
@@ -39,11 +50,11 @@ func TestARunWaitsForItsQuotaWithoutAWorker(t *testing.T) {
 		first.stop()
 		c.elect()
 		time.Sleep(3 * time.Minute)
-		g.Expect(w.made).To(Equal(made), "neither time nor a restart starts a worker")
+		g.Expect(w.workersMade()).To(Equal(made), "neither time nor a restart starts a worker")
 
 		time.Sleep(2 * time.Minute)
 		g.Expect(w.stored().Phase).To(Equal(v1.PhaseSucceeded), "it goes on the next day, with no retry and within its timeout")
-		g.Expect(c.Status("team").QuotaUse).To(HaveField("Spent.USD", c.bills[2]))
+		g.Expect(c.Status("team").QuotaUse).To(HaveField("Spent.USD", c.billOf(2)))
 	})
 }
 
@@ -77,7 +88,7 @@ func TestNoStepsFirstCallWaitsForAQuotasWrite(t *testing.T) {
 		}
 		c.elect()
 		time.Sleep(time.Minute)
-		g.Expect(reserved).To(And(HaveLen(4), HaveEach(BeNumerically(">=", v1.Dollar/10))))
+		w.locked(func() { g.Expect(reserved).To(And(HaveLen(4), HaveEach(BeNumerically(">=", v1.Dollar/10)))) })
 		g.Expect(c.Status("team").Reserved).To(BeZero())
 	})
 }

@@ -69,7 +69,15 @@ func run(host, operator string) (err error) {
 		}
 		results = append(results, measured)
 	}
-	return report(os.Stdout, results[0], results[1], results[2])
+	if err := r.bindQuota(ctx); err != nil {
+		return err
+	}
+	log.Println("timing Baton under a SpendQuota")
+	bound, err := measure(ctx, r, baton{r, v1.WorkspaceVolume}, "quota")
+	if err != nil {
+		return fmt.Errorf("under a SpendQuota: %w", err)
+	}
+	return report(os.Stdout, results[0], results[1], results[2], bound)
 }
 
 func measure(ctx context.Context, r *rig, e engine, prefix string) (result, error) {
@@ -106,16 +114,19 @@ func names(prefix string, count int) []string {
 	return steps
 }
 
-func report(to io.Writer, bare, volume, none result) error {
+func report(to io.Writer, bare result, others ...result) error {
 	table := tabwriter.NewWriter(to, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tbare Pods\tBaton\tratio\tBaton, no volume\tratio")
-	row := func(title string, floor, a, b time.Duration) {
-		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%.2f\t%.3f s\t%.2f\n", title,
-			floor.Seconds(), a.Seconds(), a.Seconds()/floor.Seconds(), b.Seconds(), b.Seconds()/floor.Seconds())
+	fmt.Fprintln(table, "\tbare Pods\tBaton\tratio\tBaton, no volume\tratio\tBaton, under a quota\tratio")
+	row := func(title string, of func(result) time.Duration) {
+		fmt.Fprintf(table, "%s\t%.3f s", title, of(bare).Seconds())
+		for _, other := range others {
+			fmt.Fprintf(table, "\t%.3f s\t%.2f", of(other).Seconds(), of(other).Seconds()/of(bare).Seconds())
+		}
+		fmt.Fprintln(table)
 	}
-	row(fmt.Sprintf("median gap, %d steps of %s", chainLength, stepTime), bare.medianGap, volume.medianGap, none.medianGap)
-	row("longest gap", bare.maxGap, volume.maxGap, none.maxGap)
-	row("first step starts", bare.firstStep, volume.firstStep, none.firstStep)
-	row(fmt.Sprintf("%d empty steps at once", fanWidth), bare.fanOut, volume.fanOut, none.fanOut)
+	row(fmt.Sprintf("median gap, %d steps of %s", chainLength, stepTime), func(r result) time.Duration { return r.medianGap })
+	row("longest gap", func(r result) time.Duration { return r.maxGap })
+	row("first step starts", func(r result) time.Duration { return r.firstStep })
+	row(fmt.Sprintf("%d empty steps at once", fanWidth), func(r result) time.Duration { return r.fanOut })
 	return table.Flush()
 }

@@ -336,6 +336,11 @@ spec:
                     namespace:
                       description: namespace of the run.
                       type: string
+                    serial:
+                      description: serial orders the runs that were created in one
+                        second.
+                      format: int64
+                      type: integer
                     uid:
                       description: uid of the run.
                       type: string
@@ -378,6 +383,11 @@ spec:
                     namespace:
                       description: namespace of the run.
                       type: string
+                    serial:
+                      description: serial orders the runs that were created in one
+                        second.
+                      format: int64
+                      type: integer
                     uid:
                       description: uid of the run.
                       type: string

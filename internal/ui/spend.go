@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/quota"
 )
 
 // runsAtOnce bounds the load that summing up puts on the API server.
@@ -55,7 +57,25 @@ func (s server) spend(r *http.Request) ([]*runCosts, error) {
 	return rows, group.Wait()
 }
 
-func (s server) quotas(r *http.Request) ([]v1.SpendQuota, error) {
-	quotas, err := s.Backend.Quotas(r.Context(), Place(r.PathValue("place")))
-	return append([]v1.SpendQuota{}, quotas...), err
+type quotaView struct {
+	Name     string        `json:"name"`
+	Place    Place         `json:"place"`
+	Period   v1.Period     `json:"period,omitempty"`
+	ResetsAt *metav1.Time  `json:"resetsAt,omitempty"`
+	Problem  string        `json:"problem,omitempty"`
+	Queued   int           `json:"queued"`
+	Gauges   []quota.Gauge `json:"gauges,omitempty"`
+}
+
+func (s server) quotas(r *http.Request) ([]quotaView, error) {
+	place, now := Place(r.PathValue("place")), s.Now()
+	quotas, err := s.Backend.Quotas(r.Context(), place)
+	views := make([]quotaView, len(quotas))
+	for i, q := range quotas {
+		views[i] = quotaView{
+			Name: q.Name, Place: place, Period: q.Spec.Period, Queued: len(q.Status.Queued),
+			ResetsAt: quota.Preview(&q, now).ResetsAt, Problem: quota.Validate(q.Spec).String(), Gauges: quota.GaugesOf(&q, now),
+		}
+	}
+	return views, err
 }

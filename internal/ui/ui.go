@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
@@ -59,6 +60,7 @@ type Config struct {
 	Editor  draft.Editor
 	// Token must come with every request for data.
 	Token string
+	Now   func() time.Time
 }
 
 type server struct{ Config }

@@ -1,0 +1,107 @@
+// Requests to the server, each with the token of this start.
+
+/** Moves the token out of the address, so that other tabs have it and a copied link does not. */
+export function takeToken() {
+  const token = /^#token=(\w+)/.exec(location.hash)?.[1];
+  if (!token) return;
+  localStorage.token = token;
+  history.replaceState(null, "", "#/runs");
+}
+
+/** @type {Place[]} */
+export const places = ["local", "cluster"];
+
+/**
+ * Fails with words that can be shown.
+ * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function request(path, options) {
+  const response = await fetch(`/api/${path}`, { ...options, headers: { Authorization: `Bearer ${localStorage.token}` } }).catch(() => {
+    throw new Error("baton ui does not answer: check that it is still running");
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response;
+}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} [signal]
+ */
+export const get = async (path, signal) => (await request(path, { signal })).json();
+
+/**
+ * @param {string} path
+ * @param {object} body
+ */
+export const post = async (path, body) => (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+
+/**
+ * Passes on each line of a stream of JSON.
+ * @param {string} path
+ * @param {AbortSignal} signal
+ * @param {(value: any) => void} receive
+ */
+export async function stream(path, signal, receive) {
+  const reader = (await request(path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", chunk; (chunk = await reader?.read()) && !chunk.done; ) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) receive(JSON.parse(line));
+  }
+}
+
+/**
+ * Repeats work, with a pause between, until it returns true. It rests while the tab is hidden.
+ * @param {number} pause in milliseconds
+ * @param {AbortSignal} signal
+ * @param {() => Promise<boolean | void> | void} work
+ */
+export async function repeat(pause, signal, work) {
+  while (!signal.aborted && (document.hidden || !(await work()))) {
+    await new Promise((resume) => setTimeout(resume, document.hidden ? 200 : pause));
+  }
+}
+
+/**
+ * Keeps a list from each place up to date. One that fails or is slow does not hold up the other.
+ * @template T
+ */
+export class Gathered {
+  /** @type {Map<Place, {items: T[], error?: string}>} */
+  #lists = new Map();
+
+  /**
+   * @param {(place: Place) => string} path
+   * @param {number} pause
+   * @param {AbortSignal} signal
+   * @param {() => void} changed
+   */
+  constructor(path, pause, signal, changed) {
+    for (const place of places) {
+      repeat(pause, signal, async () => {
+        this.#lists.set(place, await get(path(place), signal).then(
+          (items) => ({ items }),
+          (error) => ({ items: this.#lists.get(place)?.items ?? [], error: error.message })));
+        changed();
+      });
+    }
+  }
+
+  get items() { return places.flatMap((place) => this.#lists.get(place)?.items ?? []); }
+  get errors() { return [...new Set([...this.#lists.values()].flatMap(({ error }) => error ?? []))]; }
+  get loading() { return this.#lists.size < places.length; }
+}
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {string} name
+ * @param {BlobPart} content
+ */
+export function download(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

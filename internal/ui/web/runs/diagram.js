@@ -1,0 +1,101 @@
+// A run as a flow of its steps. Its size follows the plan, and not the number of copies or passes.
+
+import { h } from "../lib/dom.js";
+import { cost, duration, elapsed, number } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { empty, mark, meter } from "../lib/widgets.js";
+
+/** @import { View } from "../lib/dom.js" */
+/** @import { IconName } from "../lib/icons.js" */
+/** @import { Inspector } from "./inspector.js" */
+/** @import { Story } from "./story.js" */
+
+/** How many of a step's latest attempts get a cell each. */
+const cellsShown = 60;
+/** The pixels that a parallel member takes beside its siblings. */
+const branchWidth = 218;
+
+/**
+ * @param {Story} story
+ * @param {Inspector} inspector
+ */
+export function diagram(story, inspector) {
+  // Without the plan, which not everyone may read, there are the steps that have started.
+  const steps = story.plan?.steps ?? [...story.steps.keys()].map((name) => ({ name, kind: "" }));
+  const chosen = inspector.chosen();
+  const abreast = Math.floor(((document.querySelector(".canvas")?.clientWidth ?? innerWidth / 2) - 50) / branchWidth);
+
+  /**
+   * @param {PlanStep} step
+   * @returns {View}
+   */
+  function node(step) {
+    const status = story.steps.get(step.name);
+    const phase = status?.phase ?? "Pending";
+    const attempts = story.attemptsOf(step.name);
+    return h(step.members ? "div.group" : "div.node", { "data-step": step.name, "data-phase": phase, class: chosen.step === step.name && "chosen" },
+      h("button.node-head", { type: "button", "aria-pressed": String(chosen.step === step.name), onclick: () => inspector.choose(step.name) },
+        mark(phase), h("strong", null, step.name), h("span.node-figures", null, figures(step, status, attempts.at(-1))),
+        !step.members && h("small", null, summary(step))),
+      h("div.tags", null, tags(step, status)),
+      step.forEach && status?.fanOut && fan(status.fanOut),
+      attempts.length > 1 && cells(attempts),
+      step.members && h(step.parallel ? "ul.branches" : "ol.flow", { class: step.members.length > abreast && "stacked" }, step.members.map((member) => h("li", null, node(member)))));
+  }
+
+  /** @param {Attempt[]} attempts */
+  function cells(attempts) {
+    return h("div.cells", null,
+      attempts.length > cellsShown && h("small", null, `${number(attempts.length - cellsShown)} earlier`),
+      attempts.slice(-cellsShown).map((attempt) => h("button.cell", {
+        type: "button", tabindex: -1, "data-phase": attempt.phase, class: chosen.attempt === attempt && "chosen",
+        title: `${attempt.path}: ${attempt.phase}`, onclick: () => inspector.choose(attempt.step, attempt),
+      })));
+  }
+
+  if (!steps.length) return empty("Not started yet");
+  return h("div.diagram", null, h("ol.flow", null,
+    steps.map((step) => h("li", null, node(step))),
+    h("li", null, h("button.terminal", { type: "button", "aria-pressed": String(!chosen.step), onclick: () => inspector.choose("") }, "Result"))));
+}
+
+/** @param {PlanStep} step */
+export function summary(step) {
+  if (step.kind === "run") return `$ ${step.run?.trim().split("\n")[0]}`;
+  if (step.kind === "prompt") return [step.role && `@${step.role}`, step.resolved].filter(Boolean).join(" · ");
+  return step.kind;
+}
+
+/**
+ * @param {PlanStep} step
+ * @param {StepStatus} [status]
+ * @param {Attempt} [latest]
+ */
+function figures(step, status, latest) {
+  const running = status?.phase === "Running" && !step.forEach && latest && !latest.finished;
+  const time = running ? elapsed(latest.started) : status?.milliseconds && duration(status.milliseconds);
+  return [time, status?.cost && cost({ ...status.cost, unpriced: step.unpriced })].filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {PlanStep} step
+ * @param {StepStatus} [status]
+ */
+function tags({ when, approval, forEach, loop, parallel, next }, status) {
+  /** @type {(name: IconName, text: string, title?: string) => View} */
+  const tag = (name, text, title = text) => h("span.tag", { title }, icon(name), h("span", null, text));
+  return [
+    when && tag("when", `when ${when}`),
+    approval && tag("person", "approval"),
+    forEach && tag("fan", "for each", forEach.items),
+    loop && tag("loop", status?.passes ? `pass ${status.passes} of ${loop.max}` : `up to ${loop.max} passes`, loop.until && `until ${loop.until}`),
+    parallel && tag("fan", "parallel"),
+    next?.map((jump) => tag("right", `${jump.when ? "may go" : "goes"} to ${jump.goto}`, jump.when)),
+  ];
+}
+
+/** @param {NonNullable<StepStatus["fanOut"]>} copies */
+function fan({ total, succeeded = 0, failed = 0 }) {
+  const text = `${number(succeeded)} of ${number(total)} succeeded${failed ? `, ${number(failed)} failed` : ""}`;
+  return h("div.fan", null, meter(text, ["Succeeded", succeeded / total], ["Failed", failed / total]), h("small", null, text));
+}

@@ -1,0 +1,143 @@
+// The panel that shows one step, or one attempt of it. Until a person chooses, it follows the run.
+
+import { download, messageOf, request } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { cost, elapsed, isFinal, number, short } from "../lib/format.js";
+import { badge, button, choices, empty, iconButton, notice } from "../lib/widgets.js";
+import { summary } from "./diagram.js";
+import { activityList, diff, markdown, verbatim } from "./result.js";
+import { allSteps } from "./story.js";
+
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Story } from "./story.js" */
+
+/** @typedef {{step: string, attempt?: Attempt}} Choice The empty step is the run itself. */
+
+export class Inspector {
+  /** @type {Choice | undefined} */
+  #choice;
+  #tab = "";
+  #error = "";
+  #story;
+  #draw;
+
+  /**
+   * @param {Story} story
+   * @param {() => void} draw
+   */
+  constructor(story, draw) {
+    this.#story = story;
+    this.#draw = draw;
+  }
+
+  /**
+   * @param {string} step
+   * @param {Attempt} [attempt] by default, whichever is the step's latest
+   * @param {boolean} [reveal] scrolls to the panel, where a narrow window has it below
+   */
+  choose(step, attempt, reveal = true) {
+    [this.#choice, this.#error] = [{ step, attempt }, ""];
+    this.#draw();
+    if (reveal && matchMedia("(max-width: 900px)").matches) document.getElementById("inspector")?.scrollIntoView({ behavior: "smooth" });
+  }
+
+  /** @returns {Choice} */
+  chosen() {
+    const { attempts, run } = this.#story;
+    if (this.#choice) return { ...this.#choice, attempt: this.#choice.attempt ?? this.#story.attemptsOf(this.#choice.step).at(-1) };
+    if (run?.status.phase === "Succeeded") return { step: "" };
+    const telling = run?.status.phase === "Failed" ? "Failed" : "Running";
+    const attempt = attempts.findLast(({ phase }) => phase === telling) ?? attempts.at(-1);
+    return { step: attempt?.step ?? "", attempt };
+  }
+
+  /** @param {RunStatus} status */
+  view(status) {
+    const { step: name, attempt } = this.chosen();
+    const step = allSteps(this.#story.plan?.steps).find((other) => other.name === name);
+    const state = name ? this.#story.steps.get(name) : status;
+    const phase = attempt?.phase ?? state?.phase ?? "Pending";
+    const ref = attempt ? attempt.finished && String(attempt.id) : state?.output;
+    const { result, error } = ref ? this.#story.result(ref) : {};
+    const panes = this.#panes(step, attempt, ref, result, phase);
+    const tab = this.#tab in panes ? this.#tab : phase === "Running" && attempt ? "Activity" : "Output";
+
+    return h("section.card.inspector", { id: "inspector", "aria-label": "Details" },
+      h("div.inspector-head", null,
+        h("div.title", null, h("h2", null, attempt?.path ?? (name || "Result")), badge(phase), attempt && this.#pager(attempt)),
+        h("p.muted", null, facts(step, attempt, result))),
+      h("div.tabs", null, choices("Part", Object.keys(panes), tab, (chosen) => { this.#tab = chosen; this.#draw(); })),
+      h("div.inspector-body", { key: `${name} ${attempt?.id} ${tab}`, tabindex: 0 },
+        notice(error ?? this.#error),
+        result?.failure ? notice(`${result.failure.reason}: ${result.failure.message ?? ""}`) : name && !attempt && notice(state?.message, phase === "Failed" ? "Failed" : "Pending"),
+        ref && !result ? !error && h("p.muted", null, "Loading…") : panes[tab]()));
+  }
+
+  /**
+   * @param {PlanStep | undefined} step
+   * @param {Attempt | undefined} attempt
+   * @param {string | undefined} ref
+   * @param {Result | undefined} result
+   * @param {Phase} phase
+   */
+  #panes(step, attempt, ref, result, phase) {
+    /** @type {(part: "output" | "prompt" | "patch", view: Child) => Child} */
+    const excerpt = (part, view) => [view, result?.[part].cut && h("p.cut", null, "Only the start is shown. ", button("Download all of it", () => this.#save(`${ref}/${part}`)))];
+    /** @type {Record<string, () => Child>} */
+    const panes = {
+      Output: () => {
+        if (!result?.output.text) return empty(isFinal(phase) ? "No output" : "No output yet");
+        return excerpt("output", result.html && step?.kind !== "run" ? markdown(result.html) : verbatim(result.output.text));
+      },
+    };
+    if (!step) panes.Input = () => (this.#story.plan?.input ? verbatim(this.#story.plan.input) : empty("No input"));
+    if (step?.run) panes.Script = () => verbatim(step.run ?? "");
+    if (step?.prompt) {
+      panes.Prompt = () => (result?.prompt.text
+        ? excerpt("prompt", verbatim(result.prompt.text))
+        : [h("p.muted", null, "This is the template. The text that was sent is shown once an attempt has ended."), verbatim(step.prompt ?? "")]);
+    }
+    if (attempt) panes.Activity = () => activityList(result?.activity ?? this.#story.activity.get(attempt.id) ?? [], attempt);
+    if (result?.patch.text) panes.Diff = () => excerpt("patch", diff(result.patch.text));
+    return panes;
+  }
+
+  /** @param {Attempt} attempt */
+  #pager(attempt) {
+    const all = this.#story.attemptsOf(attempt.step);
+    const at = all.indexOf(attempt);
+    const failed = all.find(({ phase }, i) => i > at && phase === "Failed") ?? all.find(({ phase }) => phase === "Failed");
+    const go = (/** @type {Attempt | undefined} */ to) => () => to && this.choose(to.step, to, false);
+    return all.length > 1 && h("div.pager", null,
+      all.length > 5 && failed && button("Next failure", go(failed), { class: "quiet" }),
+      iconButton("left", "Earlier attempt", go(all[at - 1]), { "aria-disabled": String(at === 0) }),
+      h("small", null, `${number(at + 1)} of ${number(all.length)}`),
+      iconButton("right", "Later attempt", go(all[at + 1]), { "aria-disabled": String(at === all.length - 1) }));
+  }
+
+  /** @param {string} part */
+  async #save(part) {
+    try {
+      const response = await request(`${this.#story.path}/results/${part}`);
+      download(`${this.#story.run?.name}-${part.replace("/", "-")}.txt`, await response.blob());
+    } catch (error) {
+      this.#error = messageOf(error);
+      this.#draw();
+    }
+  }
+}
+
+/**
+ * @param {PlanStep} [step]
+ * @param {Attempt} [attempt]
+ * @param {Result} [result]
+ */
+function facts(step, attempt, result) {
+  const usage = result?.usage;
+  return [
+    step && (result?.model ? summary({ ...step, resolved: result.model }) : step.kind === "run" ? "command" : summary(step)),
+    (attempt?.try ?? 1) > 1 && `try ${attempt?.try}`,
+    attempt && elapsed(attempt.started, attempt.finished),
+    attempt && usage?.tokens && `${cost(usage)} · ${short(usage.tokens)} tokens`,
+  ].filter(Boolean).join(" · ");
+}

@@ -1,0 +1,76 @@
+// One run: its state, its diagram or timeline, and the step that is looked at.
+
+import { repeat } from "../lib/api.js";
+import { drawer, h } from "../lib/dom.js";
+import { cost, dollars, elapsed, fromNow, isFinal, number, short } from "../lib/format.js";
+import { badge, choices, empty, meter, notice, stat, toneOf } from "../lib/widgets.js";
+import { Controls } from "./controls.js";
+import { diagram } from "./diagram.js";
+import { Inspector } from "./inspector.js";
+import { addressOf, placeOf } from "./list.js";
+import { Story } from "./story.js";
+import { Timeline } from "./timeline.js";
+
+/** @type {Page} */
+export function runPage(root, signal, [namespace, name]) {
+  const draw = drawer(root, view);
+  const story = new Story(`run/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`, signal, draw);
+  const controls = new Controls(story, draw);
+  const inspector = new Inspector(story, draw);
+  const timeline = new Timeline(story, inspector, draw);
+  let mode = "Diagram";
+  addEventListener("resize", draw, { signal });
+  repeat(1000, signal, async () => {
+    draw(); // The clocks go on when nothing happens.
+    return story.run && isFinal(story.run.status.phase);
+  });
+
+  function view() {
+    const { run } = story;
+    if (!run) return story.trouble ? notice(story.trouble) : empty("Loading…");
+    const { phase, message, waits } = run.status;
+    return [
+      h("div.heading", null,
+        h("div", null, h("div.title", null, h("h1", null, run.name), h("span", { role: "status" }, badge(phase))), origin(run)),
+        controls.buttons(run)),
+      h("div.notices", null,
+        notice(story.trouble, "Waiting"), notice(story.notice, "Waiting"), notice(controls.error),
+        phase === "Failed" && notice(message),
+        (phase === "Pending" || phase === "Waiting") && !waits?.length && notice(message, "Pending")),
+      figures(run.status),
+      h("div.waits", null, waits?.map((wait) => controls.wait(wait))),
+      h("div.split", null,
+        h("section.card.canvas", { "aria-label": mode },
+          h("div.card-head", null, choices("View", ["Diagram", "Timeline"], mode, (chosen) => { mode = chosen; draw(); })),
+          mode === "Diagram" ? diagram(story, inspector) : timeline.view(run.status)),
+        inspector.view(run.status)),
+      controls.dialogs(run),
+    ];
+  }
+}
+
+/** @param {Run} run */
+function origin(run) {
+  return h("p.muted", null, `${run.workflow} · ${placeOf(run)} · created ${fromNow(run.created)}`,
+    run.resumedFrom && [" · resumes ", h("a", { href: addressOf({ ...run, name: run.resumedFrom }) }, run.resumedFrom)]);
+}
+
+/** @param {RunStatus} status */
+function figures({ spend = {}, progress, startedAt, finishedAt }) {
+  const { usd, tokens } = spend.limit ?? {};
+  return h("dl.card.stats", null,
+    stat("Spend", cost(spend), usd !== undefined && `of ${dollars(usd)}`, against(spend.usd, usd)),
+    stat("Tokens", short(spend.tokens), tokens !== undefined && `of ${short(tokens)}`, against(spend.tokens, tokens)),
+    stat("Time", elapsed(startedAt, finishedAt), progress && `${progress} steps`),
+    stat("Model calls", number(spend.calls), `${number(spend.toolCalls)} to tools`));
+}
+
+/**
+ * @param {number} [used]
+ * @param {number} [limit]
+ */
+function against(used = 0, limit) {
+  if (limit === undefined) return null;
+  const share = limit ? used / limit : 1;
+  return meter(`${Math.round(share * 100)}% of the budget`, [toneOf(share), share]);
+}

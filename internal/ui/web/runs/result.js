@@ -1,0 +1,35 @@
+// The ways to show what a model or a command wrote.
+
+import { h } from "../lib/dom.js";
+import { elapsed } from "../lib/format.js";
+import { empty } from "../lib/widgets.js";
+
+/** @param {string} html from the server's renderer, and from nowhere else */
+export const markdown = (html) => h("div.markdown", { key: "markdown", markdown: html });
+
+/** @param {string} text */
+export const verbatim = (text) => h("pre.verbatim", null, text);
+
+/**
+ * @param {Activity[]} lines
+ * @param {Attempt} attempt
+ */
+export function activityList(lines, attempt) {
+  if (!lines.length) return empty(attempt.finished ? "No tool was called" : "Working…");
+  return h("ol.activity", null, lines.map(({ at, tool, detail }) =>
+    h("li", null, h("small", null, elapsed(attempt.started, at)), h("span.tool", null, tool || "note"), h("span", null, detail))));
+}
+
+/** @param {string} patch */
+export function diff(patch) {
+  let inHunk = false;
+  return h("pre.diff", null, patch.trimEnd().split("\n").map((line) => {
+    if (line.startsWith("diff --git ")) {
+      inHunk = false;
+      return h("span.header", null, line);
+    }
+    inHunk ||= line.startsWith("@@");
+    const kind = inHunk ? { "+": "added", "-": "removed", "@": "meta" }[line[0]] : "meta";
+    return h("span", { class: kind }, line || " ");
+  }));
+}

@@ -1,0 +1,124 @@
+// What is known of one run, kept up to date from the server's stream.
+
+import { get, messageOf, repeat, stream } from "../lib/api.js";
+import { isFinal } from "../lib/format.js";
+
+const linesKept = 200;
+const resultsKept = 32;
+
+export class Story {
+  /** @type {Run | undefined} */
+  run;
+  /** @type {Plan | undefined} */
+  plan;
+  /** @type {Map<string, StepStatus>} */
+  steps = new Map();
+  /** @type {Attempt[]} in the order of their ids */
+  attempts = [];
+  /** @type {Map<number, Activity[]>} of the attempts that are running */
+  activity = new Map();
+  /** Why the page may be out of date. */
+  trouble = "";
+  /** Why the page lacks the plan or some attempts. */
+  notice = "";
+
+  /** @type {Map<number, Attempt>} */
+  #byID = new Map();
+  /** @type {Map<string, Attempt[]>} */
+  #byStep = new Map();
+  /** @type {Map<string, {result?: Result, error?: string}>} */
+  #results = new Map();
+  #changed;
+
+  /**
+   * @param {string} path of the run on the server
+   * @param {AbortSignal} signal
+   * @param {() => void} changed
+   */
+  constructor(path, signal, changed) {
+    this.path = path;
+    this.#changed = changed;
+    repeat(1000, signal, () => this.#follow(signal));
+  }
+
+  /** @param {string} step */
+  attemptsOf(step) { return this.#byStep.get(step) ?? []; }
+
+  /**
+   * Gives a record if it is at hand, and otherwise fetches it for the next drawing.
+   * @param {string} ref
+   */
+  result(ref) {
+    if (!this.#results.has(ref)) {
+      if (this.#results.size >= resultsKept) this.#results.clear();
+      this.#results.set(ref, {});
+      get(`${this.path}/results/${ref}`)
+        .then((result) => ({ result }), (error) => ({ error: messageOf(error) }))
+        .then((outcome) => { this.#results.set(ref, outcome); this.#changed(); });
+    }
+    return this.#results.get(ref) ?? {};
+  }
+
+  /**
+   * Follows one connection, and reports whether the story is complete. A hidden tab gives its
+   * connection up, since a browser has only six for all tabs.
+   * @param {AbortSignal} signal
+   */
+  async #follow(signal) {
+    const hidden = new AbortController();
+    const stop = AbortSignal.any([signal, hidden.signal]);
+    document.addEventListener("visibilitychange", () => hidden.abort(), { signal: stop });
+    const open = this.attempts.find((attempt) => !attempt.finished);
+    const after = open ? open.id - 1 : this.attempts.at(-1)?.id ?? 0;
+    try {
+      await stream(`${this.path}/events?after=${after}`, stop, (event) => this.#hear(event));
+      return this.run && isFinal(this.run.status.phase);
+    } catch (error) {
+      if (!stop.aborted) this.trouble = messageOf(error);
+      return false;
+    } finally {
+      hidden.abort();
+      this.#changed();
+    }
+  }
+
+  /** @param {RunEvent} event */
+  #hear({ run, plan, attempt, activity, notice, error }) {
+    if (error) throw new Error(error);
+    if (run) {
+      this.run = run;
+      this.steps = new Map(run.status.steps?.map((step) => [step.name, step]));
+      this.trouble = "";
+    }
+    if (attempt) this.#note(attempt);
+    if (activity) {
+      const lines = this.activity.get(activity.attempt) ?? [];
+      if (activity.n > (lines.at(-1)?.n ?? 0)) this.activity.set(activity.attempt, [...lines.slice(1 - linesKept), activity]);
+    }
+    this.plan = plan ?? this.plan;
+    this.notice = notice ?? this.notice;
+    this.#changed();
+  }
+
+  /** @param {Attempt} attempt */
+  #note(attempt) {
+    if (attempt.finished) this.activity.delete(attempt.id);
+    const known = this.#byID.get(attempt.id);
+    if (known) {
+      if (!known.finished) Object.assign(known, attempt);
+      return;
+    }
+    this.#byID.set(attempt.id, attempt);
+    this.#byStep.set(attempt.step, this.attemptsOf(attempt.step));
+    for (const list of [this.attempts, this.attemptsOf(attempt.step)]) {
+      list.splice(list.findLastIndex((other) => other.id < attempt.id) + 1, 0, attempt);
+    }
+  }
+}
+
+/**
+ * Lists every step, each group before its members.
+ * @param {PlanStep[]} [steps]
+ * @returns {PlanStep[]}
+ */
+export const allSteps = (steps = []) => steps.flatMap((step) => [step, ...allSteps(step.members)]);

@@ -1,0 +1,100 @@
+// What runs have cost, and how much room the quotas leave.
+
+import { Gathered } from "../lib/api.js";
+import { drawer, h } from "../lib/dom.js";
+import { cost, dollars, number, short } from "../lib/format.js";
+import { choices, empty, meter, notice, stat } from "../lib/widgets.js";
+import { quotaCards } from "./quotas.js";
+
+/** @type {Record<string, number>} */
+const spans = { "7 days": 7, "30 days": 30, "90 days": 90 };
+const refresh = 15_000;
+
+/** @typedef {Usage & {workflow: string, model: string, day: string, run: RunCosts}} Row */
+
+/** @type {Page} */
+export function spendPage(root, signal) {
+  let span = "30 days";
+  let source = "";
+  const draw = drawer(root, view);
+  const since = daysBack(Math.max(...Object.values(spans)))[0].toISOString();
+  /** @type {Gathered<RunCosts>} */
+  const runs = new Gathered((place) => `spend/${place}?since=${since}`, refresh, signal, draw);
+  /** @type {Gathered<Quota>} */
+  const quotas = new Gathered((place) => `quotas/${place}`, refresh / 3, signal, draw);
+  draw();
+
+  function view() {
+    const days = daysBack(spans[span]);
+    const all = runs.items.filter((run) => new Date(run.created) >= days[0]).flatMap((run) =>
+      run.costs.map((part) => ({ ...part, run, workflow: run.workflow, day: new Date(run.created).toDateString() })));
+    const scripted = source ? source === "Scripted" : all.length > 0 && all.every((row) => row.scripted);
+    const rows = all.filter((row) => Boolean(row.scripted) === scripted);
+    const total = sum(rows);
+    return [
+      h("div.heading", null, h("h1", null, "Spend"), h("div.actions", null,
+        all.some((row) => row.scripted) && choices("Models", ["Real", "Scripted"], scripted ? "Scripted" : "Real", (chosen) => { source = chosen; draw(); }),
+        choices("Period", Object.keys(spans), span, (chosen) => { span = chosen; draw(); }))),
+      h("div.notices", null,
+        [...new Set([...runs.errors, ...quotas.errors])].map((error) => notice(error, "Waiting")),
+        scripted && notice("These are rehearsals with scripted models. No money was spent on them.", "Pending")),
+      h("dl.card.stats", null,
+        stat("Total", cost(total)), stat("Runs", number(new Set(rows.map((row) => row.run)).size)),
+        stat("Model calls", number(total.calls)), stat("Tokens", short(total.tokens))),
+      quotaCards(quotas.items),
+      rows.length
+        ? [chart(days, rows), h("div.pair", null, ranking("Workflow", Map.groupBy(rows, (row) => row.workflow)), ranking("Model", Map.groupBy(rows, (row) => row.model)))]
+        : h("div.card", null, runs.loading ? empty("Adding up…") : empty("Nothing was spent", `No run of the last ${span} has called a model.`)),
+      h("p.footnote", null, "A run counts on the day it was created, for as long as it exists."),
+    ];
+  }
+}
+
+/**
+ * The local midnights of the last days, oldest first.
+ * @param {number} length
+ */
+function daysBack(length) {
+  const now = new Date();
+  return Array.from({ length }, (_, i) => new Date(now.getFullYear(), now.getMonth(), now.getDate() - length + 1 + i));
+}
+
+/** @param {Usage[]} [rows] */
+function sum(rows = []) {
+  const add = (/** @type {"usd" | "tokens" | "calls"} */ field) => rows.reduce((total, row) => total + (row[field] ?? 0), 0);
+  return { usd: add("usd"), tokens: add("tokens"), calls: add("calls"), unpriced: rows.some((row) => row.unpriced), estimated: rows.some((row) => row.estimated) };
+}
+
+/**
+ * @param {Date[]} days
+ * @param {Row[]} rows
+ */
+function chart(days, rows) {
+  const byDay = Map.groupBy(rows, (row) => row.day);
+  const totals = days.map((day) => sum(byDay.get(day.toDateString())));
+  const most = Math.max(...totals.map(({ usd }) => usd)) || 1;
+  const unit = 10 ** Math.floor(Math.log10(most));
+  const top = Math.ceil(most / unit) * unit;
+  const name = (/** @type {Date} */ day) => day.toLocaleDateString("en", { month: "short", day: "numeric" });
+  return h("section.card", null, h("div.card-head", null, h("h2", null, "By day")),
+    h("div.chart", null,
+      h("div.scale", null, [top, top / 2, 0].map((usd) => h("small", null, dollars(usd)))),
+      h("div.columns", null, totals.map((total, i) => {
+        const label = `${name(days[i])}: ${cost(total)}`;
+        return h("div", { role: "img", "aria-label": label, title: label }, total.usd > 0 && h("span", { style: { height: `${(total.usd / top) * 100}%` } }));
+      })),
+      h("div.dates", null, [0, Math.floor(days.length / 2), days.length - 1].map((i) => h("small", null, name(days[i]))))));
+}
+
+/**
+ * @param {string} title
+ * @param {Map<string, Row[]>} groups
+ */
+function ranking(title, groups) {
+  const rows = [...groups].map(([name, group]) => ({ name, ...sum(group) })).sort((a, b) => b.usd - a.usd || b.tokens - a.tokens);
+  return h("section.card", null, h("table.table.ranking", null,
+    h("thead", null, h("tr", null, h("th", null, title), h("th.number", null, "Tokens"), h("th.number", null, "Cost"))),
+    h("tbody", null, rows.map((row) => h("tr", null,
+      h("td.name", null, h("span", null, row.name), meter(cost(row), ["Running", row.usd / rows[0].usd])),
+      h("td.number.muted", null, short(row.tokens)), h("td.number", null, cost(row)))))));
+}

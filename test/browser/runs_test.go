@@ -1,0 +1,136 @@
+//go:build browser
+
+package browser
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+func step(name, phase string) string { return fmt.Sprintf("[data-step=%s][data-phase=%s]", name, phase) }
+
+func TestARunIsFollowedThroughItsApproval(t *testing.T) {
+	d := newDesk(t)
+	d.repository(map[string]string{
+		"split.sh": "total=$1 people=$2\nfor i in $(seq \"$people\"); do\n  echo $((total / people))\ndone\n",
+		"test.sh":  "sum=0\nfor share in $(sh split.sh 10000 3); do sum=$((sum + share)); done\necho \"the sum is $sum\"\n[ $sum = 10000 ]\n",
+	})
+	config := d.write("config.yaml", "apiVersion: baton.dev/v1alpha1\nkind: SpendQuota\nmetadata: {name: laptop}\nspec: {usd: 25, period: Day, concurrentRuns: 4}\n")
+	p := d.open("--config", config)
+	p.see(".empty", "No runs yet")
+
+	d.start("run", d.testdata("fix-bug.yaml"), "--script", d.testdata("replies.yaml"), "Splitting $100 among three people loses a cent.")
+	p.click(".run-list a", "fix-bug")
+	p.see(".wait", "Publish the fix?")
+	p.see(step("repair", "Succeeded"), "pass 2 of 4")
+	p.see(step("review", "Succeeded"), "6 of 6 succeeded")
+	p.see(".stat", "of $2.00")
+
+	p.click("[data-step=fix] .node-head", "")
+	p.see(".markdown h2", "The shares add up again")
+	p.look("run")
+	p.click(".tabs button", "Prompt")
+	p.see(".verbatim", "the sum is 10002")
+	p.click(".tabs button", "Activity")
+	p.see(".activity li", "sh test.sh")
+	p.click(".tabs button", "Diff")
+	p.see(".diff .added", "total % people")
+	p.click(".choices button", "Timeline")
+	p.look("timeline")
+	p.click(".row", "repair#1/tests")
+	p.see(".inspector .notice", "CommandFailed")
+	p.do(chromedp.KeyEvent(kb.ArrowDown))
+	p.see(".inspector h2", "repair#2/fix")
+
+	p.click(".wait button", "Approve")
+	p.see(".heading .badge", "Succeeded")
+	name := p.see("h1", "fix-bug")
+	if got := d.baton(0, "output", name); got != "published\n" {
+		t.Errorf("the run's output is %q", got)
+	}
+
+	d.baton(1, "run", d.flow("release-notes", "\nsteps: [{name: draft, run: 'echo no tag >&2; exit 1'}]"))
+	d.baton(3, "run", d.flow("migrate-schema", "\nsteps: [{name: plan, run: 'true'}, {name: apply, approval: {message: Drop two columns?}, run: 'true'}]"))
+	p.click("nav a", "Runs")
+	p.see(".run-list a", "migrate-schema")
+	p.look("list")
+	p.click(".choices button", "Failed")
+	if rows := p.see(".run-list tbody", "release-notes"); strings.Contains(rows, "fix-bug") {
+		t.Errorf("the failed runs are %s", rows)
+	}
+	p.fill(".search", "fix")
+	p.see(".empty", "No run matches")
+
+	p.click("nav a", "Spend")
+	p.see(".notice", "No money was spent")
+	p.see(".quota", "$25.00 left of $25.00 a day")
+	if row := p.see(".ranking tr", "claude-sonnet-4-6"); !strings.Contains(row, "97K$0.339") {
+		t.Errorf("the model's row is %q", row)
+	}
+	p.look("spend")
+}
+
+func TestARunIsSteered(t *testing.T) {
+	d := newDesk(t)
+	script := d.write("script.yaml", `
+replies:
+- {step: ask, turns: [{tools: [{name: bash, args: {command: "until [ -e go ]; do sleep 0.05; done"}}]}, {text: "ASK: Which database?"}]}`)
+	d.start("run", "--script", script, d.flow("steer", `
+steps:
+- {name: ask, prompt: Choose., signals: {ask: "ASK:"}}
+- {name: gate, approval: {message: "Use {{ask}}?"}, run: "true"}
+- {name: hang, run: sleep 600}`))
+	p := d.open()
+	p.click(".run-list a", "steer")
+	p.see(step("ask", "Running"), "")
+	p.see(".activity li", "until [ -e go ]")
+	p.look("running")
+	d.must(os.WriteFile(filepath.Join(d.dir, "go"), nil, 0o600))
+
+	p.see(".wait", "Which database?")
+	p.fill(".wait textarea", "PostgreSQL")
+	p.click(".wait button", "Answer")
+	p.see(".wait", "Use PostgreSQL?")
+	p.fill(".wait input", "not today")
+	p.click(".wait button", "Reject")
+	p.see(".notices .notice", "not today")
+	failed := p.see("h1", "steer")
+
+	p.click(".heading button", "Resume")
+	p.look("resume")
+	p.click("dialog button", "Start the new run")
+	await[bool](p, `document.querySelector("h1") && document.querySelector("h1").textContent != %q`, failed)
+	p.see(".wait", "")
+	if p.count(".wait textarea") > 0 {
+		p.fill(".wait textarea", "PostgreSQL")
+		p.click(".wait button", "Answer")
+	}
+	p.click(".wait button", "Approve")
+	p.see(step("hang", "Running"), "")
+	p.click(".heading button", "Cancel run")
+	p.click("dialog button", "Cancel the run")
+	p.see(".heading .badge", "Cancelled")
+}
+
+func TestAModelsTextLoadsAndRunsNothing(t *testing.T) {
+	remote := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the page fetched %s", r.URL) }))
+	defer remote.Close()
+	d := newDesk(t)
+	text := fmt.Sprintf("**bold** ![chart](%s/a.png) <img src=%[1]s/b.png onerror=alert(1)> [link](javascript:alert(1))\n\n<script>alert(1)</script>", remote.URL)
+	d.baton(0, "run", d.flow("markup", "\nsteps: [{name: say, prompt: Go.}]"), "--script", d.write("script.yaml", fmt.Sprintf("default: {text: %q}", text)))
+	p := d.open()
+	p.click(".run-list a", "markup")
+	p.see(".markdown strong", "bold")
+	p.see(".markdown", "<script>alert(1)</script>")
+	if n := p.count(".markdown :is(img, script, a:not([href^=http]))"); n > 0 {
+		t.Errorf("the output made %d elements that load or run something", n)
+	}
+}

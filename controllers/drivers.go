@@ -127,6 +127,12 @@ func (d *drivers) dropSpares(namespace string) {
 	}
 }
 
+func (d *drivers) isStopping() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stopping
+}
+
 // stopAll returns when every runner has stored what it knows, and the quotas have their grants back.
 func (d *drivers) stopAll() {
 	d.mu.Lock()

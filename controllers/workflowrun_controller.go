@@ -51,6 +51,9 @@ func (r *WorkflowRunReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 		driver.steer(run)
 		return ctrl.Result{}, nil
 	}
+	if r.drivers.isStopping() {
+		return ctrl.Result{}, nil
+	}
 	if !run.Status.Phase.Final() {
 		// The cache may not have seen the last runner's writes yet.
 		*run = v1.WorkflowRun{}

@@ -1,0 +1,73 @@
+package integration
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+var _ = Describe("A resumed run", func() {
+	var workflow *v1.Workflow
+	var failed run
+	resume := func() run { return t.start(`{workflowRef: {name: chain}, resumeFrom: {run: ` + failed.Name + `}}`) }
+	correct := func(last string) {
+		GinkgoHelper()
+		Expect(patch(workflow, `spec: {steps: [{name: a, prompt: "{{input}}"}, {name: b, prompt: "`+last+`"}]}`)).To(Succeed())
+	}
+
+	JustBeforeEach(func() {
+		t.create(t.provider())
+		workflow = t.workflow("chain", `steps: [{name: a, prompt: "{{input}}"}, {name: b, run: fail}]`)
+		failed = t.start(`{input: hello, workflowRef: {name: chain}, ttlAfterFinished: 1h}`)
+		failed.awaits(inPhase(v1.PhaseFailed))
+	})
+
+	It("pays only for the rest, takes over the volume, and is the only one", func() {
+		correct("{{a}} again")
+		heir := resume()
+		heir.succeeds()
+		Expect(heir.output()).To(Equal("hello again"))
+		Expect(t.calls.all()).To(HaveLen(2))
+		Expect(heir.Status.Spend.Inherited).To(Equal(callCost))
+		Expect(heir.Status.Records.Bytes).To(BeNumerically(">", failed.Status.Records.Bytes))
+		Expect(t.claims()).To(HaveLen(1))
+		Expect(metav1.IsControlledBy(&t.claims()[0], heir)).To(BeTrue())
+
+		resume().awaits(forReason(v1.ReasonCannotResume), saying(heir.Name))
+	})
+
+	It("keeps what it takes over from the old run's TTL, even while it cannot start", func() {
+		correct("{{nothing}}")
+		heir := resume()
+		heir.awaits(forReason(v1.ReasonInvalid))
+		op.restartAfter(2 * time.Hour)
+		correct("{{a}} again")
+
+		heir.succeeds()
+		Eventually(failed.status).Should(HaveField("Records.Removed", v1.ReasonExpired))
+		Expect(failed.records()).To(BeEmpty())
+		Expect(heir.output()).To(Equal("hello again"))
+		Expect(t.claims()).To(HaveLen(1))
+	})
+
+	It("says so when the old run's records are gone", func() {
+		failed.change(`{ttlAfterFinished: 0s}`)
+		Eventually(failed.status).Should(HaveField("Records.Removed", v1.ReasonExpired))
+
+		resume().awaits(forReason(v1.ReasonCannotResume), saying("records have been removed"))
+	})
+
+	It("goes on from a run that ended before it had a volume", func() {
+		failed = t.start(`{input: hello, workflowRef: {name: chain}, suspend: true}`)
+		failed.awaits(forReason(v1.ReasonSuspended))
+		failed.change(`{cancel: true}`)
+		failed.awaits(inPhase(v1.PhaseCancelled))
+		correct("{{a}} again")
+
+		resume().succeeds()
+	})
+})

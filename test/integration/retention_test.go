@@ -1,0 +1,123 @@
+package integration
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+const oneStep = `workflow: {steps: [{name: a, run: one}]}`
+
+func removedFor(reason v1.Reason) OmegaMatcher {
+	return HaveField("Records", v1.RecordsStatus{Removed: reason})
+}
+
+var _ = Describe("A TTL", func() {
+	BeforeEach(func() { op.DefaultTTL = time.Hour })
+	generate := func(spec string) run {
+		r := t.newRun(spec)
+		r.Labels = map[string]string{v1.LabelGenerated: v1.GeneratedByCLI}
+		t.create(r.WorkflowRun)
+		return r
+	}
+
+	It("empties a run from a manifest, which is paid for once however often it is applied", func() {
+		const manifest = "kind: WorkflowRun\nmetadata: {name: once}\nspec: {ttlAfterFinished: 100ms, workflow: {steps: [{name: a, prompt: a}]}}"
+		t.create(t.provider())
+		r := run{&v1.WorkflowRun{ObjectMeta: t.meta("once")}}
+		Eventually(func() (v1.WorkflowRunStatus, error) {
+			t.apply(manifest)
+			return r.status()
+		}).Should(removedFor(v1.ReasonExpired))
+		op.restartAfter(0)
+		t.apply(manifest)
+		t.start(oneStep).succeeds()
+
+		Expect(r.status()).To(And(inPhase(v1.PhaseSucceeded), saying("were removed"), HaveField("Spend.Amount", callCost)))
+		Expect(judge(r.WorkflowRun)).To(Equal(healthy))
+		Expect(r.records()).To(BeEmpty())
+		Expect(t.claims()).To(HaveLen(1), "only the later run's")
+		Expect(t.calls.all()).To(HaveLen(1))
+	})
+
+	It("has a default for generated runs alone, which it deletes, and can be raised", func() {
+		named, generated, raised := t.start(oneStep), generate(oneStep), generate(oneStep)
+		live := generate(`workflow: {steps: [{name: a, approval: {}, run: one}]}`)
+		for _, r := range []run{named, generated, raised} {
+			r.succeeds()
+		}
+		raised.change(`{ttlAfterFinished: 3h}`)
+		op.restartAfter(2 * time.Hour)
+		Eventually(exists(generated.WorkflowRun)).Should(BeFalse())
+
+		raised.change(`{ttlAfterFinished: 1h}`)
+		Eventually(exists(raised.WorkflowRun)).Should(BeFalse())
+		Expect(exists(live.WorkflowRun)()).To(BeTrue())
+		Expect(named.output()).To(Equal("one"))
+	})
+
+	It("spares a volume that the user brought", func() {
+		first := t.start(oneStep)
+		first.succeeds()
+		brought := t.claims()[0]
+		r := t.start(oneStep + "\nttlAfterFinished: 0s\nworkspace: {claimName: " + brought.Name + "}")
+
+		Eventually(r.status).Should(removedFor(v1.ReasonExpired))
+		Expect(exists(&corev1.PersistentVolumeClaim{ObjectMeta: brought.ObjectMeta})()).To(BeTrue())
+	})
+})
+
+var _ = Describe("A record cap", func() {
+	// fill makes runs of one size that end in the given order.
+	fill := func(t *team, commands ...string) (runs []run, size int64) {
+		GinkgoHelper()
+		for _, command := range commands {
+			r := t.start(`workflow: {steps: [{name: a, run: ` + command + `}]}`)
+			r.awaits(ended)
+			runs, size = append(runs, r), size+r.Status.Records.Bytes
+		}
+		return runs, size
+	}
+
+	It("removes the records of the oldest succeeded run", func() {
+		runs, size := fill(t, "fail", "one", "two")
+		op.RecordCaps.Namespace = size
+		op.restartAfter(time.Hour)
+
+		Eventually(runs[1].status).Should(And(removedFor(v1.ReasonRecordCap), saying("to make room")))
+		Expect(runs[1].records()).To(BeEmpty())
+		Expect(runs[0].records()).NotTo(BeEmpty())
+		Expect(runs[2].output()).To(Equal("two"))
+		Expect(t.claims()).To(HaveLen(3))
+	})
+
+	It("holds a namespace's runs before they spend, and no other's, until there is room", func() {
+		failed, size := fill(t, "fail", "fail", "fail")
+		op.RecordCaps.Namespace = size
+		op.restartAfter(time.Hour)
+		r := t.start(oneStep)
+		r.awaits(inPhase(v1.PhaseWaiting), forReason(v1.ReasonRecordCap), saying("this namespace"))
+		newTeam().start(oneStep).succeeds()
+		Expect(t.begun.all()).To(HaveLen(len(failed)))
+
+		Expect(k8s.Delete(ctx, failed[0].WorkflowRun)).To(Succeed())
+		r.succeeds()
+	})
+
+	It("holds every namespace's runs at the cap of all", func() {
+		failed, size := fill(newTeam(), "fail", "fail", "fail")
+		op.RecordCaps.Total = size + 1
+		op.restartAfter(0)
+		r := t.start(`workflow: {steps: [{name: a, approval: {}, run: one}]}`)
+		r.awaits(HaveField("State.Hold", Not(BeNil())))
+		t.create(r.approval("ann"))
+		r.awaits(forReason(v1.ReasonRecordCap), saying("all namespaces"))
+
+		failed[0].change(`{ttlAfterFinished: 0s}`)
+		r.succeeds()
+	})
+})

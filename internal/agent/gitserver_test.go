@@ -2,38 +2,29 @@ package agent_test
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/test/gitserver"
 )
 
-const gitToken = "glpat0the0git0token"
-
-// gitServer serves the private repository acme/app.git with git's own programs, and has the part
-// of GitHub's API that is about pull requests.
+// gitServer serves the private repository acme/app.git.
 type gitServer struct {
 	*rig
+	*gitserver.Server
 	https *httptest.Server
 	url   string
-
-	mu    sync.Mutex
-	pulls []map[string]string
 }
 
 // newGitServer has a main branch, a tag v1 one commit behind it, a branch dev, and a ref of a pull request.
@@ -43,38 +34,13 @@ func newGitServer(r *rig) *gitServer {
 		echo 2 > version; git commit -qam Second; git switch -qc dev; echo dev > version; git commit -qam Dev
 		git switch -q --detach; echo pull > version; git commit -qam Pull; git update-ref refs/pull/1/head HEAD; git switch -q main
 		git clone -q --mirror . ../acme/app.git; git init -q --bare -b main ../acme/empty.git`)
-	program, err := exec.LookPath("git")
+	var err error
+	s.Server, err = gitserver.New(s.dir)
 	r.Expect(err).NotTo(HaveOccurred())
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=baton"}}
-	s.https = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		switch _, password, _ := request.BasicAuth(); {
-		case password == gitToken:
-			backend.ServeHTTP(w, request)
-		case request.Header.Get("Authorization") == "Bearer "+gitToken && strings.HasPrefix(request.URL.Path, "/api/v3/repos/acme/app/pulls"):
-			s.servePulls(w, request)
-		default:
-			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
-			w.WriteHeader(http.StatusUnauthorized)
-		}
-	}))
+	s.https = httptest.NewTLSServer(s.Server)
 	r.t.Cleanup(s.https.Close)
 	s.url = s.https.URL + "/acme/app.git"
 	return s
-}
-
-func (s *gitServer) servePulls(w http.ResponseWriter, request *http.Request) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	const pull = `{"number": 1, "html_url": "https://forge.example/acme/app/pull/1"}`
-	switch request.Method {
-	case http.MethodGet:
-		fmt.Fprintf(w, "[%s]", strings.Repeat(pull, len(s.pulls)))
-		return
-	case http.MethodPost:
-		s.pulls = append(s.pulls, map[string]string{})
-	}
-	_ = json.NewDecoder(request.Body).Decode(&s.pulls[len(s.pulls)-1])
-	fmt.Fprint(w, pull)
 }
 
 func (s *gitServer) git(args string) string { return s.sh("git -C acme/app.git " + args) }

@@ -12,6 +12,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/test/gitserver"
 )
 
 func clone(url, ref string) protocol.Assignment {
@@ -26,7 +27,7 @@ func withToken(t *testing.T) (*rig, *gitServer) {
 	t.Parallel()
 	r := newRig(t)
 	s := newGitServer(r)
-	r.mountSecret(map[string]string{"password": gitToken + "\n", "ca.crt": certificateOf(s.https)})
+	r.mountSecret(map[string]string{"password": gitserver.Token + "\n", "ca.crt": certificateOf(s.https)})
 	return r, s
 }
 
@@ -38,7 +39,7 @@ func TestCloneRefs(t *testing.T) {
 		r.succeed(clone(s.url, ref))
 		r.Expect(r.sh("cat version; git branch --show-current; git status --short")).To(Equal(want), ref)
 	}
-	r.Expect(r.sh("grep -r " + gitToken + ` . "$HOME" "$TMPDIR" || true`)).To(BeEmpty())
+	r.Expect(r.sh("grep -r " + gitserver.Token + ` . "$HOME" "$TMPDIR" || true`)).To(BeEmpty())
 	r.Expect(r.run(clone(s.url, "nowhere"))).To(failWith(v1.ReasonWorkspaceError, `no branch, tag or commit "nowhere"`))
 }
 
@@ -67,7 +68,7 @@ func TestCredentialsThatAreWrong(t *testing.T) {
 	r.Expect(r.run(a)).To(failWith(v1.ReasonWorkspaceError, "certificate"))
 	a.CABundle = certificateOf(s.https)
 	r.Expect(r.run(a)).To(failWith(v1.ReasonWorkspaceError, "Authentication failed"))
-	r.mountSecret(map[string]string{"token": gitToken})
+	r.mountSecret(map[string]string{"token": gitserver.Token})
 	r.Expect(r.run(a)).To(failWith(v1.ReasonSetupFailed, `neither "password" nor "identity"`))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 }
@@ -99,21 +100,21 @@ func TestPushAndPullRequest(t *testing.T) {
 
 	r.sh("echo own > own; git add own; git commit -qm 'By the step'; echo 3 > version; echo x > x.cache; rm .gitignore; echo '*.cache' > .git/info/exclude")
 	state := r.sh(gitState)
-	r.Expect(r.succeed(a).Output).To(Equal("https://forge.example/acme/app/pull/1"))
+	r.Expect(r.succeed(a).Output).To(Equal(gitserver.PullURL))
 	tip := s.git("rev-parse fix/it")
 	r.Expect(s.git("ls-tree --name-only fix/it")).To(Equal("own\nversion\n"))
 	r.Expect(s.git("cat-file commit fix/it")).To(HaveSuffix("\n\n" + hostile))
 	r.Expect(s.git("log --format=%an main..fix/it")).To(Equal("Baton\nUser\n"))
-	r.Expect(s.pulls).To(Equal([]map[string]string{{"title": "Fix it", "body": hostile, "head": "fix/it", "base": "main"}}))
+	r.Expect(s.Pulls()).To(Equal([]map[string]string{{"title": "Fix it", "body": hostile, "head": "fix/it", "base": "main"}}))
 
-	r.Expect(r.succeed(a).Output).To(Equal("https://forge.example/acme/app/pull/1"))
+	r.Expect(r.succeed(a).Output).To(Equal(gitserver.PullURL))
 	r.Expect(s.git("rev-parse fix/it")).To(Equal(tip), "a repeated push adds nothing")
 
 	r.write("version", "4")
 	a.Push.PullRequest.Title = text("Better")
 	r.succeed(a)
 	r.Expect(s.git("rev-parse fix/it^")).To(Equal(tip))
-	r.Expect(s.pulls).To(ConsistOf(HaveKeyWithValue("title", "Better")))
+	r.Expect(s.Pulls()).To(ConsistOf(HaveKeyWithValue("title", "Better")))
 	r.Expect(r.sh(gitState)).To(Equal(state))
 }
 
@@ -155,7 +156,7 @@ func TestPushFromATagAndToAnEmptyRepository(t *testing.T) {
 
 func TestNothingPlantedInTheWorkspaceTakesEffect(t *testing.T) {
 	r, s := withToken(t)
-	secret := r.mountSecret(map[string]string{"password": gitToken, "ca.crt": certificateOf(s.https)})
+	secret := r.mountSecret(map[string]string{"password": gitserver.Token, "ca.crt": certificateOf(s.https)})
 	r.succeed(clone(s.url, ""))
 	trap := t.TempDir()
 	r.sh(fmt.Sprintf(`
@@ -173,7 +174,7 @@ func TestNothingPlantedInTheWorkspaceTakesEffect(t *testing.T) {
 
 	r.succeed(push(s.url, "fix", "Change"))
 	r.Expect(s.git("show fix:version")).To(Equal("3\n"))
-	r.Expect(s.git("log --patch --all")).NotTo(ContainSubstring(gitToken))
+	r.Expect(s.git("log --patch --all")).NotTo(ContainSubstring(gitserver.Token))
 	r.Expect(filepath.Join(trap, "sprung")).NotTo(BeAnExistingFile())
 	r.Expect(s.sh("git -C " + trap + "/decoy.git for-each-ref")).To(BeEmpty())
 
@@ -195,7 +196,7 @@ func TestALocalPushUsesTheUsersSetUp(t *testing.T) {
 		git config --global credential.helper '!f() { echo username=me; echo password=%s; }; f'
 		git config user.name Local; git config user.email local@example.com
 		git update-index --skip-worktree .gitignore; rm .gitignore
-		mkdir sub; echo new > sub/new`, s.dir, s.url, gitToken))
+		mkdir sub; echo new > sub/new`, s.dir, s.url, gitserver.Token))
 	state := r.sh(gitState)
 	r.dir += "/sub"
 	a.Push.PullRequest = &protocol.PullRequest{Title: text("Change")}
@@ -203,6 +204,6 @@ func TestALocalPushUsesTheUsersSetUp(t *testing.T) {
 	a.Push.PullRequest.Forge = "GitHub"
 	r.succeed(a)
 	r.Expect(s.git("log --name-status --format=%an dev..fix")).To(Equal("Local\n\nA\tsub/new\n"))
-	r.Expect(s.pulls).To(ConsistOf(HaveKeyWithValue("base", "dev")))
+	r.Expect(s.Pulls()).To(ConsistOf(HaveKeyWithValue("base", "dev")))
 	r.Expect(r.sh("cd ..; " + gitState)).To(Equal(state))
 }

@@ -85,14 +85,14 @@ func (r *relay) call(w http.ResponseWriter, request *http.Request, body []byte) 
 	switch final := isTurn && r.record(fault); {
 	case fault == nil:
 		w.Header().Set("Content-Type", reply.ContentType)
-		_, _ = w.Write(reply.Body) //nolint:gosec // No browser reads it, and a CLI that has gone needs no answer.
+		_, _ = w.Write(reply.Body) // A CLI that has gone needs no answer.
 	case final || fault.Status == 0:
 		r.refuse(w, http.StatusPaymentRequired, fault.Error())
 	default:
 		// The CLI may know a way round, such as compaction.
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(fault.Status)
-		_, _ = w.Write(fault.Body)
+		_, _ = w.Write(fault.Body) //nolint:gosec // It is JSON, and no browser reads it.
 	}
 }
 

@@ -2,11 +2,9 @@
 package forge
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -23,9 +21,8 @@ const (
 )
 
 const (
-	callTimeout  = time.Minute
-	maxReply     = 16 << 20
-	maxComplaint = 400
+	proposeTimeout = 2 * time.Minute
+	maxComplaint   = 400
 	// These leave room for the mark of a cut under GitLab's 255 and GitHub's 65,536 characters.
 	maxTitle = 250
 	maxBody  = 65_000
@@ -86,44 +83,16 @@ type Request struct{ Branch, Target, Title, Body string }
 // Propose opens the request, or updates the branch's open one, and returns the address of its page.
 func (p *Project) Propose(ctx context.Context, request Request) (string, error) {
 	request.Title, request.Body = clip.Line(request.Title, maxTitle), clip.Middle(request.Body, maxBody)
-	if p.Forge == GitLab {
-		return p.proposeOnGitLab(ctx, request)
-	}
-	return p.proposeOnGitHub(ctx, request)
-}
-
-// call sends any fields as JSON, and decodes the reply.
-func (p *Project) call(ctx context.Context, method, address string, fields map[string]string, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, proposeTimeout)
 	defer cancel()
-	var body bytes.Buffer
-	if fields != nil {
-		if err := json.NewEncoder(&body).Encode(fields); err != nil {
-			return err
-		}
+	propose := p.proposeOnGitHub
+	if p.Forge == GitLab {
+		propose = p.proposeOnGitLab
 	}
-	request, err := http.NewRequestWithContext(ctx, method, address, &body)
+	page, err := propose(ctx, request)
 	if err != nil {
-		return err
+		// A forge's complaint may repeat the token.
+		return "", errors.New(clip.Line(strings.ReplaceAll(err.Error(), p.Token, "[redacted]"), maxComplaint))
 	}
-	request.Header = http.Header{
-		"Authorization": {"Bearer " + p.Token}, "User-Agent": {"baton"},
-		"Accept": {"application/json"}, "Content-Type": {"application/json"},
-	}
-	response, err := p.Client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s: %s", response.Status, clip.Line(strings.ReplaceAll(string(data), p.Token, "[redacted]"), maxComplaint))
-	}
-	if err == nil {
-		err = json.Unmarshal(data, reply)
-	}
-	if err != nil {
-		return fmt.Errorf("%s %s: %w", method, address, err)
-	}
-	return nil
+	return page, nil
 }

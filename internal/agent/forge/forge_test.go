@@ -31,7 +31,7 @@ func (a *api) RoundTrip(request *http.Request) (*http.Response, error) {
 	} else if request.Method == http.MethodGet {
 		status, reply = http.StatusOK, a.open
 	}
-	return &http.Response{StatusCode: status, Status: http.StatusText(status), Body: io.NopCloser(strings.NewReader(reply))}, nil
+	return &http.Response{StatusCode: status, Request: request, Body: io.NopCloser(strings.NewReader(reply))}, nil
 }
 
 func propose(t *testing.T, remote, kind string, a *api) (string, error) {
@@ -46,20 +46,20 @@ func propose(t *testing.T, remote, kind string, a *api) (string, error) {
 func TestPropose(t *testing.T) {
 	const (
 		gitHubFilter = "?base=main&head=acme%3Afix%2Fa&state=open"
-		gitHubNew    = ` {"base":"main","body":"/merge\n/usr/bin","head":"fix/a","title":"Fix"}`
+		gitHubNew    = ` {"title":"Fix","head":"fix/a","base":"main","body":"/merge\n/usr/bin"}`
 		gitLabFilter = "?source_branch=fix%2Fa&state=opened&target_branch=main"
-		gitLabNew    = ` {"description":"\\/merge\n/usr/bin","source_branch":"fix/a","target_branch":"main","title":"Fix"}`
+		gitLabNew    = ` {"title":"Fix","description":"\\/merge\n/usr/bin","source_branch":"fix/a","target_branch":"main"}`
 		fork         = `{"iid": 4, "source_project_id": 2, "target_project_id": 1}`
 	)
 	for _, c := range []struct{ remote, kind, open, collection, filter, method, rest string }{
 		{"https://github.com/acme/app.git", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
-		{"git@github.com:acme/app.git", "", `[{"number": 5}]`, "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "PATCH", `/5 {"body":"/merge\n/usr/bin","title":"Fix"}`},
+		{"git@github.com:acme/app.git", "", `[{"number": 5}]`, "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "PATCH", `/5 {"title":"Fix","body":"/merge\n/usr/bin"}`},
 		{"ssh://git@ssh.github.com:443/acme/app", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"https://me@code.example:8443/acme/app/", "GitHub", "[]", "https://code.example:8443/api/v3/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"git@gitlab.com:acme/team/app.git", "", "[" + fork + "]", "https://gitlab.com/api/v4/projects/acme%2Fteam%2Fapp/merge_requests", gitLabFilter, "POST", gitLabNew},
 		{
 			"ssh://git@code.example:2222/acme/app.git", "GitLab", "[" + fork + `, {"iid": 5, "source_project_id": 1, "target_project_id": 1}]`,
-			"https://code.example/api/v4/projects/acme%2Fapp/merge_requests", gitLabFilter, "PUT", `/5 {"description":"\\/merge\n/usr/bin","title":"Fix"}`,
+			"https://code.example/api/v4/projects/acme%2Fapp/merge_requests", gitLabFilter, "PUT", `/5 {"title":"Fix","description":"\\/merge\n/usr/bin"}`,
 		},
 	} {
 		a := &api{open: c.open, status: http.StatusOK, reply: `{"html_url": "page", "web_url": "page"}`}
@@ -70,7 +70,7 @@ func TestPropose(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for remote, want := range map[string]string{
-		"https://github.com/acme/app":   `Forbidden: {"message": "[redacted] may not"}`,
+		"https://github.com/acme/app":   "403 [redacted] may not",
 		"https://code.example/acme/app": "set pullRequest.forge",
 		"/srv/app.git":                  "needs a remote on GitHub or GitLab",
 	} {

@@ -2,40 +2,43 @@ package forge
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
+
+	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
+	"golang.org/x/oauth2"
 )
 
 // quickAction is a line, such as /merge, that GitLab would carry out.
 var quickAction = regexp.MustCompile(`(?m)^(\s*)(/\w+(?:\s|$))`)
 
-// See https://docs.gitlab.com/api/merge_requests.
-type mergeRequest struct {
-	IID           int    `json:"iid"`
-	Page          string `json:"web_url"`
-	SourceProject int    `json:"source_project_id"`
-	TargetProject int    `json:"target_project_id"`
-}
-
 func (p *Project) proposeOnGitLab(ctx context.Context, request Request) (string, error) {
-	merges := p.Site() + "/api/v4/projects/" + url.PathEscape(p.path) + "/merge_requests"
-	filter := url.Values{"state": {"opened"}, "source_branch": {request.Branch}, "target_branch": {request.Target}}
-	var open []mergeRequest
-	if err := p.call(ctx, http.MethodGet, merges+"?"+filter.Encode(), nil, &open); err != nil {
+	// As a bearer token, an access token and an OAuth token are both accepted.
+	token := gitlab.OAuthTokenSource{TokenSource: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: p.Token})}
+	client, err := gitlab.NewAuthSourceClient(token, gitlab.WithBaseURL(p.Site()), gitlab.WithHTTPClient(p.Client))
+	if err != nil {
+		return "", err
+	}
+	merges, within := client.MergeRequests, gitlab.WithContext(ctx)
+	filter := &gitlab.ListProjectMergeRequestsOptions{State: new("opened"), SourceBranch: &request.Branch, TargetBranch: &request.Target}
+	open, _, err := merges.ListProjectMergeRequests(p.path, filter, within)
+	if err != nil {
 		return "", err
 	}
 	// A fork may have a branch of the same name.
-	open = slices.DeleteFunc(open, func(m mergeRequest) bool { return m.SourceProject != m.TargetProject })
-	method, fields := http.MethodPost, map[string]string{"title": request.Title, "description": quickAction.ReplaceAllString(request.Body, `${1}\${2}`)}
+	open = slices.DeleteFunc(open, func(m *gitlab.BasicMergeRequest) bool { return m.SourceProjectID != m.TargetProjectID })
+
+	description := quickAction.ReplaceAllString(request.Body, `${1}\${2}`)
+	var merge *gitlab.MergeRequest
 	if len(open) > 0 {
-		method, merges = http.MethodPut, fmt.Sprintf("%s/%d", merges, open[0].IID)
+		merge, _, err = merges.UpdateMergeRequest(p.path, open[0].IID, &gitlab.UpdateMergeRequestOptions{Title: &request.Title, Description: &description}, within)
 	} else {
-		fields["source_branch"], fields["target_branch"] = request.Branch, request.Target
+		merge, _, err = merges.CreateMergeRequest(p.path, &gitlab.CreateMergeRequestOptions{
+			Title: &request.Title, Description: &description, SourceBranch: &request.Branch, TargetBranch: &request.Target,
+		}, within)
 	}
-	var merge mergeRequest
-	err := p.call(ctx, method, merges, fields, &merge)
-	return merge.Page, err
+	if err != nil {
+		return "", err
+	}
+	return merge.WebURL, nil
 }

@@ -192,6 +192,9 @@ type Ref string
 // Spend is a run's account.
 type Spend struct {
 	Usage `json:",inline"`
+	// scripted is true if a model of the run answers from a script, whose price nobody pays.
+	// +optional
+	Scripted bool `json:"scripted,omitempty"`
 	// characters counts the text of prompts and outputs.
 	// +optional
 	Characters int64 `json:"characters,omitempty"`

@@ -38,6 +38,7 @@ func (t *transition) report() {
 		}
 	}
 	t.status.Progress = fmt.Sprintf("%d/%d", ended, len(t.Plan.Root.Children))
+	t.status.Spend.Scripted = t.Plan.Scripted()
 	t.status.Cost = describeCost(t.status.Spend)
 }
 
@@ -45,7 +46,11 @@ func describeCost(spend v1.Spend) string {
 	if spend.Unpriced {
 		return "unknown"
 	}
-	return fmt.Sprintf("%s/%s", spend.USD, *spend.Limit.USD)
+	cost := fmt.Sprintf("%s/%s", spend.USD, *spend.Limit.USD)
+	if spend.Scripted {
+		cost += " (scripted)"
+	}
+	return cost
 }
 
 // survey is what a walk over the live frames has found.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
@@ -30,6 +31,11 @@ func (c *compiler) resolveModels() {
 			c.plan.Fast = m.use(c.top.in("budget.whenLow"), FastModel, step.Role.Harness, c.hasDollarLimit(step))
 		}
 	}
+}
+
+// Scripted reports whether any step's model answers from a script.
+func (p *Plan) Scripted() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Model.Scripted })
 }
 
 // modelOf is the name of a step's model, and the place where that is written.

@@ -2644,6 +2644,10 @@ spec:
                     description: reasoningTokens were spent on thinking.
                     format: int64
                     type: integer
+                  scripted:
+                    description: scripted is true if a model of the run answers from
+                      a script, whose price nobody pays.
+                    type: boolean
                   tokens:
                     description: tokens counts tokens of every kind.
                     format: int64

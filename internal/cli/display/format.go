@@ -3,7 +3,6 @@ package display
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -64,11 +63,6 @@ func RunTime(status *v1.WorkflowRunStatus, now time.Time) time.Duration {
 	return now.Sub(status.StartedAt.Time)
 }
 
-// Scripted reports whether any model of a plan answers from a script.
-func Scripted(p *plan.Plan) bool {
-	return p != nil && slices.ContainsFunc(p.Steps, func(step *plan.Step) bool { return step.Model.Scripted })
-}
-
 func modelName(model protocol.Model) string {
 	if model.Scripted && model.Provider != "scripted" {
 		return model.String() + " (scripted)"
@@ -81,7 +75,7 @@ func stats(took time.Duration, usage v1.Usage, tools int64) string {
 }
 
 // total is the last line of a run's story.
-func total(out term.Output, status *v1.WorkflowRunStatus, p *plan.Plan, now time.Time) string {
+func total(out term.Output, status *v1.WorkflowRunStatus, now time.Time) string {
 	spend := status.Spend
 	line := out.Paint(term.Bold, "total") + " · " + stats(RunTime(status, now), spend.Usage, spend.ToolCalls)
 	if spend.Inherited.USD > 0 {
@@ -90,7 +84,7 @@ func total(out term.Output, status *v1.WorkflowRunStatus, p *plan.Plan, now time
 	if spend.Unconfirmed.USD > 0 {
 		line += "  · " + spend.Unconfirmed.USD.String() + " of it unconfirmed"
 	}
-	if Scripted(p) {
+	if spend.Scripted {
 		line += out.Paint(term.Yellow, "  · scripted")
 	}
 	return line

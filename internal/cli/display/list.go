@@ -27,8 +27,12 @@ func (l *List) Print(runs []*v1.WorkflowRun, now time.Time) {
 	}
 	for _, run := range runs {
 		status := &run.Status
+		cost := Cost(status.Spend.Usage)
+		if status.Spend.Scripted {
+			cost += " (scripted)"
+		}
 		rows = append(rows, []string{
-			cmp.Or(run.Namespace, Local), run.Name, string(phaseOf(run)), status.Progress, Cost(status.Spend.Usage),
+			cmp.Or(run.Namespace, Local), run.Name, string(phaseOf(run)), status.Progress, cost,
 			Elapsed(RunTime(status, now)), duration.HumanDuration(now.Sub(run.CreationTimestamp.Time)), term.Line(status.Message, 80),
 		})
 	}

@@ -59,7 +59,7 @@ func (p *Progress) Planned(run *v1.WorkflowRun, compiled *plan.Plan) {
 	p.plan = compiled
 	name := p.out.Paint(term.Bold, term.Line(run.WorkflowName(), lineWidth))
 	p.screen.add("workflow · " + name + p.out.Paint(term.Dim, "  · run "+run.Name))
-	if Scripted(compiled) {
+	if compiled.Scripted() {
 		p.screen.add(p.out.Paint(term.Yellow, "The model is scripted: its answers come from a file, and nothing is paid."))
 	}
 }
@@ -196,7 +196,7 @@ func (p *Progress) Finish() {
 		p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.out.Paint(term.Dim, "… "+p.open.Path+" has not ended"))
 	}
 	if p.plan != nil {
-		p.screen.add("", total(p.out, &p.run.Status, p.plan, p.now()))
+		p.screen.add("", total(p.out, &p.run.Status, p.now()))
 	}
 	if p.run != nil && p.run.Status.Phase.Final() && p.run.Status.Phase != v1.PhaseSucceeded {
 		p.screen.add(mark(p.out, p.run.Status.Phase) + " " + p.out.Paint(term.Red, term.Escape(p.run.Status.Message)))

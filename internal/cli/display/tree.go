@@ -37,7 +37,7 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *plan.Plan, now time.Time) []s
 
 	lines := append([]string{title}, term.Table(rows)...)
 	if status.StartedAt != nil {
-		lines = append(lines, "", total(out, status, p, now)+out.Paint(term.Dim, "  · budget "+Limit(status.Spend.Limit)))
+		lines = append(lines, "", total(out, status, now)+out.Paint(term.Dim, "  · budget "+Limit(status.Spend.Limit)))
 	}
 	if status.Phase != v1.PhaseSucceeded && status.Message != "" && len(status.Waits) == 0 {
 		lines = append(lines, term.Escape(status.Message))

@@ -148,16 +148,16 @@ cases:
 	d.baton(2, "test").says(`did you mean "path"?`, "contains, lacks or matches", "the action must be", "outside the workspace")
 }
 
-func TestTheExample(t *testing.T) {
+func TestTheExamples(t *testing.T) {
 	d := newDesk(t)
-	example, err := filepath.Abs("../../examples/fix-bug")
+	examples, err := filepath.Abs("../../examples")
 	d.must(err)
 	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
 	d.must(err)
 	d.env = append(d.env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOTELEMETRY=off")
 
-	d.baton(0, "test", example).prints("3 passed")
+	d.baton(0, "test", examples).prints("fix-bug.test.yaml", "triage.test.yaml", "research.test.yaml", "review.test.yaml", " 0 failed")
 	demo := d.command()
-	demo.Path, demo.Args = filepath.Join(example, "demo.sh"), []string{"demo.sh", demo.Path}
+	demo.Path, demo.Args = filepath.Join(examples, "fix-bug", "demo.sh"), []string{"demo.sh", demo.Path}
 	demo.exits(0).says("✗ repair#1/tests", "✓ repair#2/tests").prints("scripted", "+\t\t\tshares[i]++")
 }

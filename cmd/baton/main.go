@@ -19,8 +19,14 @@ func main() {
 	}))
 }
 
-// version is the tag or the commit that the go command stamped on the binary.
+// release is set by the linker in "make dist".
+var release string
+
+// version is the release, or else the tag or the commit that the go command stamped on the binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}

@@ -210,3 +210,13 @@ steps: [{name: each, forEach: {items: "lists.range(30)"}, run: "echo {{item}}"}]
 		t.Errorf("got %d boxes and %d verdicts, want 20 and 30:\n%s", boxes, all, shown)
 	}
 }
+
+func TestAModelThatIsReplacedMustBeInTheWorkflow(t *testing.T) {
+	d := newDesk(t, "flow.yaml", flow("\nsteps: [{name: a, model: smart, prompt: hi}, {name: b, prompt: hi}]"), "script.yaml", "default: {text: OK}")
+	run := func(status int, remap string) *process {
+		return d.baton(status, "run", "flow.yaml", "--script", "script.yaml", "--model", remap)
+	}
+	run(2, "smrat=fast").says(`no model "smrat"`, `did you mean "smart"?`)
+	run(2, "opus=fast").says("it uses default, smart")
+	run(0, "default=fast").says("scripted:smart", "scripted:fast")
+}

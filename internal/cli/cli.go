@@ -100,6 +100,9 @@ func Main(ctx context.Context, process Process) int {
 	return int(exitFailed)
 }
 
+// Commands is the tree of commands, from which their reference is made.
+func Commands() *cobra.Command { return (&app{name: "baton"}).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "baton",
@@ -120,9 +123,10 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Workflows", a.runCommand(), a.submitCommand(), a.validateCommand(), a.testCommand(), a.convertCommand(), a.listCommand())
+	group("Workflows", a.initCommand(), a.runCommand(), a.submitCommand(), a.validateCommand(), a.testCommand(), a.convertCommand(), a.listCommand())
 	group("Looking at runs", a.getCommand(), a.logsCommand(), a.outputCommand(), a.costCommand(), a.uiCommand())
-	group("Steering runs", a.approveCommand(), a.rejectCommand(), a.answerCommand(), a.cancelCommand(), a.suspendCommand(), a.resumeCommand())
+	group("Steering runs", a.approveCommand(), a.rejectCommand(), a.answerCommand(),
+		a.cancelCommand(), a.suspendCommand(), a.resumeCommand(), a.deleteCommand())
 	root.AddCommand(a.versionCommand(), a.agentCommand())
 	return root
 }

@@ -14,7 +14,6 @@ import (
 	"baton.dev/baton/internal/cli/display"
 	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/plan"
-	"baton.dev/baton/internal/protocol"
 )
 
 type runFlags struct {
@@ -69,6 +68,9 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 		return a.report(append(problems, more...))
 	}
 	_ = a.report(problems) // Only warnings are left.
+	if err := checkRemap(w, flags.models); err != nil {
+		return err
+	}
 	if flags.dryRun {
 		return a.dryRun(w, spec, setup, models)
 	}
@@ -151,16 +153,4 @@ func (a *app) dryRun(w *workflow, spec v1.WorkflowRunSpec, setup local.Setup, mo
 	}
 	a.out.Lines(display.Plan(a.out, p, keyless.Price, local.DefaultBudget, quotas)...)
 	return nil
-}
-
-// lenient lets a plan be shown before there is a key for each of its models.
-type lenient struct{ actual, keyless plan.ModelResolver }
-
-func (l lenient) Resolve(name string) (protocol.Model, string, error) {
-	model, warning, lack := l.actual.Resolve(name)
-	if lack == nil {
-		return model, warning, nil
-	}
-	model, _, err := l.keyless.Resolve(name)
-	return model, "this would not run yet: " + lack.Error(), err
 }

@@ -33,6 +33,8 @@ type Run interface {
 	Decide(ctx context.Context, decision v1.DecisionSpec) error
 	Cancel(ctx context.Context) error
 	Suspend(ctx context.Context, suspend bool) error
+	// Delete stops the run, and removes it with its records.
+	Delete(ctx context.Context) error
 }
 
 // onlyCluster reports whether a flag was given that means nothing to a local run.

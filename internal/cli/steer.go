@@ -130,21 +130,38 @@ func (a *app) goOn(ctx context.Context, run Run, flags sessionFlags, done string
 func (a *app) suspendCommand() *cobra.Command {
 	return a.onRuns(&cobra.Command{
 		Use: "suspend RUN...", Short: "Let running steps finish, and start no more until resume", Args: cobra.MinimumNArgs(1),
-		RunE: a.forEachRun("suspended", func(ctx context.Context, run Run) error { return run.Suspend(ctx, true) }),
+		RunE: a.forEachRun(a.findLiveRun, "suspended", func(ctx context.Context, run Run) error { return run.Suspend(ctx, true) }),
 	})
 }
 
 func (a *app) cancelCommand() *cobra.Command {
 	return a.onRuns(&cobra.Command{
 		Use: "cancel RUN...", Short: "Stop a run for good", Args: cobra.MinimumNArgs(1),
-		RunE: a.forEachRun("cancelled", func(ctx context.Context, run Run) error { return run.Cancel(ctx) }),
+		RunE: a.forEachRun(a.findLiveRun, "cancelled", func(ctx context.Context, run Run) error { return run.Cancel(ctx) }),
 	})
 }
 
-func (a *app) forEachRun(done string, act func(context.Context, Run) error) func(*cobra.Command, []string) error {
+func (a *app) deleteCommand() *cobra.Command {
+	var force bool
+	cmd := a.onRuns(&cobra.Command{
+		Use: "delete RUN...", Short: "Remove a run with its records and, on a cluster, its volume", Args: cobra.MinimumNArgs(1),
+		RunE: a.forEachRun(a.findRun, "deleted", func(ctx context.Context, run Run) error {
+			if object := run.Object(); !force && object.Status.StartedAt != nil && !object.Status.Phase.Final() {
+				return fmt.Errorf("%s has not ended: add --force to stop and delete it", object.Name)
+			}
+			return run.Delete(ctx)
+		}),
+	})
+	cmd.Flags().BoolVar(&force, "force", false, "also delete a run that has not ended")
+	return cmd
+}
+
+type runFinder func(ctx context.Context, name string) (Run, error)
+
+func (a *app) forEachRun(find runFinder, done string, act func(context.Context, Run) error) func(*cobra.Command, []string) error {
 	return a.action(func(ctx context.Context, names []string) (result error) {
 		for _, name := range names {
-			run, err := a.findLiveRun(ctx, name)
+			run, err := find(ctx, name)
 			if err == nil {
 				err = act(ctx, run)
 			}

@@ -134,7 +134,7 @@ func (r *Run) load(ctx context.Context) (config runner.Config, err error) {
 	case config.Status.State.Plan != "":
 		config.Plan, err = runner.LoadPlan(ctx, r.Records(), &config.Status)
 	case config.Plan == nil:
-		err = fmt.Errorf("%s never started: run its workflow again, and delete %s", r.header.Metadata.Name, r.dir)
+		err = fmt.Errorf("%s never started: delete it, and run its workflow again", r.header.Metadata.Name)
 	}
 	return config, err
 }

@@ -126,6 +126,28 @@ func (r *Run) Cancel(ctx context.Context) error {
 	return errors.Join(d.release(), ctx.Err())
 }
 
+// Delete removes the run's folder, once its driver, if it has one, and its workers have stopped.
+func (r *Run) Delete(ctx context.Context) error {
+	if err := r.tellDriver(ctx, order{Cancel: true}); err != nil && !errors.Is(err, errNoDriver) {
+		return err
+	}
+	for _, name := range []string{driverFile, workersFile} {
+		lock, err := openLock(r.path(name))
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if err := outlast(ctx, lock); err != nil {
+			return err
+		}
+	}
+	// Without its header the folder is no run, so nobody finds half of one.
+	if err := os.Remove(r.path(headerFile)); err != nil {
+		return err
+	}
+	return os.RemoveAll(r.dir)
+}
+
 // Suspend keeps the run's driver from starting steps, or lets it again.
 func (r *Run) Suspend(ctx context.Context, suspend bool) error {
 	err := r.tellDriver(ctx, order{Suspend: &suspend})

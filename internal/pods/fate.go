@@ -60,10 +60,15 @@ func Stuck(pod *corev1.Pod) string {
 
 // Unscheduled says why a Pod has no node, or "" if the scheduler has not said so.
 func Unscheduled(pod *corev1.Pod) string {
-	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	switch scheduled := condition(pod, corev1.PodScheduled); {
+	case scheduled.Status != corev1.ConditionFalse:
+		return ""
+	case strings.Contains(scheduled.Message, "unbound immediate PersistentVolumeClaims"): // The scheduler gives no code.
+		return "the workspace has no volume: if that lasts, give the cluster a default StorageClass, " +
+			"name one that exists in workspace.storageClassName, or set workspace.type to None"
+	default:
 		return fmt.Sprintf("Pod %s has no node: %s", pod.Name, scheduled.Message)
 	}
-	return ""
 }
 
 func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {

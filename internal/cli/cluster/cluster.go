@@ -107,8 +107,10 @@ func mapper() meta.RESTMapper {
 func (c *Cluster) Submit(ctx context.Context, run *v1.WorkflowRun) (*Run, error) {
 	run = run.DeepCopy()
 	run.Namespace = c.Namespace
-	if err := c.client.Create(ctx, run); err != nil {
-		return nil, c.explain(err, "create runs")
+	if err := c.client.Create(ctx, run); apierrors.IsNotFound(err) && !notInstalled(err) {
+		return nil, fmt.Errorf("there is no namespace %s: create it, or choose another with -n", c.Namespace)
+	} else if err != nil {
+		return nil, c.explain(err, "create runs", roleRun)
 	}
 	return c.Run(run), nil
 }
@@ -133,7 +135,7 @@ func (c *Cluster) get(ctx context.Context, key client.ObjectKey, into client.Obj
 	if apierrors.IsNotFound(err) && !notInstalled(err) {
 		return fmt.Errorf("the %s %s %w in namespace %s", noun, key.Name, ErrNotFound, key.Namespace)
 	}
-	return c.explain(err, "read "+noun+"s")
+	return c.explain(err, "read "+noun+"s", roleView)
 }
 
 // List fetches the runs of the namespace.
@@ -142,7 +144,7 @@ func (c *Cluster) List(ctx context.Context) ([]v1.WorkflowRun, error) {
 	for next := ""; ; {
 		var page v1.WorkflowRunList
 		if err := c.client.List(ctx, &page, client.InNamespace(c.Namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
-			return nil, c.explain(err, "list runs")
+			return nil, c.explain(err, "list runs", roleView)
 		}
 		runs = append(runs, page.Items...)
 		if next = page.Continue; next == "" {
@@ -159,7 +161,7 @@ func (c *Cluster) WatchAll(ctx context.Context, changed func(*v1.WorkflowRun)) e
 		}
 		return false, nil
 	})
-	return c.explain(err, "watch runs")
+	return c.explain(err, "watch runs", roleView)
 }
 
 func typeMeta(kind string) metav1.TypeMeta {

@@ -77,7 +77,14 @@ var _ = Describe("A cluster", Ordered, func() {
 	It("says what a user lacks", func(ctx SpecContext) {
 		_, err := connect("nobody").List(ctx)
 		Expect(err).To(MatchError(cluster.ErrForbidden))
-		Expect(err).To(MatchError(HavePrefix("you may not list runs in namespace default: ask")))
+		Expect(err).To(MatchError(HavePrefix("you may not list runs in namespace default: ask an administrator for the role baton-view")))
+	})
+
+	It("says when a namespace is missing", func(ctx SpecContext) {
+		elsewhere := *alice
+		elsewhere.Namespace = "nowhere"
+		run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Name: "flow"}, Spec: submit(ctx).Object().Spec}
+		Expect(elsewhere.Submit(ctx, run)).Error().To(MatchError(HavePrefix("there is no namespace nowhere: create it")))
 	})
 
 	It("says when it cannot be reached", func(ctx SpecContext) {
@@ -101,13 +108,14 @@ var _ = Describe("A cluster", Ordered, func() {
 	It("says when a followed run is deleted, and leaves a later one of its name alone", func(ctx SpecContext) {
 		run := submit(ctx)
 		_, ended := watch(ctx, run)
-		Expect(operator.Delete(ctx, run.Object())).To(Succeed())
+		Expect(run.Delete(ctx)).To(Succeed())
 		Eventually(ctx, ended).Should(Receive(MatchError(ContainSubstring("was deleted"))))
 
 		Expect(operator.Create(ctx, &v1.WorkflowRun{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: run.Object().Name}, Spec: run.Object().Spec,
 		})).To(Succeed())
 		Expect(run.Cancel(ctx)).NotTo(Succeed())
+		Expect(run.Delete(ctx)).NotTo(Succeed())
 	})
 
 	It("says when a run's records have been removed", func(ctx SpecContext) {

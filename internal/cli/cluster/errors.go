@@ -17,6 +17,13 @@ var (
 	ErrForbidden = errors.New("you may not")
 )
 
+// The chart's roles for users.
+const (
+	roleView    = "baton-view"
+	roleRun     = "baton-run"
+	roleApprove = "baton-approve"
+)
+
 // WithheldError says why none of a run's records can be read, so that it does not matter which was asked for.
 type WithheldError struct {
 	why   string
@@ -26,15 +33,16 @@ type WithheldError struct {
 func (w *WithheldError) Error() string { return w.why }
 func (w *WithheldError) Unwrap() error { return w.cause }
 
-// explain turns the error of a request into one sentence that says what to do.
-func (c *Cluster) explain(err error, doing string) error {
+// explain turns the error of a request into one sentence that says what to do. The role is one
+// that allows the request.
+func (c *Cluster) explain(err error, doing, role string) error {
 	var unreachable *url.Error
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
 	case notInstalled(err):
-		return fmt.Errorf("the cluster at %s does not have Baton: install it with "+
-			"`helm install baton charts/baton -n baton-system --create-namespace`, or choose another with --context", c.host)
+		return fmt.Errorf("the cluster at %s does not have Baton: add it with `helm install` (see docs/install.md), "+
+			"or choose another with --context", c.host)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the cluster at %s did not accept your credentials: log in again, or choose another with --context", c.host)
 	case lacksRole(err):
@@ -42,7 +50,7 @@ func (c *Cluster) explain(err error, doing string) error {
 		if c.Namespace == "" {
 			where = "in all namespaces"
 		}
-		return fmt.Errorf("%w %s %s: ask an administrator for a role that allows it, or choose another namespace with -n", ErrForbidden, doing, where)
+		return fmt.Errorf("%w %s %s: ask an administrator for the role %s, or choose another namespace with -n", ErrForbidden, doing, where, role)
 	case errors.As(err, &unreachable):
 		return fmt.Errorf("the cluster at %s cannot be reached (%w): check that it is up, or choose another with --context", c.host, unreachable.Err)
 	}

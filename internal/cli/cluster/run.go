@@ -49,7 +49,7 @@ type explainedRecords struct {
 
 func (e explainedRecords) Get(ctx context.Context, ref v1.Ref) ([]byte, error) {
 	data, err := e.Records.Get(ctx, ref)
-	err = e.cluster.explain(err, "read the records of runs")
+	err = e.cluster.explain(err, "read the records of runs", roleRun+" or "+roleApprove)
 	if removed := e.Run.Status.Records.Removed; removed != "" && errors.Is(err, records.ErrNotFound) {
 		return nil, &WithheldError{fmt.Sprintf("the records of %s have been removed (%s), and only its status is left", e.Run.Name, removed), err}
 	} else if errors.Is(err, ErrForbidden) {
@@ -74,7 +74,7 @@ func (r *Run) Watch(ctx context.Context, changed func(*v1.WorkflowRun), activity
 		}
 		return run.Status.Phase.Final(), nil
 	})
-	return r.cluster.explain(err, "watch runs")
+	return r.cluster.explain(err, "watch runs", roleView)
 }
 
 // Adopt does nothing, since the operator carries out every run.
@@ -86,11 +86,17 @@ func (r *Run) Cancel(ctx context.Context) error { return r.set(ctx, "cancel", tr
 // Suspend keeps the run from starting steps, or lets it again.
 func (r *Run) Suspend(ctx context.Context, suspend bool) error { return r.set(ctx, "suspend", suspend) }
 
+// Delete removes the run, whose Pods, volume and records follow.
+func (r *Run) Delete(ctx context.Context) error {
+	err := r.cluster.client.Delete(ctx, r.object.DeepCopy(), client.Preconditions{UID: &r.object.UID})
+	return r.cluster.explain(err, "delete runs", roleRun)
+}
+
 // set patches one field, since the rest of the spec must stay exactly as it was written.
 func (r *Run) set(ctx context.Context, field string, value bool) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{%q:%t}}`, r.object.UID, field, value)
 	err := r.cluster.client.Patch(ctx, r.object.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
-	return r.cluster.explain(err, "change runs")
+	return r.cluster.explain(err, "change runs", roleRun)
 }
 
 // Decide creates a Decision in the caller's name, and waits to hear whether it was accepted. If it
@@ -98,7 +104,7 @@ func (r *Run) set(ctx context.Context, field string, value bool) error {
 func (r *Run) Decide(ctx context.Context, spec v1.DecisionSpec) error {
 	var whoami authenticationv1.SelfSubjectReview
 	if err := r.cluster.client.Create(ctx, &whoami); err != nil {
-		return r.cluster.explain(err, "ask who you are")
+		return r.cluster.explain(err, "ask who you are", "system:basic-user")
 	}
 	spec.Run, spec.RunUID = r.object.Name, r.object.UID
 	spec.User, spec.Groups = whoami.Status.UserInfo.Username, whoami.Status.UserInfo.Groups
@@ -108,7 +114,7 @@ func (r *Run) Decide(ctx context.Context, spec v1.DecisionSpec) error {
 		Namespace: child.Namespace, GenerateName: child.Name, Labels: child.Labels, OwnerReferences: child.OwnerReferences,
 	}}
 	if err := r.cluster.client.Create(ctx, decision); err != nil {
-		return r.cluster.explain(err, "decide on runs")
+		return r.cluster.explain(err, "decide on runs", roleApprove)
 	}
 	return r.awaitOutcome(ctx, decision)
 }
@@ -129,5 +135,5 @@ func (r *Run) awaitOutcome(ctx context.Context, decision *v1.Decision) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the Decision %s was created, but the operator has not taken it up: check that it is running", decision.Name)
 	}
-	return r.cluster.explain(err, "watch Decisions")
+	return r.cluster.explain(err, "watch Decisions", roleApprove)
 }

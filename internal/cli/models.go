@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"baton.dev/baton/internal/diag"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/providers"
+)
+
+// checkRemap refuses a --model FROM=TO that would replace nothing.
+func checkRemap(w *workflow, values []string) error {
+	remap, err := providers.ParseRemap(values)
+	if delete(remap, ""); len(remap) == 0 {
+		return err
+	}
+	if p, _ := w.compile(plan.Options{}); p == nil {
+		return nil // Its names cannot be trusted, and its errors are reported next.
+	}
+	used := modelNames{}
+	_, _ = w.compile(plan.Options{Models: used})
+	names := slices.Sorted(maps.Keys(used))
+	for _, from := range slices.Sorted(maps.Keys(remap)) {
+		if !used[from] {
+			return usagef("--model: the workflow has no model %q: %s", from,
+				cmp.Or(diag.DidYouMean(from, names), "it uses "+cmp.Or(strings.Join(names, ", "), "none")))
+		}
+	}
+	return nil
+}
+
+// modelNames is a resolver that only notes what it is asked for.
+type modelNames map[string]bool
+
+func (m modelNames) Resolve(name string) (protocol.Model, string, error) {
+	m[name] = true
+	return protocol.Model{}, "", nil
+}
+
+// lenient lets a plan be shown before there is a key for each of its models.
+type lenient struct{ actual, keyless plan.ModelResolver }
+
+func (l lenient) Resolve(name string) (protocol.Model, string, error) {
+	model, warning, lack := l.actual.Resolve(name)
+	if lack == nil {
+		return model, warning, nil
+	}
+	model, _, err := l.keyless.Resolve(name)
+	return model, "this would not run yet: " + lack.Error(), err
+}

@@ -13,13 +13,17 @@ ARCH ?= $(shell go env GOARCH)
 # A base is a registry reference, or a folder with a root file system (see hack/rootfs.sh).
 MANAGER_BASE ?= gcr.io/distroless/static-debian12:nonroot
 AGENT_BASE ?= docker.io/library/buildpack-deps:bookworm-scm
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 E2E_PROCS ?= 4
-SUITE_TAGS := conformance,e2e,thirdparty
+SUITE_TAGS := browser,chaos,conformance,e2e,thirdparty
 
 CONTROLLER_GEN := $(BIN)/tools/v0.23.0/controller-gen
+CRD_REF_DOCS := $(BIN)/tools/v0.3.0/crd-ref-docs
+HELM_DOCS := $(BIN)/tools/v1.14.2/helm-docs
 GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
+TYPESCRIPT := $(BIN)/tools/7.1.2/node_modules
 
 # Put before a command, this gives it an API server and etcd.
 ENVTEST_TOOL := $(if $(KUBEBUILDER_ASSETS),,$(SETUP_ENVTEST))
@@ -52,6 +56,10 @@ images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Ne
 	$(call image,manager,manager,$(MANAGER_BASE))
 	$(call image,agent,baton-agent,$(AGENT_BASE))
 
+.PHONY: dist
+dist: ## Write a release to dist/release/: archives for PLATFORMS, the chart, a manifest, checksums. Needs helm.
+	hack/dist.sh $(VERSION) $(REGISTRY) $(PLATFORMS)
+
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. Needs helm.
 	$(CONTROLLER_GEN) object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
@@ -60,12 +68,24 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. N
 	$(CONTROLLER_GEN) rbac:roleName=baton paths=./controllers/... output:rbac:dir=charts/baton/files
 	hack/kustomize.sh
 
+.PHONY: docs
+docs: $(CRD_REF_DOCS) $(HELM_DOCS) ## Regenerate the API, command line and chart references.
+	$(CRD_REF_DOCS) --log-level ERROR --source-path api --max-depth 100 --config hack/docs/api.yaml \
+		--renderer markdown --output-path docs/reference/api.md
+	go run ./hack/docs >docs/reference/cli.md
+	$(HELM_DOCS) --log-level warning --chart-search-root charts/baton --sort-values-order file \
+		--template-files ../../hack/docs/chart.md.gotmpl --output-file ../../docs/reference/chart.md
+
 ##@ Check
 
 .PHONY: lint
 lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet on all code, tests included.
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags $(SUITE_TAGS) ./...
+
+.PHONY: typecheck
+typecheck: $(TYPESCRIPT) ## Check the types of the web pages' JavaScript. Needs npm.
+	$</.bin/tsc --checkJs --noEmit --project internal/ui
 
 .PHONY: verify
 verify: ## Check that generated files and go.mod are current, and lint the chart. Needs helm.
@@ -81,9 +101,17 @@ test: $(ENVTEST_TOOL) ## Run the unit and envtest suites.
 test-race: ## Run the unit tests of the concurrent packages under the race detector. Needs a C compiler.
 	CGO_ENABLED=1 go test -race ./internal/{broker,gateway,ledger,runner}/...
 
+.PHONY: simulate
+simulate: ## Run the simulations of the runner and of quotas with SEEDS seeds, by default 100,000.
+	go test -count=1 -timeout 0 -v -run Simulation ./internal/runner -seeds $(or $(SEEDS),100000)
+
 .PHONY: test-thirdparty
 test-thirdparty: $(BIN)/npm/node_modules ## Test the agent with real agent CLIs and MCP servers. Needs npm.
 	PATH="$</.bin:$$PATH" go test -count=1 -tags thirdparty ./internal/agent/...
+
+.PHONY: test-browser
+test-browser: baton ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
+	CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BIN)/baton go test -count=1 -tags browser ./test/browser/...
 
 .PHONY: conformance
 conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the folder CORPUS.
@@ -97,9 +125,13 @@ e2e: baton ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2
 	CORPUS=$(abspath $(CORPUS)) BATON=$(BIN)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e \
 		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
 
+.PHONY: chaos
+chaos: ## Break the operator, Pods, the API server and the model under 100 runs. Needs CALLBACK_HOST and PAUSE_API_SERVER.
+	go test -count=1 -timeout 20m -tags chaos ./test/chaos -v -ginkgo.v
+
 .PHONY: bench
-bench: ## Time steps beside bare Pods. Needs CALLBACK_HOST, this machine's address as Pods see it.
-	go run ./test/bench
+bench: build $(ENVTEST_TOOL) ## Measure each speed goal beside its baseline. PARTS names some; see docs/performance.md.
+	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) go run ./test/bench $(PARTS)
 
 # A tool's folder is its version, so a new version is installed anew and go.mod is left alone.
 install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))
@@ -107,11 +139,20 @@ install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))
 $(CONTROLLER_GEN):
 	$(call install,sigs.k8s.io/controller-tools/cmd/controller-gen)
 
+$(CRD_REF_DOCS):
+	$(call install,github.com/elastic/crd-ref-docs)
+
+$(HELM_DOCS):
+	$(call install,github.com/norwoodj/helm-docs/cmd/helm-docs)
+
 $(GOLANGCI_LINT):
 	$(call install,github.com/golangci/golangci-lint/v2/cmd/golangci-lint)
 
 $(SETUP_ENVTEST):
 	$(call install,sigs.k8s.io/controller-runtime/tools/setup-envtest)
+
+$(TYPESCRIPT):
+	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund typescript@$(notdir $(@D))
 
 $(BIN)/npm/node_modules: internal/agent/testdata/package.json
 	mkdir -p $(@D) && cp $< $(@D)

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Fails if "make generate" changes anything, and shows what.
+# Fails if "make generate docs" changes anything, and shows what.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 before=$(mktemp -d)
 trap 'rm -r "$before"' EXIT
-folders=(api charts config)
+folders=(api charts config docs)
 cp -R "${folders[@]}" "$before"
-make --no-print-directory generate
+make --no-print-directory generate docs
 for folder in "${folders[@]}"; do
   diff -ru "$before/$folder" "$folder" || { echo "Generated files were out of date; commit the new ones." >&2; exit 1; }
 done

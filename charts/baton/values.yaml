@@ -1,94 +1,111 @@
 image:
-  # Where the images "manager" and "agent" are. The default is the name that "make images" gives
+  # -- Where the images "manager" and "agent" are. The default is the name that "make images" gives
   # its tarballs; for a registry, run "make images PUSH=1 REGISTRY=..." and name it here.
   registry: localhost/baton
-  # Empty means the chart's appVersion.
+  # -- Empty means the chart's appVersion.
   tag: ""
-  # Digests, such as sha256:0123..., pin the images.
+  # -- Digests, such as sha256:0123..., pin the images.
   managerDigest: ""
+  # -- The same for the agent.
   agentDigest: ""
+  # -- Of both images.
   pullPolicy: IfNotPresent
-  # Secrets for the operator's image. Those of step Pods go in steps.podDefaults.
+  # -- Secrets for the operator's image. Those of step Pods go in steps.podDefaults.
   pullSecrets: []
 
 crds:
-  # Install the CRDs, and upgrade them with the release.
+  # -- Install the CRDs, and upgrade them with the release.
   enabled: true
-  # Leave them, and so every Workflow and run, in place on uninstall.
+  # -- Leave them, and so every Workflow and run, in place on uninstall.
   keep: true
 
 rbac:
-  # Add baton-view to the built-in role view, baton-run to edit and baton-approve to admin.
+  # -- Add baton-view to the built-in role view, baton-run to edit and baton-approve to admin.
   # Whoever can then edit a namespace can spend on every provider that is open to it.
   aggregate: false
 
 # The budget of a run that sets none.
 defaultBudget:
+  # -- Dollars for a run that sets no budget.
   usd: 20
+  # -- Tokens for a run that sets no budget.
   tokens: 50000000
 
-# Holds the runs of every namespace whose spend no SpendQuota limits.
+# -- Holds the runs of every namespace whose spend no SpendQuota limits.
 requireQuota: false
 
 runs:
-  # How long a run that the command line or a schedule made is kept after its end, unless it sets
+  # -- How long a run that the command line or a schedule made is kept after its end, unless it sets
   # ttlAfterFinished. 0s keeps it. Runs from manifests have no default.
   ttl: 168h
 
 # Caps on the size of runs' records, which are in etcd. At a cap, the oldest succeeded runs lose
 # their records, and if that is not enough, live runs wait. "0" is no cap.
 records:
+  # -- Cap on the records of one namespace; "0" is none.
   maxPerNamespace: 256Mi
+  # -- Cap on the records of the cluster; "0" is none.
   maxTotal: 1Gi
 
 notify:
-  # The hosts that a Workflow's webhook may be on, such as hooks.example.com, "*.example.com" or
+  # -- The hosts that a Workflow's webhook may be on, such as hooks.example.com, "*.example.com" or
   # http://bot.tools.svc:8080. Without a scheme, only https is allowed.
   allowedHosts: []
 
 # The volume that a run's steps share, unless the run says otherwise.
 workspace:
+  # -- Of a run's volume.
   size: 1Gi
-  # Empty means the cluster's default.
+  # -- Empty means the cluster's default.
   storageClassName: ""
 
 steps:
-  # Settings of every step Pod, with the fields of a Workflow's defaults.pod, which overrides them.
+  # -- Settings of every step Pod, with the fields of a Workflow's defaults.pod, which overrides them.
   podDefaults: {}
-  # Variables of every step Pod. Anyone who can read a step Pod can read them.
+  # -- Variables of every step Pod. Anyone who can read a step Pod can read them.
   env: {}
-  # How long a step waits for a missing image or Secret before it fails.
+  # -- How long a step waits for a missing image or Secret before it fails.
   startGrace: 5m
 
 # Spares are Pods started ahead of their step, so that a chain does not wait for Pods.
 spares:
-  # The most in the whole cluster. 0 turns them off.
+  # -- The most in the whole cluster. 0 turns them off.
   max: 50
-  # How long one may wait for work.
+  # -- How long one may wait for work.
   idle: 10m
-  # Larger Pods are started only when they are needed.
+  # -- Larger Pods are started only when they are needed.
   maxCPU: "2"
+  # -- The same for memory.
   maxMemory: 4Gi
 
 # A proxy for model calls, git and steps. Cluster Services and the API server bypass it.
 # The addresses show in step Pods, so keep passwords out of them.
 proxy:
+  # -- The proxy for plain HTTP.
   http: ""
+  # -- The proxy for HTTPS.
   https: ""
+  # -- Further hosts that bypass it.
   noProxy: []
 
 # A ConfigMap in this namespace with PEM certificates that model calls, git and steps also trust.
 caBundle:
+  # -- The ConfigMap with further CAs.
   configMap: ""
+  # -- Its entry.
   key: ca.crt
 
-# One replica leads and the others stand by. The settings down to extraEnv are the operator's Pod's.
+# The settings down to extraEnv are those of the operator's Pod.
+
+# -- One replica leads and the others stand by.
 replicas: 1
 podDisruptionBudget:
+  # -- Adds a PodDisruptionBudget for the operator.
   enabled: false
   maxUnavailable: 1
-# debug, info or error.
+# -- debug, info or error.
 logLevel: info
+# -- Of the operator.
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 1Gi}
@@ -99,11 +116,13 @@ priorityClassName: ""
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
 affinity: {}
-# Empty spreads the replicas over nodes where it can.
+# -- Empty spreads the replicas over nodes where it can.
 topologySpreadConstraints: []
+# -- Of the operator.
 podSecurityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}
+# -- Of the operator.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
@@ -112,29 +131,32 @@ extraArgs: []
 extraEnv: []
 
 networkPolicy:
-  # Let only step Pods reach the broker, and only metricsFrom the metrics.
+  # -- Let only step Pods reach the broker, and only metricsFrom the metrics.
   enabled: false
-  # NetworkPolicy peers. Empty means all.
+  # -- NetworkPolicy peers. Empty means all.
   metricsFrom: []
-  # Egress rules of the operator. Empty means all; else allow DNS, the API server and the providers.
+  # -- Egress rules of the operator. Empty means all; else allow DNS, the API server and the providers.
   egress: []
-  # Namespaces whose step Pods may reach only DNS, the broker and stepEgress, and accept nothing.
+  # -- Namespaces whose step Pods may reach only DNS, the broker and stepEgress, and accept nothing.
   stepNamespaces: []
-  # Further egress rules of those Pods, such as for a git host.
+  # -- Further egress rules of those Pods, such as for a git host.
   stepEgress: []
 
 # Needs the Prometheus Operator's CRDs.
 serviceMonitor:
+  # -- Adds a ServiceMonitor.
   enabled: false
   interval: 30s
   labels: {}
 
 # Alerts, in files/alerts.yaml. Needs the Prometheus Operator's CRDs.
 prometheusRule:
+  # -- Adds the alerts.
   enabled: false
   labels: {}
 
 # files/dashboard.json in a ConfigMap, with the label that Grafana's sidecar looks for.
 dashboard:
+  # -- Adds the dashboard.
   enabled: false
   labels: {grafana_dashboard: "1"}

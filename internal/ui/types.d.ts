@@ -43,6 +43,7 @@ interface Step {
   model?: string;
   prompt?: string;
   run?: string;
+  output?: string;
   push?: object;
   steps?: Step[];
   parallel?: object;

@@ -99,6 +99,9 @@ func TestAnArcturnFileIsEditedInItsOwnTerms(t *testing.T) {
 		t.Fatalf("the file is\n%s\nwant\n%s", got, want)
 	}
 
+	p.click("#copy", "")
+	p.see("#copy", "Copied")
+
 	p.click("#open-import", "")
 	p.fill("textarea.pasted", "1. One\n3. Three\n")
 	p.click("dialog button", "Import")

@@ -22,7 +22,7 @@ import (
 )
 
 // patience only ends a test that has failed.
-const patience = 30 * time.Second
+const patience = 60 * time.Second
 
 var chromium context.Context
 
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
 	defer stop()
 	var closeBrowser context.CancelFunc
 	chromium, closeBrowser = chromedp.NewContext(allocator)
@@ -51,12 +51,18 @@ type page struct {
 	downloads string
 }
 
-// open serves the desk's runs, and opens the printed address. The test fails on any error in the
-// browser's console, which is also where the content policy reports what it has blocked.
+// open serves the desk's runs, and opens the printed address.
 func (d *desk) open(flags ...string) *page {
 	d.Helper()
 	address, err := d.start(append([]string{"ui"}, flags...)...).ReadString('\n')
 	d.must(err)
+	return d.visit(strings.TrimSpace(address))
+}
+
+// visit fails the test on any error in the browser's console, which is also where the content
+// policy reports what it has blocked.
+func (d *desk) visit(address string) *page {
+	d.Helper()
 	tab, closeTab := chromedp.NewContext(chromium)
 	p := &page{desk: d, tab: tab, downloads: d.TempDir()}
 	d.must(chromedp.Do(tab))
@@ -70,9 +76,9 @@ func (d *desk) open(flags ...string) *page {
 		}
 	}()
 	d.Cleanup(func() { closeTab(); <-done })
-	_, err = chromedp.CallBrowser(tab, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
+	_, err := chromedp.CallBrowser(tab, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: p.downloads})
 	d.must(err)
-	p.do(chromedp.EmulateViewport(1280, 860), chromedp.Navigate(strings.TrimSpace(address)))
+	p.do(chromedp.EmulateViewport(1280, 860), chromedp.Navigate(address))
 	return p
 }
 
@@ -168,7 +174,7 @@ func (p *page) look(name string) {
 		p.must(err)
 		p.do(chromedp.EmulateViewport(view.width, 860))
 		p.settle()
-		if over := await[[]int](p, "(scrollTo(0, 0), [document.documentElement.scrollWidth - innerWidth])")[0]; over > 0 {
+		if over := await[[]int](p, "(scrollTo(0, 0), [document.documentElement.scrollWidth - document.documentElement.clientWidth])")[0]; over > 0 {
 			p.Errorf("%s is %d pixels too wide for a window of %d", name, over, view.width)
 		}
 		if dir := os.Getenv("SCREENSHOTS"); dir != "" {

@@ -15,7 +15,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-func step(name, phase string) string { return fmt.Sprintf("[data-step=%s][data-phase=%s]", name, phase) }
+func step(name, phase string) string {
+	return fmt.Sprintf("[data-step=%s][data-phase=%s]", name, phase)
+}
 
 func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	d := newDesk(t)
@@ -23,8 +25,7 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 		"split.sh": "total=$1 people=$2\nfor i in $(seq \"$people\"); do\n  echo $((total / people))\ndone\n",
 		"test.sh":  "sum=0\nfor share in $(sh split.sh 10000 3); do sum=$((sum + share)); done\necho \"the sum is $sum\"\n[ $sum = 10000 ]\n",
 	})
-	config := d.write("config.yaml", "apiVersion: baton.dev/v1alpha1\nkind: SpendQuota\nmetadata: {name: laptop}\nspec: {usd: 25, period: Day, concurrentRuns: 4}\n")
-	p := d.open("--config", config)
+	p := d.open()
 	p.see(".empty", "No runs yet")
 
 	d.start("run", d.testdata("fix-bug.yaml"), "--script", d.testdata("replies.yaml"), "Splitting $100 among three people loses a cent.")
@@ -34,6 +35,9 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	p.see(step("review", "Succeeded"), "6 of 6 succeeded")
 	p.see(".stat", "of $2.00")
 
+	p.click("[data-step=review] .node-head", "")
+	p.click(".tabs button", "Step's output")
+	p.see(".verbatim", "── review #6 ──")
 	p.click("[data-step=fix] .node-head", "")
 	p.see(".markdown h2", "The shares add up again")
 	p.look("run")
@@ -58,7 +62,7 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	}
 
 	d.baton(1, "run", d.flow("release-notes", "\nsteps: [{name: draft, run: 'echo no tag >&2; exit 1'}]"))
-	d.baton(3, "run", d.flow("migrate-schema", "\nsteps: [{name: plan, run: 'true'}, {name: apply, approval: {message: Drop two columns?}, run: 'true'}]"))
+	d.baton(3, "run", d.flow("migrate-schema", "\nsteps: [{name: plan, run: 'true'}, {name: apply, approval: {message: 'Drop two columns?'}, run: 'true'}]"))
 	p.click("nav a", "Runs")
 	p.see(".run-list a", "migrate-schema")
 	p.look("list")
@@ -71,7 +75,6 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 
 	p.click("nav a", "Spend")
 	p.see(".notice", "No money was spent")
-	p.see(".quota", "$25.00 left of $25.00 a day")
 	if row := p.see(".ranking tr", "claude-sonnet-4-6"); !strings.Contains(row, "97K$0.339") {
 		t.Errorf("the model's row is %q", row)
 	}
@@ -93,6 +96,9 @@ steps:
 	p.see(step("ask", "Running"), "")
 	p.see(".activity li", "until [ -e go ]")
 	p.look("running")
+	p.click(".heading button", "Suspend")
+	p.click(".heading button", "Resume")
+	p.see(".heading button", "Suspend")
 	d.must(os.WriteFile(filepath.Join(d.dir, "go"), nil, 0o600))
 
 	p.see(".wait", "Which database?")
@@ -105,14 +111,13 @@ steps:
 	failed := p.see("h1", "steer")
 
 	p.click(".heading button", "Resume")
+	p.choose("dialog select", "ask")
 	p.look("resume")
 	p.click("dialog button", "Start the new run")
 	await[bool](p, `document.querySelector("h1") && document.querySelector("h1").textContent != %q`, failed)
-	p.see(".wait", "")
-	if p.count(".wait textarea") > 0 {
-		p.fill(".wait textarea", "PostgreSQL")
-		p.click(".wait button", "Answer")
-	}
+	p.fill(".wait textarea", "SQLite")
+	p.click(".wait button", "Answer")
+	p.see(".wait", "Use SQLite?")
 	p.click(".wait button", "Approve")
 	p.see(step("hang", "Running"), "")
 	p.click(".heading button", "Cancel run")
@@ -133,4 +138,32 @@ func TestAModelsTextLoadsAndRunsNothing(t *testing.T) {
 	if n := p.count(".markdown :is(img, script, a:not([href^=http]))"); n > 0 {
 		t.Errorf("the output made %d elements that load or run something", n)
 	}
+}
+
+func TestABudgetIsRaisedAndAQuotaShowsItsHeadroom(t *testing.T) {
+	d := newDesk(t)
+	config := d.write("config.yaml", `apiVersion: baton.dev/v1alpha1
+kind: SpendQuota
+metadata: {name: laptop}
+spec: {usd: 25, period: Month, concurrentRuns: 4}
+---
+apiVersion: baton.dev/v1alpha1
+kind: ModelProvider
+metadata: {name: scripted}
+spec: {aliases: {default: small}, script: "default: {text: OK, usage: {input: 100000, output: 0}}"}
+`)
+	d.baton(3, "run", "--config", config, d.flow("thrifty", `
+budget: {usd: 2, whenLow: {at: 10, action: Ask}}
+steps: [{name: one, prompt: Go.}, {name: two, prompt: Go on.}]`))
+	p := d.open("--config", config)
+	p.click("nav a", "Spend")
+	p.see(".quota", "$24.70 left of $25.00 a month")
+	p.look("quota")
+
+	p.click("nav a", "Runs")
+	p.click(".run-list a", "thrifty")
+	p.fill(".wait input", "12.5")
+	p.click(".wait button", "Go on")
+	p.see(".heading .badge", "Succeeded")
+	p.see(".stat", "$0.60of $12.50")
 }

@@ -39,7 +39,7 @@ export class FilePane {
           button([icon("download"), "Download"], () => { download(name, text); editor.unsaved = false; }, { id: "download", class: "primary", disabled }))),
       h("div.verdict", null, notice(editor.error || this.#error), this.#verdict(name),
         problemList([...editor.problems, ...(problems ?? [])], placeLink)),
-      text ? h("pre.source", { id: "source", tabindex: 0 }, highlight(text))
+      text ? h("pre.source", { id: "source", tabindex: 0 }, text.split(/(?<=\n)/).map(line))
         : editor.verdict && (problems?.length ? empty("arcturn cannot say this workflow", "Baton YAML can.") : empty("Not available yet", "Correct the errors first.")));
   }
 
@@ -74,10 +74,11 @@ function placeLink(problem) {
 }
 
 /**
- * Colours keys, stage numbers, roles and placeholders. The text stays as it is.
+ * Colours keys, stage numbers, roles and placeholders, and indents what wraps. The text stays as it is.
  * @param {string} text
  */
-function highlight(text) {
-  return text.split(/(\$?\{\{[^{}\n]*\}\}|^[ -]*[\w./-]+:(?= |$)|^\d+\.(?= |$)|(?<= )@[\w-]+)/m).map((part, i) =>
-    i % 2 ? h("span", { class: /^[${@]/.test(part) ? "placeholder" : "key" }, part) : part);
+function line(text) {
+  const parts = text.split(/(\$?\{\{[^{}]*\}\}|^[ -]*[\w./-]+:(?=\s)|^\d+\.(?=\s)|(?<= )@[\w-]+)/);
+  return h("span", { style: { "--hang": `${text.search(/[^ -]/) + 2}ch` } },
+    parts.map((part, i) => (i % 2 ? h("span", { class: /^[${@]/.test(part) ? "placeholder" : "key" }, part) : part)));
 }

@@ -48,7 +48,7 @@ export function duration(milliseconds) {
  */
 export const elapsed = (start, end) => (start ? duration((end ? Date.parse(end) : Date.now()) - Date.parse(start)) : "–");
 
-const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+const relative = new Intl.RelativeTimeFormat("en");
 
 /** @param {string} time */
 export function fromNow(time) {

@@ -12,6 +12,7 @@ const paths = {
   Cancelled: `${ring}M3.6 12.4l8.8-8.8`,
   Skipped: `${ring}M5.5 8h5`,
   warning: "M8 2.25 14.25 13.25H1.75ZM8 6.5v3M8 11.4v.1",
+  note: `${ring}M8 7.5V11M8 5.1v.1`,
   theme: `${ring}M8 1.75v12.5M8 5h5.4M8 8h6.2M8 11h5.4`,
   up: "M8 13V3M4 7l4-4 4 4",
   down: "M8 3v10M4 9l4 4 4-4",

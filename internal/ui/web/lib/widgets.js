@@ -47,7 +47,7 @@ export const choices = (label, options, chosen, choose, extra) =>
  * @param {"Failed" | "Waiting" | "Pending"} [tone]
  */
 export const notice = (text, tone = "Failed") =>
-  text && h("p.notice", { "data-phase": tone, role: tone === "Failed" ? "alert" : "status" }, icon("warning"), h("span", null, sentence(text)));
+  text && h("p.notice", { "data-phase": tone, role: tone === "Failed" ? "alert" : "status" }, icon(tone === "Pending" ? "note" : "warning"), h("span", null, sentence(text)));
 
 /**
  * A bar that is filled by shares from 0 to 1, each in the colour of a phase.

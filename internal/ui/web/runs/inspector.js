@@ -82,7 +82,7 @@ export class Inspector {
    */
   #panes(step, attempt, ref, result, phase) {
     /** @type {(part: "output" | "prompt" | "patch", view: Child) => Child} */
-    const excerpt = (part, view) => [view, result?.[part].cut && h("p.cut", null, "Only the start is shown. ", button("Download all of it", () => this.#save(`${ref}/${part}`)))];
+    const excerpt = (part, view) => [view, result?.[part].cut && this.#rest(`${ref}/${part}`)];
     /** @type {Record<string, () => Child>} */
     const panes = {
       Output: () => {
@@ -99,7 +99,23 @@ export class Inspector {
     }
     if (attempt) panes.Activity = () => activityList(result?.activity ?? this.#story.activity.get(attempt.id) ?? [], attempt);
     if (result?.patch.text) panes.Diff = () => excerpt("patch", diff(result.patch.text));
+    const whole = step && attempt && (step.forEach || step.output) && this.#story.steps.get(step.name)?.output;
+    if (whole) panes["Step's output"] = () => this.#stepOutput(whole);
     return panes;
+  }
+
+  /**
+   * What later steps see, where that is no attempt's own: copies joined, or an output template.
+   * @param {string} ref
+   */
+  #stepOutput(ref) {
+    const { result, error } = this.#story.result(ref);
+    return [notice(error), result && verbatim(result.output.text), result?.output.cut && this.#rest(`${ref}/output`)];
+  }
+
+  /** @param {string} part */
+  #rest(part) {
+    return h("p.cut", null, "Only the start is shown. ", button("Download all of it", () => this.#save(part)));
   }
 
   /** @param {Attempt} attempt */

@@ -2,7 +2,7 @@
 
 import { repeat } from "../lib/api.js";
 import { drawer, h } from "../lib/dom.js";
-import { cost, dollars, elapsed, fromNow, isFinal, number, short } from "../lib/format.js";
+import { cost, count, dollars, elapsed, fromNow, isFinal, number, short } from "../lib/format.js";
 import { badge, choices, empty, meter, notice, stat, toneOf } from "../lib/widgets.js";
 import { Controls } from "./controls.js";
 import { diagram } from "./diagram.js";
@@ -62,7 +62,7 @@ function figures({ spend = {}, progress, startedAt, finishedAt }) {
     stat("Spend", cost(spend), usd !== undefined && `of ${dollars(usd)}`, against(spend.usd, usd)),
     stat("Tokens", short(spend.tokens), tokens !== undefined && `of ${short(tokens)}`, against(spend.tokens, tokens)),
     stat("Time", elapsed(startedAt, finishedAt), progress && `${progress} steps`),
-    stat("Model calls", number(spend.calls), `${number(spend.toolCalls)} to tools`));
+    stat("Model calls", number(spend.calls), count(spend.toolCalls ?? 0, "tool call")));
 }
 
 /**

@@ -1,0 +1,104 @@
+//go:build browser
+
+package browser
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/records"
+	"baton.dev/baton/internal/ui"
+)
+
+// archive is a Backend with one run that has ended. Making its attempts for real would take minutes.
+type archive struct {
+	ui.Run
+	object *v1.WorkflowRun
+	stored map[v1.Ref][]byte
+}
+
+func (a *archive) Runs(_ context.Context, place ui.Place) ([]ui.Run, error) {
+	return map[ui.Place][]ui.Run{ui.Local: {a}}[place], nil
+}
+
+func (a *archive) Quotas(context.Context, ui.Place) ([]v1.SpendQuota, error) { return nil, nil }
+func (a *archive) Open(context.Context, string, string) (ui.Run, error)      { return a, nil }
+func (a *archive) Object() *v1.WorkflowRun                                   { return a.object }
+func (a *archive) Records() records.Store                                    { return a }
+func (a *archive) Get(_ context.Context, ref v1.Ref) ([]byte, error)         { return a.stored[ref], nil }
+func (a *archive) Put(context.Context, v1.Ref, []byte) error                 { return records.ErrExists }
+
+func (a *archive) Watch(_ context.Context, changed func(*v1.WorkflowRun), _ func(protocol.Activity)) error {
+	changed(a.object)
+	return nil
+}
+
+func (d *desk) largestFanOut(failing int32) *archive {
+	a := &archive{stored: map[v1.Ref][]byte{}}
+	store := func(record *records.Record) v1.Ref {
+		encoded, err := records.Encode(record)
+		d.must(err)
+		a.stored[encoded.Ref] = encoded.Data
+		return encoded.Ref
+	}
+	spec := v1.WorkflowSpec{Steps: []v1.Step{{Name: "each", Run: "echo {{item}}", ForEach: &v1.ForEach{Items: "lists.range(10000)"}}}}
+	p, problems := plan.Compile("wide", spec, plan.Options{Run: &plan.RunRequest{Name: "wide"}})
+	if p == nil {
+		d.Fatal(problems)
+	}
+	pinned, err := p.Pin()
+	d.must(err)
+
+	start := time.Now().Add(-time.Hour)
+	second := func(n int32) time.Time { return start.Add(time.Duration(n) * time.Second) }
+	for i := range int32(plan.MaxItems) {
+		attempt := &records.Attempt{ID: i + 1, Step: "each", Path: fmt.Sprintf("each[%d]", i), Try: 1, Started: second(i / 16), Finished: second(i/16 + 1)}
+		if attempt.Output = fmt.Sprint("item ", i); i == failing {
+			attempt.Failure = &v1.Cause{Reason: v1.ReasonCommandFailed, Message: "exit status 1"}
+		}
+		store(&records.Record{Attempt: attempt})
+	}
+	a.object = &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Name: "wide", CreationTimestamp: metav1.NewTime(start)}, Status: v1.WorkflowRunStatus{
+		Phase: v1.PhaseFailed, StartedAt: new(metav1.NewMicroTime(start)), FinishedAt: new(metav1.NewMicroTime(second(plan.MaxItems / 16))),
+		Steps: []v1.StepStatus{{Name: "each", Phase: v1.PhaseFailed, FanOut: &v1.FanOut{Total: plan.MaxItems, Succeeded: plan.MaxItems - 1, Failed: 1}}},
+		State: v1.State{Plan: store(&records.Record{Plan: pinned}), Attempts: plan.MaxItems},
+	}}
+	return a
+}
+
+func TestThePageDoesNotGrowWithAFanOut(t *testing.T) {
+	d := newDesk(t)
+	server := httptest.NewServer(ui.Handler(ui.Config{Backend: d.largestFanOut(4321), Token: "token", Now: time.Now}))
+	t.Cleanup(server.Close)
+	p := d.visit(server.URL + "/#token=token")
+	p.see(".run-list a", "wide")
+	began := time.Now()
+	p.click(".run-list a", "wide")
+	p.see(".pager", "4,322 of 10,000")
+	t.Logf("all attempts were shown after %v", time.Since(began))
+	p.see(".fan", "9,999 of 10,000 succeeded, 1 failed")
+	p.see(".verbatim", "item 4321")
+	p.look("fan-out")
+	inDiagram := p.count("*")
+
+	p.click(".choices button", "Timeline")
+	p.click(".row", "each[0]")
+	p.do(chromedp.KeyEvent(kb.End))
+	p.see(".row", "each[9999]")
+	p.see(".verbatim", "item 9999")
+	p.click(".pager button", "Next failure")
+	p.see(".verbatim", "item 4321")
+	if most := max(inDiagram, p.count("*")); most > 1000 {
+		t.Errorf("the page has %d elements", most)
+	}
+}

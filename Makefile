@@ -70,7 +70,7 @@ generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. N
 
 .PHONY: docs
 docs: $(CRD_REF_DOCS) $(HELM_DOCS) ## Regenerate the API, command line and chart references.
-	$(CRD_REF_DOCS) --log-level ERROR --source-path api --max-depth 100 --config hack/docs/api.yaml \
+	$(CRD_REF_DOCS) --log-level ERROR --source-path api --max-depth 20 --config hack/docs/api.yaml \
 		--renderer markdown --output-path docs/reference/api.md
 	go run ./hack/docs >docs/reference/cli.md
 	$(HELM_DOCS) --log-level warning --chart-search-root charts/baton --sort-values-order file \

@@ -2,6 +2,15 @@ package v1alpha1
 
 import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+// Jump moves to another step of the same list.
+type Jump struct {
+	// when is a CEL condition. Unset, the jump is always taken.
+	// +optional
+	When string `json:"when,omitempty"`
+	// goto is the name of a sibling, or $end.
+	Goto string `json:"goto"`
+}
+
 // Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
 // in: when, approval, forEach, loop, the work itself, output, failWhen, next.
 type Step struct {
@@ -34,7 +43,7 @@ type Step struct {
 	// +optional
 	MaxTransitions int32 `json:"maxTransitions,omitempty"`
 
-	// role names the AgentRole. A run step takes only its Pod settings.
+	// role names the AgentRole. A run step takes only its Pod settings and its budget.
 	// +optional
 	Role string `json:"role,omitempty"`
 	// model is provider:id, provider/id or an alias. Unset, it is the role's, then that of
@@ -190,15 +199,6 @@ const (
 
 // End is the target of a jump that ends the enclosing list.
 const End = "$end"
-
-// Jump moves to another step of the same list.
-type Jump struct {
-	// when is a CEL condition. Unset, the jump is always taken.
-	// +optional
-	When string `json:"when,omitempty"`
-	// goto is the name of a sibling, or $end.
-	Goto string `json:"goto"`
-}
 
 // Approval is a wait for a person.
 type Approval struct {

@@ -1,4 +1,5 @@
 # Settings of crd-ref-docs.
+# It loses a type that it first meets below the recursive Step, which is why Jump is declared before that.
 processor:
   ignoreTypes:
   - List$

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -20,7 +21,8 @@ const (
 	// runnerWait is the pause before a Decision is offered again to a run that has no runner yet.
 	runnerWait = time.Second
 	// decideTime keeps one run that cannot write from holding up the Decisions of others.
-	decideTime = 15 * time.Second
+	decideTime          = 5 * time.Second
+	concurrentDecisions = 16
 )
 
 // DecisionReconciler brings each Decision to its run, and says what came of it. That a Decision
@@ -95,7 +97,8 @@ func (r *DecisionReconciler) adopt(ctx context.Context, decision *v1.Decision, r
 	return r.Patch(ctx, decision, patch)
 }
 
-// SetupWithManager takes Decisions one at a time, in the order in which they come.
+// SetupWithManager watches Decisions. Of two for one wait, the first to reach the runner counts.
 func (r *DecisionReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).For(&v1.Decision{}).Complete(r)
+	return ctrl.NewControllerManagedBy(mgr).For(&v1.Decision{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentDecisions}).Complete(r)
 }

@@ -34,9 +34,10 @@ func obstaclef(reason v1.Reason, format string, args ...any) *obstacle {
 
 // preparation takes a new run from its spec to its plan.
 type preparation struct {
-	live    client.Client
-	catalog catalog
-	run     *v1.WorkflowRun
+	live     client.Client
+	catalog  catalog
+	webhooks webhooks
+	run      *v1.WorkflowRun
 }
 
 func (p preparation) prepare(ctx context.Context) (prepared, error) {
@@ -71,6 +72,11 @@ func (p preparation) workflow(ctx context.Context) (v1.WorkflowSpec, error) {
 
 func (p preparation) compile(ctx context.Context, spec v1.WorkflowSpec, request *plan.RunRequest) (*plan.Plan, error) {
 	compiled, problems, err := p.catalog.compile(ctx, p.run.Namespace, p.run.WorkflowName(), spec, request)
+	if err == nil && compiled != nil && compiled.Spec.Notify != nil {
+		if problems = p.webhooks.check(ctx, p.run.Namespace, compiled.Spec.Notify); problems != nil {
+			compiled = nil
+		}
+	}
 	if err == nil && compiled == nil {
 		err = &obstacle{verdict: validity(problems)}
 	}

@@ -25,7 +25,8 @@ const resumeRecheck = 5 * time.Second
 
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=patch;delete
 
-// resume prepares a run that goes on from another. Nothing is taken over until the plan is valid.
+// resume prepares a run that goes on from another. Nothing is taken over until nothing else
+// can keep the run from starting.
 func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *plan.RunRequest) (_ prepared, err error) {
 	from := p.run.Spec.ResumeFrom
 	defer func() {
@@ -46,6 +47,12 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 	if err != nil {
 		return prepared{}, err
 	}
+	var volume corev1.PersistentVolumeClaim
+	if name := request.Workspace.ClaimName; name != "" {
+		if err := p.live.Get(ctx, client.ObjectKey{Namespace: old.Namespace, Name: name}, &volume); err != nil {
+			return prepared{}, err
+		}
+	}
 	heir := fmt.Sprintf("%s (%s)", p.run.Name, p.run.UID)
 	inheritance, err := ended.Resume(ctx, heir, kube.Records{Client: p.live, Run: p.run}, from.Step)
 	if err != nil {
@@ -53,7 +60,7 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 	}
 	// The copies are most of the old run's records, and never more.
 	p.run.Status.Records.Bytes = old.Status.Records.Bytes
-	return prepared{plan: compiled, inheritance: inheritance}, p.takeVolume(ctx, old, request.Workspace.ClaimName)
+	return prepared{plan: compiled, inheritance: inheritance}, p.takeVolume(ctx, old, &volume)
 }
 
 // predecessor reads the run to resume, once nothing of it is at work any more.
@@ -92,15 +99,11 @@ func sameVolume(old *v1.WorkflowRun, had, asked *v1.Workspace) *v1.Workspace {
 }
 
 // takeVolume makes the new run the owner of a volume that the old one owned.
-func (p preparation) takeVolume(ctx context.Context, old *v1.WorkflowRun, name string) error {
-	if name == "" {
+func (p preparation) takeVolume(ctx context.Context, old *v1.WorkflowRun, claim *corev1.PersistentVolumeClaim) error {
+	if !metav1.IsControlledBy(claim, old) {
 		return nil
-	}
-	var claim corev1.PersistentVolumeClaim
-	if err := p.live.Get(ctx, client.ObjectKey{Namespace: old.Namespace, Name: name}, &claim); err != nil || !metav1.IsControlledBy(&claim, old) {
-		return err
 	}
 	patch, child := client.MergeFrom(claim.DeepCopy()), kube.ChildMeta(p.run, "")
 	claim.Labels, claim.OwnerReferences = child.Labels, child.OwnerReferences
-	return p.live.Patch(ctx, &claim, patch)
+	return p.live.Patch(ctx, claim, patch)
 }

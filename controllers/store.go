@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -93,10 +95,18 @@ func (s *store) Save(ctx context.Context, status *v1.WorkflowRunStatus) error {
 		}
 		if apierrors.IsNotFound(err) {
 			return runner.ErrSuperseded
+		} else if tooLarge(err) {
+			return fmt.Errorf("%w: %w", runner.ErrTooLarge, err)
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// tooLarge also goes by the wording, since the API server passes etcd's own refusals on as they are.
+func tooLarge(err error) bool {
+	return apierrors.IsRequestEntityTooLargeError(err) ||
+		(err != nil && (strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "larger than max")))
 }
 
 // write sends no spec, which the status subresource would ignore.

@@ -19,6 +19,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/kube"
 	"baton.dev/baton/internal/metrics"
+	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/records"
 	"baton.dev/baton/internal/runner"
 )
@@ -77,16 +78,13 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	if run.Spec.Cancel {
 		return ctrl.Result{}, r.end(ctx, run, v1.PhaseCancelled, v1.ReasonCancelled, "the run was cancelled")
 	}
-	prepared, err := preparation{live: r.live, catalog: r.catalog, run: run}.prepare(ctx)
+	prepared, err := preparation{live: r.live, catalog: r.catalog, webhooks: r.webhooks, run: run}.prepare(ctx)
 	if held, ok := errors.AsType[*obstacle](err); ok {
 		return ctrl.Result{RequeueAfter: held.recheck}, r.report(ctx, run, v1.PhasePending, held.verdict)
 	} else if err != nil {
 		return ctrl.Result{}, err
 	}
 	if notify := prepared.plan.Spec.Notify; notify != nil {
-		if problems := r.webhooks.check(ctx, run.Namespace, notify); problems != nil {
-			return ctrl.Result{}, r.report(ctx, run, v1.PhasePending, validity(problems))
-		}
 		// In the status it is pinned as the plan is, and outlasts the plan's record.
 		run.Status.Notification = &v1.Notification{Notify: *notify}
 	}
@@ -96,11 +94,13 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 func (r *WorkflowRunReconciler) takeOver(ctx context.Context, run *v1.WorkflowRun) error {
 	pinned, err := runner.LoadPlan(ctx, kube.Records{Client: r.live, Run: run}, &run.Status)
 	switch {
-	case errors.Is(err, runner.ErrNewer):
+	case errors.Is(err, v1.ErrNewer):
 		ctrl.LoggerFrom(ctx).Info("Leaving alone a run that a newer version started")
 		return nil
 	case errors.Is(err, records.ErrNotFound):
 		return r.end(ctx, run, v1.PhaseFailed, v1.ReasonRecordLost, "the record of the run's plan has been deleted")
+	case errors.Is(err, plan.ErrInvalid):
+		return r.end(ctx, run, v1.PhaseFailed, v1.ReasonInvalid, err.Error())
 	case err != nil:
 		return err
 	}

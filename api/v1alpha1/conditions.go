@@ -69,6 +69,7 @@ const (
 	ReasonTooFewSuccesses  Reason = "TooFewSuccesses"
 	ReasonFailWhen         Reason = "FailWhen"
 	ReasonExpressionError  Reason = "ExpressionError"
+	ReasonInternalError    Reason = "InternalError"
 	ReasonRecordLost       Reason = "RecordLost"
 	ReasonLimitExceeded    Reason = "LimitExceeded"
 )

@@ -1,9 +1,16 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // StateVersion is the layout of State that this build writes.
 const StateVersion = 1
+
+// ErrNewer is wrapped when a state, a plan or a record has a later layout than this build reads.
+var ErrNewer = errors.New("it was written by a newer version of Baton")
 
 // State is the engine's part of a run's status: the tree of live work.
 type State struct {
@@ -22,9 +29,11 @@ type State struct {
 	// Reusable names the record that lists the ones whose results can stand.
 	Inherited int32 `json:"inherited,omitempty"`
 	Reusable  Ref   `json:"reusable,omitempty"`
+	// Answered names the latest answer to a question, from which the earlier ones can be found.
+	Answered Ref `json:"answered,omitempty"`
 	// Serial is the latest id given to a wait or a budget.
 	Serial int32 `json:"serial,omitempty"`
-	// Visits counts the steps entered, so that a run of skipped steps ends too.
+	// Visits counts the steps entered and the leaves begun, so that a run which makes no attempts ends too.
 	Visits int32 `json:"visits,omitempty"`
 	// Hold keeps new attempts from starting.
 	Hold *Cause `json:"hold,omitempty"`

@@ -1,7 +1,7 @@
 // Command crds finishes the CRDs that controller-gen wrote, and derives a JSON Schema for editors.
 //
-// It adds the two things that markers cannot express: steps that nest, and a spec that is
-// immutable but for a few fields.
+// It adds what markers cannot express: steps that nest, numbers that fit their Go types, and a
+// spec that is immutable but for a few fields.
 package main
 
 import (
@@ -59,6 +59,7 @@ func run(dir, editorFile string) error {
 func root(def *crd) *schema { return def.Spec.Versions[0].Schema.OpenAPIV3Schema }
 
 func finish(def *crd) {
+	edit(root(def), func(spec *schema) { walk(spec, boundNumber) }, "spec")
 	switch def.Spec.Names.Kind {
 	case "Workflow":
 		edit(root(def), unrollSteps, "spec")

@@ -4,8 +4,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// stepLevels is how deep steps may nest. The level below stays opaque, so that the operator can
-// refuse it by name instead of the API server dropping it.
+// stepLevels is how deep steps may nest. The schema refuses a level below that, where anything
+// could stand: one object that the operator cannot decode would stop its watch on the whole kind.
 const stepLevels = 4
 
 // unrollSteps nests copies of a workflow's step schema, since a CRD cannot refer to itself.
@@ -19,6 +19,10 @@ func unrollSteps(workflow *schema) {
 		edit(step, listOf(member), "steps")
 		step = member
 	}
+	edit(step, func(members *schema) {
+		listOf(&schema{Type: "object", XPreserveUnknownFields: new(true)})(members)
+		members.MaxItems = new(int64(0))
+	}, "steps")
 }
 
 // listOf turns an opaque property into a list.

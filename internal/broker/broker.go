@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
 
 	"baton.dev/baton/internal/gateway"
 	"baton.dev/baton/internal/protocol"
@@ -43,6 +44,8 @@ var errNotYet = errors.New("the run is not being driven here yet")
 // Broker routes agents to the runs that have been added to it.
 type Broker struct {
 	config Config
+	// room bounds the bytes of the large results that are on their way into records.
+	room *semaphore.Weighted
 
 	mu   sync.RWMutex
 	runs map[string]Run
@@ -50,7 +53,7 @@ type Broker struct {
 
 // New makes a broker with no runs.
 func New(config Config) *Broker {
-	return &Broker{config: config, runs: map[string]Run{}}
+	return &Broker{config: config, room: semaphore.NewWeighted(protocol.MaxResult), runs: map[string]Run{}}
 }
 
 // Add serves a run's agents until remove is called.

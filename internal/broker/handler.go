@@ -22,6 +22,8 @@ const (
 	// bodyTime bounds how long a request's body may take to arrive.
 	bodyTime = 2 * time.Minute
 	maxClaim = 4 << 10
+	// smallResult is the size up to which a result never waits behind larger ones.
+	smallResult = 256 << 10
 )
 
 var errMalformed = errors.New("the request is malformed")
@@ -75,6 +77,15 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	if err := run.Admits(ctx, token.Key()); err != nil {
 		return err
 	}
+	if size := request.ContentLength; size < 0 || size > smallResult {
+		if size < 0 || size > protocol.MaxResult {
+			size = protocol.MaxResult
+		}
+		if err := b.room.Acquire(ctx, size); err != nil {
+			return err
+		}
+		defer b.room.Release(size)
+	}
 	var result protocol.Result
 	err = decode(w, request, protocol.MaxResult, &result)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
@@ -90,6 +101,9 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 			failure.Reason = v1.ReasonAgentFailed
 		}
 	}
+	// The runner keeps the result, and the agent asks again.
+	ctx, cancel := context.WithTimeout(ctx, claimWait)
+	defer cancel()
 	if err := run.Finish(ctx, token.Key(), result); err != nil {
 		return err
 	}

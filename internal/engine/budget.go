@@ -16,10 +16,8 @@ func (t *transition) charge(n *node, total v1.Usage) {
 	n.Leaf.Attempt.Usage = total
 	t.status.Spend.Usage = t.status.Spend.Plus(added)
 	t.tally(n, func(tally *v1.Tally) { tally.Cost = tally.Cost.Plus(added.Amount) })
+	n.spend(added.Amount)
 	for at := range n.outward() {
-		if at.Account != nil {
-			at.Account.Spent = at.Account.Spent.Plus(added.Amount)
-		}
 		if at.Visit != nil && at.parent != nil {
 			summary := t.summary(at.step)
 			summary.Cost = summary.Cost.Plus(added.Amount)
@@ -27,15 +25,24 @@ func (t *transition) charge(n *node, total v1.Usage) {
 	}
 }
 
+// spend counts an amount against the budgets around a leaf.
+func (n *node) spend(amount v1.Amount) {
+	for at := range n.outward() {
+		if at.Account != nil {
+			at.Account.Spent = at.Account.Spent.Plus(amount)
+		}
+	}
+}
+
 // forfeitGrant counts as spent all that was granted. Which step spent it is not known, so every
 // live budget is charged.
-func (t *transition) forfeitGrant() {
+func (t *transition) forfeitGrant(serial int32) {
 	spend := &t.status.Spend
 	lost := spend.Granted.Minus(spend.Amount)
 	spend.Amount = spend.Amount.Plus(lost)
 	spend.Unconfirmed = spend.Unconfirmed.Plus(lost)
 	for n := range t.nodes() {
-		if n.Account != nil {
+		if n.Account != nil && n.Account.ID <= serial {
 			n.Account.Spent = n.Account.Spent.Plus(lost)
 		}
 	}

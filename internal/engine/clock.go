@@ -11,11 +11,12 @@ import (
 // enforceTimeout stops a visit whose time is up.
 func (t *transition) enforceTimeout(n *node) {
 	if n.Visit != nil && n.Visit.Deadline != nil && !t.now.Before(n.Visit.Deadline.Time) {
-		stop(n.Frame, v1.Cause{
-			Reason:  v1.ReasonTimeout,
-			Message: fmt.Sprintf("%s timed out after %s", n.title(), n.step.VisitTimeout),
-		})
+		stop(n.Frame, v1.Cause{Reason: v1.ReasonTimeout, Message: n.timeoutMessage()})
 	}
+}
+
+func (n *node) timeoutMessage() string {
+	return fmt.Sprintf("%s timed out after %s", n.title(), n.step.VisitTimeout)
 }
 
 // runClock pauses a visit's timeout while all inside it waits for a person or a hold.

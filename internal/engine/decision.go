@@ -51,7 +51,9 @@ func (e Decided) apply(t *transition) error {
 	case v1.ActionAnswer:
 		explain(t.summary(n.step), v1.Cause{Message: "answered by " + e.User})
 		t.summary(n.step).Preview = preview(e.Message)
-		t.succeed(n, t.add(&records.Record{Text: &records.Text{Value: e.Message, From: n.Leaf.Earlier}}))
+		answer := &records.Text{Value: e.Message, From: n.Leaf.Earlier, EarlierAnswer: t.state.Answered}
+		t.state.Answered = t.add(&records.Record{Text: answer})
+		t.succeed(n, t.state.Answered)
 	default:
 		t.decided[n.Frame] = *failure(e.rejection(n.title()))
 	}

@@ -17,7 +17,7 @@ type Desired struct {
 	Ready, Running []Task
 	// Ahead is the workers that will be needed when the running tasks end.
 	Ahead Demand
-	// Wake is when a Tick will next change something, or zero.
+	// Wake is when a Tick will next change something, or zero. It may have passed.
 	Wake time.Time
 }
 
@@ -64,6 +64,10 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 			desired.Running = append(desired.Running, t.task(n))
 		case n.Leaf != nil:
 			wake(n.Leaf.NotBefore)
+		case n.isDeferred():
+			if t.state.Hold == nil {
+				wake(status.StartedAt)
+			}
 		case n.Visit != nil && n.Stop == nil:
 			wake(n.Visit.Deadline)
 		}

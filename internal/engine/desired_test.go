@@ -82,7 +82,7 @@ func TestRecoveryForfeitsTheGrant(t *testing.T) {
 	run, _ := running(t, `steps: [{name: a, prompt: a, budget: {usd: 5}}]`)
 	g.Expect(run.Apply(engine.Metered{Attempt: 1, Usage: v1.Usage{Amount: v1.Amount{USD: v1.Dollar}}})).To(Succeed())
 	run.Status.Spend.Granted.USD = 3 * v1.Dollar
-	g.Expect(run.Apply(engine.Recovered{})).To(Succeed())
+	g.Expect(run.Apply(engine.Recovered{Serial: run.Status.State.Serial})).To(Succeed())
 	g.Expect(run.Status.Spend).To(And(HaveField("USD", 3*v1.Dollar), HaveField("Unconfirmed.USD", 2*v1.Dollar)))
 	g.Expect(run.Engine.Desired(&run.Status).Running[0].Budgets).To(ConsistOf(HaveField("Spent.USD", 3*v1.Dollar)))
 }

@@ -19,6 +19,9 @@ type Records interface {
 	Read(ref v1.Ref) (*records.Record, error)
 	// Add names a new value, which can be read at once. It must be stored before the status is.
 	Add(record *records.Record) (v1.Ref, error)
+	// Full says that no more values should be added until those so far are stored. The engine then
+	// enters no further step, and asks for a Tick at once.
+	Full() bool
 }
 
 // Engine runs one plan.
@@ -55,6 +58,8 @@ type transition struct {
 	decided map[*v1.Frame]result
 	// branches counts the lines of work that are live at once.
 	branches int
+	// entered counts the steps entered.
+	entered int
 	// positions finds a step's entry in status.Steps.
 	positions map[string]int
 	// err is the first failure of Records. It aborts the transition, whatever a step made of it.

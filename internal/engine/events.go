@@ -118,10 +118,13 @@ func (e Finished) apply(t *transition) error {
 
 // Recovered says that the writer before this one is gone. Whatever it was allowed to spend and
 // did not account for counts as spent.
-type Recovered struct{}
+type Recovered struct {
+	// Serial is that of the state which it stored. It can have spent under no later budget.
+	Serial int32
+}
 
-func (Recovered) apply(t *transition) error {
-	t.forfeitGrant()
+func (e Recovered) apply(t *transition) error {
+	t.forfeitGrant(e.Serial)
 	return nil
 }
 

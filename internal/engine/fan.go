@@ -13,6 +13,8 @@ import (
 const (
 	// maxBranches bounds the work in flight, and with it the size of the status.
 	maxBranches = 256
+	// maxOutcomes does so too where each copy keeps the outcomes of many steps.
+	maxOutcomes = 2048
 	// defaultCopies is how many forEach copies run at once.
 	defaultCopies = 16
 	// partsInStatus is how many outputs a fan lists before it moves them into a record.
@@ -121,11 +123,21 @@ func (t *transition) hasRoom(n *node) bool {
 	if len(n.Children) == 0 {
 		return true
 	}
-	if t.branches >= maxBranches || n.full() {
+	if n.full() || t.branches >= maxBranches || (n.isForEach() && t.branches*observedIn(n.step) > maxOutcomes) {
 		return false
 	}
 	group := n.parent.parent
 	return !n.isForEach() || group == nil || !group.isParallel() || !group.full()
+}
+
+func observedIn(step *plan.Step) (observed int) {
+	for _, member := range step.Children {
+		observed += observedIn(member)
+	}
+	if step.Observed {
+		observed++
+	}
+	return observed
 }
 
 func (n *node) full() bool {

@@ -19,6 +19,9 @@ func (t *transition) advanceLeaf(n *node) *result {
 				return ended
 			}
 		}
+		if ended := t.countVisit(); ended != nil {
+			return ended
+		}
 		summary := t.summary(n.step)
 		summary.Runs++
 		leaf.Nth = summary.Runs

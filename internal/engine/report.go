@@ -69,7 +69,7 @@ func (t *transition) reportFrame(n *node, seen *survey) (active bool) {
 		active = t.reportFrame(n.child(frame), seen) || active
 	}
 	delay := t.delay(n)
-	if n.Leaf != nil {
+	if n.Leaf != nil || n.isDeferred() {
 		active = delay == nil || delay.Reason == v1.ReasonBackOff || delay.Reason == v1.ReasonPodNotStarted
 		if delay == nil {
 			seen.running = append(seen.running, n.Path)
@@ -97,6 +97,8 @@ func (t *transition) delay(n *node) *v1.Cause {
 	switch leaf := n.Leaf; {
 	case n.Wait != 0:
 		return t.describeWait(n.Wait)
+	case n.isDeferred():
+		return t.state.Hold
 	case leaf == nil || leaf.Attempt != nil:
 		return nil
 	case leaf.Nth == 0:

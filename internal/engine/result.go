@@ -26,7 +26,7 @@ func failure(cause v1.Cause) *result {
 }
 
 func failuref(reason v1.Reason, format string, args ...any) *result {
-	return failure(v1.Cause{Reason: reason, Message: fmt.Sprintf(format, args...)})
+	return failure(v1.Cause{Reason: reason, Message: clip(fmt.Sprintf(format, args...), messageLength)})
 }
 
 // fatalf fails the whole run, whatever its steps say about errors.

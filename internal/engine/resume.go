@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/records"
@@ -14,32 +16,39 @@ type Inheritance struct {
 	Attempts int32
 	// Reusable names the record of the attempts whose results can stand.
 	Reusable v1.Ref
+	Answered v1.Ref
 	Spend    v1.Spend
 }
 
 func (t *transition) inherit(from Inheritance) {
 	t.state.Attempts, t.state.Inherited, t.state.Reusable = from.Attempts, from.Attempts, from.Reusable
+	t.state.Answered = from.Answered
 	t.status.Spend = from.Spend
 	t.status.Spend.Inherited, t.status.Spend.Granted = from.Spend.Amount, v1.Amount{}
 }
 
 // unfinished are the failures that say nothing of a step's own work.
-var unfinished = []v1.Reason{v1.ReasonCancelled, v1.ReasonInterrupted, v1.ReasonQuota, v1.ReasonBudgetExceeded}
+var unfinished = []v1.Reason{v1.ReasonInterrupted, v1.ReasonQuota, v1.ReasonBudgetExceeded}
 
 // Stands reports whether a run that resumes an ended one may use a leaf's last attempt again. A
 // failure stands if the run went on past it, since what followed depends on it. redo names a step
 // whose attempts do not stand.
 func Stands(ended *v1.WorkflowRunStatus, step *plan.Step, attempt *records.Attempt, redo string) bool {
-	tolerated := false
+	tolerated, passed := false, false
 	for at := step; at != nil && at.Parent != nil; at = at.Parent {
 		if at.Name == redo {
 			return false
 		}
-		// A leaf's own success, in another pass or copy, excuses a failure only in a fan-out.
-		tolerated = tolerated || at.Spec.ContinueOnError || (at != step || at.Items != nil) &&
-			slices.ContainsFunc(ended.Steps, func(s v1.StepStatus) bool { return s.Name == at.Name && s.Phase == v1.PhaseSucceeded })
+		succeeded := slices.ContainsFunc(ended.Steps, func(s v1.StepStatus) bool { return s.Name == at.Name && s.Phase == v1.PhaseSucceeded })
+		if at.Items != nil {
+			// The status shows only the copy that ended last, which says nothing of the others.
+			passed = succeeded
+		} else {
+			passed = passed || (succeeded && at != step)
+		}
+		tolerated = tolerated || at.Spec.ContinueOnError
 	}
-	return attempt.Failure == nil || (tolerated && !slices.Contains(unfinished, attempt.Failure.Reason))
+	return attempt.Failure == nil || ((tolerated || passed) && !slices.Contains(unfinished, attempt.Failure.Reason))
 }
 
 // reusable finds the inherited attempt that did a leaf's work already. Since a fingerprint covers
@@ -52,15 +61,33 @@ func (t *transition) reusable(n *node) *records.Attempt {
 	if err != nil {
 		return nil
 	}
-	id, found := index.Reusable[t.render(n).Fingerprint]
+	id, found := index.Reusable.Attempts[t.render(n).Fingerprint]
 	if !found {
 		return nil
 	}
 	record, err := t.read(records.AttemptRef(id))
-	if err != nil {
+	if err != nil || (wasStopped(record.Attempt) && n.timedOut(record.Attempt) == nil) {
 		return nil
 	}
 	return record.Attempt
+}
+
+func wasStopped(attempt *records.Attempt) bool {
+	return attempt.Failure != nil && attempt.Failure.Reason == v1.ReasonCancelled
+}
+
+// timedOut finds the visit whose timeout stopped an attempt, if that timeout is still the same and
+// is tolerated. What followed depends on its running out again.
+func (n *node) timedOut(attempt *records.Attempt) (visit *node) {
+	for at := range n.outward() {
+		if at.Visit != nil && at.timeoutMessage() == attempt.Failure.Message {
+			visit = at
+		}
+		if visit != nil && at.step.Spec.ContinueOnError {
+			return visit
+		}
+	}
+	return nil
 }
 
 func (t *transition) reuse(n *node, attempt *records.Attempt) *result {
@@ -69,16 +96,34 @@ func (t *transition) reuse(n *node, attempt *records.Attempt) *result {
 		tally.Attempts += attempt.Try
 		tally.Cost = tally.Cost.Plus(attempt.Usage.Amount)
 	})
-	if attempt.Failure != nil {
+	n.spend(attempt.Usage.Amount)
+	explain(t.summary(n.step), v1.Cause{Message: "reused"})
+	switch answer := t.inheritedAnswer(attempt); {
+	case wasStopped(attempt):
+		// The next event ends the visit, when all that had ended inside it has been reused.
+		visit := n.timedOut(attempt).Visit
+		visit.Deadline, visit.Left = new(metav1.NewMicroTime(t.now)), nil
+		n.Leaf.NotBefore = new(metav1.NewMicroTime(t.now.Add(longestBackOff)))
+	case attempt.Failure != nil:
 		t.giveUp(n, *attempt.Failure, attempt.Try, attempt.ID)
-	} else {
-		explain(t.summary(n.step), v1.Cause{Message: "reused"})
+	case answer != "":
+		n.scope().After = int64(attempt.ID)
+		t.succeed(n, answer)
+	default:
 		t.accept(n, attempt)
 	}
 	if ended, decided := t.decided[n.Frame]; decided {
 		return &ended
 	}
 	return nil
+}
+
+func (t *transition) inheritedAnswer(asked *records.Attempt) v1.Ref {
+	index, err := t.read(t.state.Reusable)
+	if err != nil {
+		return ""
+	}
+	return index.Reusable.Answers[records.AttemptRef(asked.ID)]
 }
 
 // converge adds a branch's past to that of others, in a way that does not depend on their order.

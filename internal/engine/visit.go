@@ -5,11 +5,16 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/records"
 )
 
-// maxVisits bounds a run whose steps are nearly all skipped, which the limit on attempts does not.
-const maxVisits = 10 * plan.MaxAttempts
+const (
+	// maxVisits bounds a run that makes few attempts, since its steps are skipped or cannot start.
+	maxVisits = 10 * plan.MaxAttempts
+	// visitsPerEvent keeps one transition short, so that a run can always be cancelled.
+	visitsPerEvent = 5000
+)
 
 func visitFrame(group string, step *plan.Step) *v1.Frame {
 	return &v1.Frame{Path: memberPath(group, step.Name), Visit: &v1.VisitFrame{}}
@@ -20,7 +25,10 @@ func (t *transition) advanceVisit(n *node) *result {
 	if n.Wait != 0 {
 		return t.expireApproval(n)
 	}
-	if n.Visit.Since == nil {
+	if n.isDeferred() {
+		if t.entered++; t.entered > visitsPerEvent || t.Records.Full() {
+			return nil
+		}
 		if ended := t.enter(n); ended != nil || n.Wait != 0 {
 			return ended
 		}
@@ -33,9 +41,22 @@ func (t *transition) advanceVisit(n *node) *result {
 	return t.advance(n.only())
 }
 
-func (t *transition) enter(n *node) *result {
+// isDeferred reports whether n is a visit that has not been entered.
+func (n *node) isDeferred() bool {
+	return n.Visit != nil && n.Visit.Since == nil && n.Wait == 0 && n.Stop == nil
+}
+
+// countVisit returns a failure once there have been too many.
+func (t *transition) countVisit() *result {
 	if t.state.Visits++; t.state.Visits > maxVisits {
 		return fatalf(v1.ReasonLimitExceeded, "the run passed the limit of %d visits to steps", maxVisits)
+	}
+	return nil
+}
+
+func (t *transition) enter(n *node) *result {
+	if ended := t.countVisit(); ended != nil {
+		return ended
 	}
 	if n.step.When != nil {
 		wanted, err := n.step.When.Bool(t.view(n))
@@ -129,7 +150,11 @@ func (t *transition) conclude(n *node, ended result) *result {
 		if err != nil {
 			return expressionFailure(n, "output", err)
 		}
-		ended = *success(t.add(&records.Record{Text: &records.Text{Value: text.String(), From: ended.latest.Output}}))
+		value := text.String()
+		if len(value) > protocol.MaxOutput {
+			return failuref(v1.ReasonLimitExceeded, "the output of %s is larger than the limit of %d MiB", n.title(), protocol.MaxOutput>>20)
+		}
+		ended = *success(t.add(&records.Record{Text: &records.Text{Value: value, From: ended.latest.Output}}))
 	}
 	if n.step.FailWhen != nil {
 		t.bind(n, ended)

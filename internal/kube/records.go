@@ -47,9 +47,7 @@ func (r Records) Put(ctx context.Context, ref v1.Ref, data []byte) error {
 // Get fetches a record and its chunks.
 func (r Records) Get(ctx context.Context, ref v1.Ref) ([]byte, error) {
 	head, err := r.fetch(ctx, ChildName(r.Run, string(ref)))
-	if apierrors.IsNotFound(err) {
-		return nil, records.ErrNotFound
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var data []byte
@@ -66,6 +64,9 @@ func (r Records) Get(ctx context.Context, ref v1.Ref) ([]byte, error) {
 func (r Records) fetch(ctx context.Context, name string) (v1.RunRecordSpec, error) {
 	var record v1.RunRecord
 	err := r.Client.Get(ctx, client.ObjectKey{Namespace: r.Run.Namespace, Name: name}, &record)
+	if apierrors.IsNotFound(err) {
+		err = records.ErrNotFound
+	}
 	return record.Spec, err
 }
 

@@ -171,7 +171,7 @@ func TestARestoredPlanIsTheSame(t *testing.T) {
 		wantEqual(t, restored.Steps[i].Shape, step.Shape)
 	}
 
-	if _, err := plan.Restore(json.RawMessage(`{"spec": "another layout", "version": 2}`)); !errors.Is(err, plan.ErrNewer) {
+	if _, err := plan.Restore(json.RawMessage(`{"spec": "another layout", "version": 2}`)); !errors.Is(err, v1.ErrNewer) {
 		t.Errorf("a newer plan gives %v", err)
 	}
 	if _, err := plan.Restore(pin[:len(pin)/2]); err == nil {

@@ -14,8 +14,8 @@ import (
 // pinVersion is the layout that Pin writes.
 const pinVersion = 1
 
-// ErrNewer says that a plan was pinned by a later version of Baton.
-var ErrNewer = errors.New("the plan was pinned by a newer version of Baton")
+// ErrInvalid says that a pinned plan does not compile.
+var ErrInvalid = errors.New("the pinned plan is not valid")
 
 // pinned is all that is needed to compile the same plan again.
 type pinned struct {
@@ -61,7 +61,7 @@ func Restore(data json.RawMessage) (*Plan, error) {
 	// A newer layout may not decode, but its version still does.
 	err := json.Unmarshal(data, &pin)
 	if pin.Version > pinVersion {
-		return nil, fmt.Errorf("%w: its version is %d, and this one reads %d", ErrNewer, pin.Version, pinVersion)
+		return nil, fmt.Errorf("the plan cannot be read: %w (layout %d, not %d)", v1.ErrNewer, pin.Version, pinVersion)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the pinned plan: %w", err)
@@ -75,7 +75,7 @@ func Restore(data json.RawMessage) (*Plan, error) {
 	}
 	restored, problems := Compile(pin.Name, pin.Spec, opts)
 	if restored == nil {
-		return nil, fmt.Errorf("the pinned plan is not valid: %s", problems)
+		return nil, fmt.Errorf("%w: %s", ErrInvalid, problems)
 	}
 	return restored, nil
 }

@@ -18,10 +18,10 @@ type Result struct {
 	Patch      string `json:"patch,omitempty"`
 	PatchFiles int32  `json:"patchFiles,omitempty"`
 	// Prompt is the text as it was sent, with facts and files filled in.
-	Prompt       string     `json:"prompt,omitempty"`
-	Conversation *Delta     `json:"conversation,omitempty"`
-	Activity     []Activity `json:"activity,omitempty"`
-	ToolCalls    int64      `json:"toolCalls,omitempty"`
+	Prompt       string `json:"prompt,omitempty"`
+	Conversation *Delta `json:"conversation,omitempty"`
+	Activity     Log    `json:"activity,omitempty"`
+	ToolCalls    int64  `json:"toolCalls,omitempty"`
 }
 
 // Reasons are the failures that an agent may report. The others are for the engine and the ledger
@@ -37,6 +37,20 @@ type Delta struct {
 	// Complete is set when the delta stands for the whole conversation, as after a compaction.
 	Complete bool            `json:"complete,omitempty"`
 	Data     json.RawMessage `json:"data"`
+}
+
+// Log is the end of an attempt's activity.
+type Log []Activity
+
+// maxLog is far above what an agent sends. Decoded, a longer one could take many times its size.
+const maxLog = 1 << 20
+
+// UnmarshalJSON leaves out a log that is too long, since the result matters more.
+func (l *Log) UnmarshalJSON(data []byte) error {
+	if len(data) > maxLog {
+		return nil
+	}
+	return json.Unmarshal(data, (*[]Activity)(l))
 }
 
 // Activity is one short line of what an agent is doing. The agent prints each as a line of JSON

@@ -17,10 +17,9 @@ type Record struct {
 	Text    *Text    `json:"text,omitempty"`
 	Join    *Join    `json:"join,omitempty"`
 	// Items is the list of a forEach.
-	Items []json.RawMessage `json:"items,omitempty"`
-	// Reusable gives, by fingerprint, the attempts of a resumed run whose results can stand.
-	Reusable map[string]int32 `json:"reusable,omitempty"`
-	Plan     json.RawMessage  `json:"plan,omitempty"`
+	Items    []json.RawMessage `json:"items,omitempty"`
+	Reusable *Reusable         `json:"reusable,omitempty"`
+	Plan     json.RawMessage   `json:"plan,omitempty"`
 }
 
 // AttemptRef names the record of an attempt. A result, a loss, a timeout and a cancellation are
@@ -51,6 +50,8 @@ type Text struct {
 	Value string `json:"value"`
 	// From names the output that this one replaces, whose JSON and patch it keeps.
 	From v1.Ref `json:"from,omitempty"`
+	// EarlierAnswer links a run's answers, so that a resume can find them.
+	EarlierAnswer v1.Ref `json:"earlierAnswer,omitempty"`
 }
 
 // Join lists the outputs of copies or members. They are put together only when read.
@@ -65,4 +66,11 @@ type Join struct {
 	// Members are the headings of a parallel group. Copies are headed by Step and a number.
 	Members []string `json:"members,omitempty"`
 	Step    string   `json:"step,omitempty"`
+}
+
+// Reusable is what stands of a run that has been resumed.
+type Reusable struct {
+	// Attempts are by fingerprint, and Answers by the attempt that asked.
+	Attempts map[string]int32  `json:"attempts,omitempty"`
+	Answers  map[v1.Ref]v1.Ref `json:"answers,omitempty"`
 }

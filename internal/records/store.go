@@ -88,7 +88,7 @@ func Load(ctx context.Context, store Store, ref v1.Ref) (record *Record, size in
 		return nil, 0, fmt.Errorf("decoding record %s: %w", ref, err)
 	}
 	if stored.Version > version {
-		return nil, 0, fmt.Errorf("record %s was written by a newer version of Baton", ref)
+		return nil, 0, fmt.Errorf("record %s cannot be read: %w", ref, v1.ErrNewer)
 	}
 	return stored.Record, len(plain), nil
 }

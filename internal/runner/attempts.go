@@ -160,9 +160,14 @@ func (r *Runner) end(ctx context.Context, a *attempt) {
 	if failure := record.Attempt.Failure; failure != nil && failure.Reason == v1.ReasonQuota {
 		r.config.Quotas.Refused(a.tab.Refusal())
 	}
+	encoded, err := records.Encode(record)
+	if err != nil {
+		record.Attempt.Result = protocol.Result{Failure: &v1.Cause{Reason: v1.ReasonAgentFailed, Message: err.Error()}}
+		encoded, _ = records.Encode(record) // Nothing of the agent's is left in it.
+	}
 	var winner *records.Record
-	err := r.persist(ctx, "store a result", func() (err error) {
-		winner, err = r.putFirst(ctx, record)
+	err = r.persist(ctx, "store a result", func() (err error) {
+		winner, err = r.putFirst(ctx, record, encoded)
 		return err
 	})
 	if err != nil {
@@ -179,12 +184,9 @@ func (r *Runner) end(ctx context.Context, a *attempt) {
 }
 
 // putFirst stores a record unless its name is taken, and returns the one that has the name.
-func (r *Runner) putFirst(ctx context.Context, record *records.Record) (*records.Record, error) {
-	encoded, err := records.Encode(record)
-	if err != nil {
-		return nil, err
-	}
-	if err = r.config.Store.Put(ctx, encoded.Ref, encoded.Data); errors.Is(err, records.ErrExists) {
+func (r *Runner) putFirst(ctx context.Context, record *records.Record, encoded records.Encoded) (*records.Record, error) {
+	err := r.config.Store.Put(ctx, encoded.Ref, encoded.Data)
+	if errors.Is(err, records.ErrExists) {
 		record, encoded.Size, err = records.Load(ctx, r.config.Store, encoded.Ref)
 	}
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,22 +25,13 @@ import (
 // A crash between any two of these is made good by the next runner. With open false, no attempt begins.
 func (r *Runner) transition(ctx context.Context, open bool) error {
 	happened := r.takeInbox()
-	var t *draft
-	err := r.persist(ctx, "work out the next state", func() (err error) {
-		t = r.newDraft(ctx)
-		if err = r.prepare(t, happened, open); errors.Is(err, records.ErrNotFound) {
-			happened.stop = &v1.Cause{Reason: v1.ReasonRecordLost, Message: err.Error()}
-		}
-		return err
-	})
+	t, err := r.advance(ctx, &happened, open)
+	if errors.Is(err, ErrTooLarge) {
+		happened.stop = &v1.Cause{Reason: v1.ReasonLimitExceeded, Message: ErrTooLarge.Error()}
+		t, err = r.advance(ctx, &happened, open)
+	}
 	if err != nil {
 		return err
-	}
-
-	if !open || len(happened.flushes) > 0 || !reflect.DeepEqual(t.status, r.status) {
-		if err := r.commit(ctx, t, open); err != nil {
-			return err
-		}
 	}
 
 	r.adopt(t.assignments)
@@ -53,19 +45,44 @@ func (r *Runner) transition(ctx context.Context, open bool) error {
 	return nil
 }
 
-// prepare applies what has happened to a draft.
-func (r *Runner) prepare(t *draft, happened inbox, open bool) error {
-	var events []engine.Event
+// advance works out the next status, and stores it if it differs. What no further try could get
+// past stops the run instead.
+func (r *Runner) advance(ctx context.Context, happened *inbox, open bool) (t *draft, err error) {
+	err = r.persist(ctx, "work out the next state", func() error {
+		t = r.newDraft(ctx)
+		err := r.guarded(func() error { return r.prepare(t, happened, open) })
+		if errors.Is(err, records.ErrNotFound) {
+			happened.stop = &v1.Cause{Reason: v1.ReasonRecordLost, Message: err.Error()}
+		} else if errors.Is(err, errPanic) {
+			happened.stop = &v1.Cause{Reason: v1.ReasonInternalError, Message: err.Error()}
+		}
+		return err
+	})
+	if err == nil && (!open || len(happened.flushes) > 0 || !reflect.DeepEqual(t.status, r.status)) {
+		err = r.commit(ctx, t, open)
+	}
+	return t, err
+}
+
+// prepare applies what has happened to a draft. Results that do not fit go back into the inbox.
+func (r *Runner) prepare(t *draft, happened *inbox, open bool) error {
 	if happened.stop != nil {
-		events = append(events, engine.Stopped{Cause: *happened.stop})
-	}
-	for _, a := range happened.finished {
-		events = append(events, engine.Finished{Attempt: a.record})
-	}
-	for _, event := range append(events, r.held(t)) {
-		if err := t.apply(event); err != nil {
+		if err := t.apply(engine.Stopped{Cause: *happened.stop}); err != nil {
 			return err
 		}
+	}
+	for i, a := range happened.finished {
+		if t.Full() {
+			r.post(func() { r.inbox.finished = slices.Concat(happened.finished[i:], r.inbox.finished) })
+			happened.finished = happened.finished[:i]
+			break
+		}
+		if err := t.apply(engine.Finished{Attempt: a.record}); err != nil {
+			return err
+		}
+	}
+	if err := t.apply(r.held(t)); err != nil {
+		return err
 	}
 	for _, d := range happened.decisions {
 		d.refusal = t.apply(d.Decided)
@@ -87,6 +104,7 @@ func (r *Runner) commit(ctx context.Context, t *draft, ahead bool) error {
 		return err
 	}
 	var values errgroup.Group
+	values.SetLimit(concurrentPuts)
 	for _, value := range t.added {
 		values.Go(func() error {
 			return r.persist(ctx, "store a value", func() error { return r.putValue(ctx, value) })

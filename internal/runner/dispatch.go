@@ -10,19 +10,16 @@ import (
 // have none.
 func (r *Runner) dispatch(t *draft) error {
 	offer := r.offer(t.now)
-	for again := true; again; {
-		again = false
-		for _, task := range t.engine().Desired(t.status).Ready {
-			event, err := t.match(task, offer)
-			if event != nil {
-				err = t.apply(event)
-			}
-			if err != nil && !errors.Is(err, engine.ErrNoSuchWork) {
-				return err
-			}
-			// A failure may have made other tasks ready.
-			_, failed := event.(engine.Unstartable)
-			again = again || failed
+	for _, task := range t.engine().Desired(t.status).Ready {
+		event, err := t.match(task, offer)
+		if event != nil {
+			err = t.apply(event)
+		}
+		if err != nil && !errors.Is(err, engine.ErrNoSuchWork) {
+			return err
+		}
+		if _, failed := event.(engine.Unstartable); failed {
+			r.wake() // Other tasks may be ready now.
 		}
 	}
 	return r.renderAgain(t)
@@ -36,8 +33,7 @@ func (t *draft) match(task engine.Task, offer offer) (engine.Event, error) {
 		supply = &shapeOffer{}
 	case len(supply.waiting) > 0:
 		return t.bind(task, supply)
-	case supply.hopeless != nil && !supply.failed[task.Path]:
-		supply.failed[task.Path] = true
+	case supply.hopeless != nil:
 		return engine.Unstartable{Path: task.Path, Cause: *supply.hopeless}, nil
 	}
 	if supply.trouble == task.Blocked {

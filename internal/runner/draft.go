@@ -10,6 +10,9 @@ import (
 	"baton.dev/baton/internal/records"
 )
 
+// draftSize is how many bytes of values a draft takes before the rest is left to the next one.
+const draftSize = 4 << 20
+
 // draft is a next status that has not been stored. Throwing it away undoes it.
 type draft struct {
 	ctx    context.Context
@@ -19,7 +22,8 @@ type draft struct {
 	// quotas go into the status if that is written anyway.
 	quotas []v1.QuotaStanding
 	// added are the values that the status refers to, which must be stored before it.
-	added map[v1.Ref]staged
+	added     map[v1.Ref]staged
+	addedSize int
 	// assignments are for the workers that wait for one, by attempt.
 	assignments map[int32]protocol.Assignment
 }
@@ -60,6 +64,10 @@ func (t *draft) Add(record *records.Record) (v1.Ref, error) {
 	encoded, err := records.Encode(record)
 	if err == nil && t.config.Cache.get(t.config.ID, encoded.Ref) == nil {
 		t.added[encoded.Ref] = staged{encoded, record}
+		t.addedSize += encoded.Size + entryOverhead
 	}
 	return encoded.Ref, err
 }
+
+// Full implements engine.Records.
+func (t *draft) Full() bool { return t.addedSize >= draftSize }

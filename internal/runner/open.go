@@ -11,13 +11,10 @@ import (
 	"baton.dev/baton/internal/records"
 )
 
-// ErrNewer leaves alone a run that a later version has written.
-var ErrNewer = errors.New("the run was started by a newer version of Baton")
-
 // LoadPlan reads the plan that a started run has pinned.
 func LoadPlan(ctx context.Context, store records.Store, status *v1.WorkflowRunStatus) (*plan.Plan, error) {
 	if status.State.Version > v1.StateVersion {
-		return nil, ErrNewer
+		return nil, fmt.Errorf("the run cannot be read: %w", v1.ErrNewer)
 	}
 	record, _, err := records.Load(ctx, store, status.State.Plan)
 	if err != nil {
@@ -41,7 +38,7 @@ func (r *Runner) open(ctx context.Context) error {
 	var t *draft
 	err := r.persist(ctx, "open the run", func() error {
 		t = r.newDraft(ctx)
-		return begin(t)
+		return r.guarded(func() error { return begin(t) })
 	})
 	if err != nil {
 		return err
@@ -87,5 +84,5 @@ func (r *Runner) takeOver(t *draft) error {
 			return err
 		}
 	}
-	return t.apply(engine.Recovered{})
+	return t.apply(engine.Recovered{Serial: r.status.State.Serial})
 }

@@ -19,6 +19,9 @@ type Store interface {
 	Save(ctx context.Context, status *v1.WorkflowRunStatus) error
 }
 
+// ErrTooLarge is wrapped by a Save that would be refused however often it was tried.
+var ErrTooLarge = errors.New("the run's status has grown too large to store")
+
 // ErrSuperseded ends a runner whose view of the run is no longer the stored one.
 var ErrSuperseded = errors.New("the run was changed by another writer")
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,8 +21,8 @@ import (
 const (
 	// heirRef names the record that says which run has resumed this one. The first to write it wins.
 	heirRef v1.Ref = "heir"
-	// concurrentCopies is how many records are taken over at once.
-	concurrentCopies = 8
+	// concurrentPuts is how many records one run stores at once.
+	concurrentPuts = 8
 )
 
 // ErrCannotResume is wrapped by the errors of a resume that another try would not cure.
@@ -47,10 +48,14 @@ func LoadEnded(ctx context.Context, store records.Store, status *v1.WorkflowRunS
 }
 
 // Continue fills in the request of a run that resumes this one. It keeps run.name, and each input
-// that it does not give anew, so that what is made from those stays the same.
+// that it does not give anew, so that what is made from those stays the same. A limit that a person
+// has raised stays raised, unless the budget has been rewritten.
 func (e *Ended) Continue(request *plan.RunRequest, spec v1.WorkflowSpec) error {
 	earlier := e.Plan.Run
 	request.Name, request.Input = earlier.Name, cmp.Or(request.Input, earlier.Input)
+	if had := e.Plan.Spec.Budget; request.Budget == nil && had != nil && spec.Budget != nil && reflect.DeepEqual(had.Limit, spec.Budget.Limit) {
+		request.Budget = &v1.Budget{Limit: raised(had.Limit, e.status.Spend.Limit)}
+	}
 	inputs := map[string]apiextensionsv1.JSON{}
 	for name, value := range earlier.Inputs {
 		if _, declared := spec.Inputs[name]; declared {
@@ -64,6 +69,17 @@ func (e *Ended) Continue(request *plan.RunRequest, spec v1.WorkflowSpec) error {
 	maps.Copy(inputs, request.Inputs)
 	request.Inputs = inputs
 	return nil
+}
+
+// raised is the limit in force, in the units that were written.
+func raised(written, inForce v1.Limit) v1.Limit {
+	if written.USD != nil {
+		written.USD = inForce.USD
+	}
+	if written.Tokens != nil {
+		written.Tokens = inForce.Tokens
+	}
+	return written
 }
 
 // Resume claims the ended run for its heir, and copies its results into the heir's store. The
@@ -80,19 +96,24 @@ func (e *Ended) Resume(ctx context.Context, heir string, store records.Store, re
 		return nil, markLost(err)
 	}
 	// The attempts of one leaf share a fingerprint, and only the last of them counts.
-	reusable := map[string]int32{}
+	reusable := &records.Reusable{Attempts: map[string]int32{}}
 	for _, attempt := range attempts {
 		if engine.Stands(e.status, e.Plan.Step(attempt.Step), attempt, redo) {
-			reusable[attempt.Fingerprint] = attempt.ID
+			reusable.Attempts[attempt.Fingerprint] = attempt.ID
 		} else {
-			delete(reusable, attempt.Fingerprint)
+			delete(reusable.Attempts, attempt.Fingerprint)
 		}
+	}
+	if reusable.Answers, err = e.copyAnswers(ctx, store); err != nil {
+		return nil, markLost(err)
 	}
 	index, err := records.Encode(&records.Record{Reusable: reusable})
 	if err != nil {
 		return nil, err
 	}
-	inheritance := &engine.Inheritance{Attempts: e.status.State.Attempts, Reusable: index.Ref, Spend: e.status.Spend}
+	inheritance := &engine.Inheritance{
+		Attempts: e.status.State.Attempts, Reusable: index.Ref, Answered: e.status.State.Answered, Spend: e.status.Spend,
+	}
 	return inheritance, putOnce(ctx, store, index.Ref, index.Data)
 }
 
@@ -115,24 +136,44 @@ func (e *Ended) claim(ctx context.Context, heir string) error {
 func (e *Ended) copyAttempts(ctx context.Context, to records.Store) ([]*records.Attempt, error) {
 	attempts := make([]*records.Attempt, e.status.State.Attempts)
 	copies, ctx := errgroup.WithContext(ctx)
-	copies.SetLimit(concurrentCopies)
+	copies.SetLimit(concurrentPuts)
 	for i := range attempts {
 		copies.Go(func() error {
-			record, _, err := records.Load(ctx, e.store, records.AttemptRef(int32(i+1)))
-			if err != nil {
-				return err
+			record, err := e.copy(ctx, to, records.AttemptRef(int32(i+1)))
+			if err == nil {
+				whole := record.Attempt
+				attempts[i] = &records.Attempt{ID: whole.ID, Step: whole.Step, Fingerprint: whole.Fingerprint}
+				attempts[i].Failure = whole.Failure
 			}
-			whole := record.Attempt
-			attempts[i] = &records.Attempt{ID: whole.ID, Step: whole.Step, Fingerprint: whole.Fingerprint}
-			attempts[i].Failure = whole.Failure
-			encoded, err := records.Encode(record)
-			if err != nil {
-				return err
-			}
-			return putOnce(ctx, to, encoded.Ref, encoded.Data)
+			return err
 		})
 	}
 	return attempts, copies.Wait()
+}
+
+// copyAnswers returns what people have answered, by the attempt that asked.
+func (e *Ended) copyAnswers(ctx context.Context, to records.Store) (map[v1.Ref]v1.Ref, error) {
+	answers := map[v1.Ref]v1.Ref{}
+	for ref := e.status.State.Answered; ref != ""; {
+		record, err := e.copy(ctx, to, ref)
+		if err != nil {
+			return nil, err
+		}
+		answers[record.Text.From], ref = ref, record.Text.EarlierAnswer
+	}
+	return answers, nil
+}
+
+func (e *Ended) copy(ctx context.Context, to records.Store, ref v1.Ref) (*records.Record, error) {
+	record, _, err := records.Load(ctx, e.store, ref)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := records.Encode(record)
+	if err != nil {
+		return nil, err
+	}
+	return record, putOnce(ctx, to, ref, encoded.Data)
 }
 
 // putOnce stores a record that may have been stored before.

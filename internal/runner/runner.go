@@ -59,7 +59,7 @@ const (
 	DefaultSpareIdle  = 10 * time.Minute
 	DefaultStartGrace = 5 * time.Minute
 	DefaultParting    = 3 * time.Second
-	DefaultCacheSize  = 48 << 20
+	DefaultCacheSize  = 16 << 20
 )
 
 // Runner drives one run.

@@ -1,10 +1,9 @@
 package runner_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -18,7 +17,6 @@ import (
 	"baton.dev/baton/internal/gateway"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
-	"baton.dev/baton/internal/records"
 	"baton.dev/baton/internal/runner"
 )
 
@@ -222,51 +220,27 @@ func TestALostRecordFailsTheRun(t *testing.T) {
 	})
 }
 
-func TestResume(t *testing.T) {
-	workflow := func(plan, last string) string {
-		return `steps: [{name: plan, prompt: ` + plan + `, session: s},
-          {name: l, loop: {max: 2}, steps: [{name: test, run: test, continueOnError: true}]},
-          {name: g, parallel: {}, steps: [{name: fan, prompt: "{{item}}", forEach: {items: "[1, 2, 3]", concurrency: 1}}, {name: x, prompt: "${{ run.name }}"}]},
-          {name: last, prompt: ` + last + `}]`
-	}
-	everything := []string{"plan", "l#1/test", "l#2/test", "g/fan[0]", "g/fan[1]", "g/fan[2]", "g/x", "last"}
-	for name, tc := range map[string]struct {
-		spec, redo string
-		again      []string
-	}{
-		"pays only for the rest":             {spec: workflow("p", "corrected"), again: []string{"g/fan[1]", "last"}},
-		"redoes all after a changed step":    {spec: workflow("changed", "z"), again: everything},
-		"redoes all from the step asked for": {spec: workflow("p", "z"), redo: "g", again: everything[3:]},
-	} {
-		t.Run(name, func(t *testing.T) {
-			corrected := enginetest.Compile(t, tc.spec)
-			inWorld(t, workflow("p", "z"), func(g Gomega, old *world) {
-				failing := func(paths ...string) func(*agent, protocol.Assignment) protocol.Result {
-					return func(a *agent, assignment protocol.Assignment) protocol.Result {
-						result := a.callAndSucceed(assignment)
-						if slices.Contains(paths, assignment.Path) {
-							result.Failure = &v1.Cause{Reason: v1.ReasonCommandFailed}
-						}
-						return result
-					}
-				}
-				old.work = failing("l#1/test", "g/fan[1]")
-				status := old.finish()
-				g.Expect(status.Phase).To(Equal(v1.PhaseFailed))
+func TestAResultThatCannotBeStoredFailsItsStep(t *testing.T) {
+	inWorld(t, chain, func(g Gomega, w *world) {
+		w.work = func(*agent, protocol.Assignment) protocol.Result { return protocol.Result{Output: "x", JSON: []byte("{")} }
+		g.Expect(w.finish().Reason).To(Equal(v1.ReasonAgentFailed))
+	})
+}
 
-				heir := newWorld(corrected, 2)
-				defer heir.close()
-				ended, err := runner.LoadEnded(context.Background(), old, &status)
-				g.Expect(err).NotTo(HaveOccurred())
-				heir.inheritance, err = ended.Resume(context.Background(), "heir", heir, tc.redo)
-				g.Expect(err).NotTo(HaveOccurred())
-				g.Expect(ended.Resume(context.Background(), "another", heir, "")).Error().To(MatchError(runner.ErrCannotResume))
+func TestAStatusThatIsRefusedFailsTheRun(t *testing.T) {
+	inWorld(t, `steps: [{name: a, run: a}, {name: b, run: b, forEach: {items: "lists.range(200)", concurrency: 200}}]`, func(g Gomega, w *world) {
+		w.largestStatus = 4 << 10
+		g.Expect(w.finish()).To(And(HaveField("Phase", v1.PhaseFailed), HaveField("Reason", v1.ReasonLimitExceeded)))
+	})
+}
 
-				resumed := heir.finish()
-				g.Expect(heir.paths()).To(ConsistOf(tc.again))
-				g.Expect(resumed.Spend).To(And(HaveField("Amount", old.bill.Plus(heir.bill)), HaveField("Inherited", old.bill)))
-				g.Expect(records.ReaderOf(heir.ctx, heir).Output(resumed.Output)).To(Equal("<last>"))
-			})
-		})
-	}
+func TestManyValuesAreStoredAFewAtATime(t *testing.T) {
+	const spec = `steps: [{name: a, run: a}, {name: e, forEach: {items: "lists.range(40)"}, steps: [
+      {name: g, output: "{{index}}{{a}}", steps: [{name: x, when: "false", run: x}]}]}]`
+	inWorld(t, spec, func(g Gomega, w *world) {
+		w.work = func(*agent, protocol.Assignment) protocol.Result {
+			return protocol.Result{Output: strings.Repeat("x", 1<<20)}
+		}
+		g.Expect(w.finish()).To(And(HaveField("Phase", v1.PhaseSucceeded), HaveField("State.Revision", BeNumerically(">=", 10))))
+	})
 }

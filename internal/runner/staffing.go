@@ -11,6 +11,9 @@ import (
 	"baton.dev/baton/internal/engine"
 )
 
+// maxSpares, of one shape, keeps a wide group from taking the spares of every other run.
+const maxSpares = 16
+
 // staff starts and removes workers until there is one for each ready task, and a spare for each
 // task that comes next. It says when to look again.
 func (r *Runner) staff(ctx context.Context, desired engine.Desired, now time.Time) (wake time.Time) {
@@ -48,7 +51,7 @@ func (r *Runner) staff(ctx context.Context, desired engine.Desired, now time.Tim
 		}
 	}
 	for key, need := range ahead {
-		for p.troubles[key] == nil && !p.declined[key] && len(idle[key])+p.starting[key] < needed[key].Count+need.Count && r.takeSpare() {
+		for p.troubles[key] == nil && !p.declined[key] && len(idle[key])+p.starting[key] < needed[key].Count+min(need.Count, maxSpares) && r.takeSpare() {
 			r.launch(ctx, need.Shape, true)
 		}
 	}
@@ -100,8 +103,6 @@ type shapeOffer struct {
 	// trouble says why there are no more, and hopeless that waiting longer is of no use.
 	trouble  string
 	hopeless *v1.Cause
-	// failed holds the tasks that have been failed for that, so that a retry gets a fresh chance.
-	failed map[string]bool
 }
 
 type candidate struct{ id, key string }
@@ -111,7 +112,7 @@ func (r *Runner) offer(now time.Time) offer {
 	defer r.mu.Unlock()
 	p, offer := &r.pool, offer{}
 	for key, t := range p.troubles {
-		offer[key] = &shapeOffer{trouble: t.why, hopeless: t.verdict(now, r.config.StartGrace), failed: map[string]bool{}}
+		offer[key] = &shapeOffer{trouble: t.why, hopeless: t.verdict(now, r.config.StartGrace)}
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(p.workers)), func(w *worker) bool { return w.busy && w.ended == nil }) {
 		return offer

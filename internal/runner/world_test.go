@@ -32,10 +32,12 @@ type world struct {
 	// billed, if set, hears of each model call.
 	billed func(v1.Amount)
 	// refuse, if set, can turn a worker down, and stuck can keep one from starting.
-	refuse      func(shape plan.Shape, spare bool) error
-	stuck       func() string
-	inheritance *engine.Inheritance
-	spares      *semaphore.Weighted
+	refuse func(shape plan.Shape, spare bool) error
+	stuck  func() string
+	// largestStatus, if set, is the most bytes that a status may have.
+	largestStatus int
+	inheritance   *engine.Inheritance
+	spares        *semaphore.Weighted
 
 	ctx        context.Context
 	end        context.CancelFunc
@@ -244,6 +246,9 @@ func (l *leader) Save(_ context.Context, status *v1.WorkflowRunStatus) error {
 	encoded, err := json.Marshal(status)
 	if err != nil {
 		return err
+	}
+	if w.largestStatus > 0 && len(encoded) > w.largestStatus {
+		return runner.ErrTooLarge
 	}
 	return l.write(w.faults.lateStatus, func() error {
 		before := w.stored()

@@ -76,6 +76,7 @@ spec:
                     description: tokens is the most tokens that may be used, of all
                       kinds together.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 0
                     type: integer
                   usd:
@@ -114,6 +115,7 @@ spec:
               wait:
                 description: wait is the id from the run's status.waits.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
             required:

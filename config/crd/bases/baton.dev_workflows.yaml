@@ -67,12 +67,14 @@ spec:
                       characters limits the text of all prompts and outputs, and is tested before each prompt
                       step. With whenLow it only decides when the budget is low.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 1
                     type: integer
                   tokens:
                     description: tokens is the most tokens that may be used, of all
                       kinds together.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 0
                     type: integer
                   usd:
@@ -218,7 +220,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: limits are what it may not exceed.
                             type: object
@@ -227,7 +229,7 @@ spec:
                               anyOf:
                               - type: integer
                               - type: string
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
                             description: requests are what the container is scheduled
                               for.
@@ -273,6 +275,8 @@ spec:
                                 it is not set, which means tolerate the taint forever (do not evict). Zero and
                                 negative values will be treated as 0 (evict immediately) by the system.
                               format: int64
+                              maximum: 9007199254740991
+                              minimum: -9007199254740991
                               type: integer
                             value:
                               description: |-
@@ -364,6 +368,7 @@ spec:
                   maxTransitions is how many top-level steps a run may visit. The default is 100 where they
                   have next.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               notify:
@@ -411,6 +416,7 @@ spec:
                           description: tokens is the most tokens that may be used,
                             of all kinds together.
                           format: int64
+                          maximum: 9007199254740991
                           minimum: 0
                           type: integer
                         usd:
@@ -434,6 +440,7 @@ spec:
                       description: maxTurns is the most model calls in one attempt.
                         The default is 200.
                       format: int32
+                      maximum: 2147483647
                       minimum: 1
                       type: integer
                     mcpServers:
@@ -573,7 +580,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               description: limits are what it may not exceed.
                               type: object
@@ -582,7 +589,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               description: requests are what the container is scheduled
                                 for.
@@ -628,6 +635,8 @@ spec:
                                   it is not set, which means tolerate the taint forever (do not evict). Zero and
                                   negative values will be treated as 0 (evict immediately) by the system.
                                 format: int64
+                                maximum: 9007199254740991
+                                minimum: -9007199254740991
                                 type: integer
                               value:
                                 description: |-
@@ -645,6 +654,7 @@ spec:
                           description: maxOutputTokens caps each reply. The default
                             is 16,000.
                           format: int64
+                          maximum: 9007199254740991
                           minimum: 16
                           type: integer
                         temperature:
@@ -661,6 +671,7 @@ spec:
                         topK:
                           description: topK of sampling, where the protocol has it.
                           format: int64
+                          maximum: 9007199254740991
                           minimum: 1
                           type: integer
                         topP:
@@ -719,6 +730,7 @@ spec:
                     description: historyLimit is how many ended runs are kept, until
                       their TTL. The default is 10.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   input:
@@ -810,6 +822,7 @@ spec:
                           description: tokens is the most tokens that may be used,
                             of all kinds together.
                           format: int64
+                          maximum: 9007199254740991
                           minimum: 0
                           type: integer
                         usd:
@@ -845,6 +858,7 @@ spec:
                           description: concurrency is how many run at once. The default
                             is 16 copies, or all members.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         items:
@@ -856,6 +870,7 @@ spec:
                           description: minSuccess is how many must succeed. Unset,
                             none may fail.
                           format: int32
+                          maximum: 2147483647
                           minimum: 0
                           type: integer
                         stopEarly:
@@ -913,6 +928,7 @@ spec:
                         maxTransitions is how many steps this group may visit in one pass. The default is 100
                         where its members have next.
                       format: int32
+                      maximum: 2147483647
                       minimum: 1
                       type: integer
                     model:
@@ -960,12 +976,14 @@ spec:
                           description: concurrency is how many run at once. The default
                             is 16 copies, or all members.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         minSuccess:
                           description: minSuccess is how many must succeed. Unset,
                             none may fail.
                           format: int32
+                          maximum: 2147483647
                           minimum: 0
                           type: integer
                         stopEarly:
@@ -994,7 +1012,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               description: limits are what it may not exceed.
                               type: object
@@ -1003,7 +1021,7 @@ spec:
                                 anyOf:
                                 - type: integer
                                 - type: string
-                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               description: requests are what the container is scheduled
                                 for.
@@ -1041,6 +1059,8 @@ spec:
                                   it is not set, which means tolerate the taint forever (do not evict). Zero and
                                   negative values will be treated as 0 (evict immediately) by the system.
                                 format: int64
+                                maximum: 9007199254740991
+                                minimum: -9007199254740991
                                 type: integer
                               value:
                                 description: |-
@@ -1110,7 +1130,7 @@ spec:
                       type: string
                     role:
                       description: role names the AgentRole. A run step takes only
-                        its Pod settings.
+                        its Pod settings and its budget.
                       type: string
                     run:
                       description: run is a shell script. The output is its stdout,
@@ -1164,6 +1184,7 @@ spec:
                             properties:
                               tokens:
                                 format: int64
+                                maximum: 9007199254740991
                                 minimum: 0
                                 type: integer
                               usd:
@@ -1186,12 +1207,14 @@ spec:
                             properties:
                               concurrency:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               items:
                                 type: string
                               minSuccess:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 0
                                 type: integer
                               stopEarly:
@@ -1230,6 +1253,7 @@ spec:
                             type: object
                           maxTransitions:
                             format: int32
+                            maximum: 2147483647
                             minimum: 1
                             type: integer
                           model:
@@ -1257,10 +1281,12 @@ spec:
                             properties:
                               concurrency:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               minSuccess:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 0
                                 type: integer
                               stopEarly:
@@ -1281,7 +1307,7 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
-                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
                                     type: object
                                   requests:
@@ -1289,7 +1315,7 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
-                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
                                     type: object
                                 type: object
@@ -1304,6 +1330,8 @@ spec:
                                       type: string
                                     tolerationSeconds:
                                       format: int64
+                                      maximum: 9007199254740991
+                                      minimum: -9007199254740991
                                       type: integer
                                     value:
                                       type: string
@@ -1390,6 +1418,7 @@ spec:
                                   properties:
                                     tokens:
                                       format: int64
+                                      maximum: 9007199254740991
                                       minimum: 0
                                       type: integer
                                     usd:
@@ -1412,12 +1441,14 @@ spec:
                                   properties:
                                     concurrency:
                                       format: int32
+                                      maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     items:
                                       type: string
                                     minSuccess:
                                       format: int32
+                                      maximum: 2147483647
                                       minimum: 0
                                       type: integer
                                     stopEarly:
@@ -1456,6 +1487,7 @@ spec:
                                   type: object
                                 maxTransitions:
                                   format: int32
+                                  maximum: 2147483647
                                   minimum: 1
                                   type: integer
                                 model:
@@ -1483,10 +1515,12 @@ spec:
                                   properties:
                                     concurrency:
                                       format: int32
+                                      maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     minSuccess:
                                       format: int32
+                                      maximum: 2147483647
                                       minimum: 0
                                       type: integer
                                     stopEarly:
@@ -1507,7 +1541,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                             x-kubernetes-int-or-string: true
                                           type: object
                                         requests:
@@ -1515,7 +1549,7 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
-                                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                             x-kubernetes-int-or-string: true
                                           type: object
                                       type: object
@@ -1530,6 +1564,8 @@ spec:
                                             type: string
                                           tolerationSeconds:
                                             format: int64
+                                            maximum: 9007199254740991
+                                            minimum: -9007199254740991
                                             type: integer
                                           value:
                                             type: string
@@ -1616,6 +1652,7 @@ spec:
                                         properties:
                                           tokens:
                                             format: int64
+                                            maximum: 9007199254740991
                                             minimum: 0
                                             type: integer
                                           usd:
@@ -1638,12 +1675,14 @@ spec:
                                         properties:
                                           concurrency:
                                             format: int32
+                                            maximum: 2147483647
                                             minimum: 1
                                             type: integer
                                           items:
                                             type: string
                                           minSuccess:
                                             format: int32
+                                            maximum: 2147483647
                                             minimum: 0
                                             type: integer
                                           stopEarly:
@@ -1682,6 +1721,7 @@ spec:
                                         type: object
                                       maxTransitions:
                                         format: int32
+                                        maximum: 2147483647
                                         minimum: 1
                                         type: integer
                                       model:
@@ -1709,10 +1749,12 @@ spec:
                                         properties:
                                           concurrency:
                                             format: int32
+                                            maximum: 2147483647
                                             minimum: 1
                                             type: integer
                                           minSuccess:
                                             format: int32
+                                            maximum: 2147483647
                                             minimum: 0
                                             type: integer
                                           stopEarly:
@@ -1733,7 +1775,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 type: object
                                               requests:
@@ -1741,7 +1783,7 @@ spec:
                                                   anyOf:
                                                   - type: integer
                                                   - type: string
-                                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                   x-kubernetes-int-or-string: true
                                                 type: object
                                             type: object
@@ -1756,6 +1798,8 @@ spec:
                                                   type: string
                                                 tolerationSeconds:
                                                   format: int64
+                                                  maximum: 9007199254740991
+                                                  minimum: -9007199254740991
                                                   type: integer
                                                 value:
                                                   type: string
@@ -1820,7 +1864,12 @@ spec:
                                         type: array
                                         x-kubernetes-list-type: atomic
                                       steps:
-                                        x-kubernetes-preserve-unknown-fields: true
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
                                       timeout:
                                         maxLength: 32
                                         pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -1953,7 +2002,7 @@ spec:
                     - type: integer
                     - type: string
                     description: size of a new volume. The default is set at installation.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
                     description: storageClassName of a new volume. Unset, it is the

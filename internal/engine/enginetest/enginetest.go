@@ -149,7 +149,7 @@ func (r *Run) Next() (engine.Event, error) {
 	case first == nil && (desired.Wake.IsZero() || r.Status.Phase == v1.PhaseWaiting):
 		return nil, nil
 	case first == nil || (!desired.Wake.IsZero() && desired.Wake.Before(first.Finished)):
-		r.Now = desired.Wake
+		r.Now = r.Now.Add(max(desired.Wake.Sub(r.Now), 0))
 		return engine.Tick{}, nil
 	}
 	r.Now = first.Finished
@@ -224,3 +224,5 @@ func (m memory) Add(record *records.Record) (v1.Ref, error) {
 	m[encoded.Ref] = record
 	return encoded.Ref, err
 }
+
+func (memory) Full() bool { return false }

@@ -60,6 +60,7 @@ spec:
                     description: tokens is the most tokens that may be used, of all
                       kinds together.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 0
                     type: integer
                   usd:
@@ -83,6 +84,7 @@ spec:
                 description: maxTurns is the most model calls in one attempt. The
                   default is 200.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               mcpServers:
@@ -220,7 +222,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: limits are what it may not exceed.
                         type: object
@@ -229,7 +231,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: requests are what the container is scheduled
                           for.
@@ -275,6 +277,8 @@ spec:
                             it is not set, which means tolerate the taint forever (do not evict). Zero and
                             negative values will be treated as 0 (evict immediately) by the system.
                           format: int64
+                          maximum: 9007199254740991
+                          minimum: -9007199254740991
                           type: integer
                         value:
                           description: |-
@@ -291,6 +295,7 @@ spec:
                   maxOutputTokens:
                     description: maxOutputTokens caps each reply. The default is 16,000.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 16
                     type: integer
                   temperature:
@@ -307,6 +312,7 @@ spec:
                   topK:
                     description: topK of sampling, where the protocol has it.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 1
                     type: integer
                   topP:

@@ -99,6 +99,7 @@ spec:
                       description: contextWindow is the size, in tokens, at which
                         conversations are compacted.
                       format: int64
+                      maximum: 9007199254740991
                       minimum: 1
                       type: integer
                     id:
@@ -108,6 +109,7 @@ spec:
                       description: maxOutputTokens is the longest reply that the model
                         can give.
                       format: int64
+                      maximum: 9007199254740991
                       minimum: 1
                       type: integer
                     price:
@@ -152,6 +154,7 @@ spec:
                             description: aboveInputTokens is the input size, cached
                               tokens included, past which the tier applies.
                             format: int64
+                            maximum: 9007199254740991
                             minimum: 1
                             type: integer
                           price:
@@ -248,6 +251,8 @@ spec:
                   priority decides between providers that define one alias: the highest wins, then the first
                   by name.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483647
                 type: integer
               protocol:
                 description: protocol is OpenAI (chat completions), OpenAIResponses

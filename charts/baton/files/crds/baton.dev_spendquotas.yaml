@@ -150,6 +150,7 @@ spec:
                 description: tokens is the most tokens that may be used, of all kinds
                   together.
                 format: int64
+                maximum: 9007199254740991
                 minimum: 0
                 type: integer
               usd:

@@ -76,12 +76,14 @@ spec:
                       characters limits the text of all prompts and outputs, and is tested before each prompt
                       step. With whenLow it only decides when the budget is low.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 1
                     type: integer
                   tokens:
                     description: tokens is the most tokens that may be used, of all
                       kinds together.
                     format: int64
+                    maximum: 9007199254740991
                     minimum: 0
                     type: integer
                   usd:
@@ -227,7 +229,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: limits are what it may not exceed.
                         type: object
@@ -236,7 +238,7 @@ spec:
                           anyOf:
                           - type: integer
                           - type: string
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
                         description: requests are what the container is scheduled
                           for.
@@ -282,6 +284,8 @@ spec:
                             it is not set, which means tolerate the taint forever (do not evict). Zero and
                             negative values will be treated as 0 (evict immediately) by the system.
                           format: int64
+                          maximum: 9007199254740991
+                          minimum: -9007199254740991
                           type: integer
                         value:
                           description: |-
@@ -334,12 +338,14 @@ spec:
                           characters limits the text of all prompts and outputs, and is tested before each prompt
                           step. With whenLow it only decides when the budget is low.
                         format: int64
+                        maximum: 9007199254740991
                         minimum: 1
                         type: integer
                       tokens:
                         description: tokens is the most tokens that may be used, of
                           all kinds together.
                         format: int64
+                        maximum: 9007199254740991
                         minimum: 0
                         type: integer
                       usd:
@@ -486,7 +492,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 description: limits are what it may not exceed.
                                 type: object
@@ -495,7 +501,7 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
                                 description: requests are what the container is scheduled
                                   for.
@@ -541,6 +547,8 @@ spec:
                                     it is not set, which means tolerate the taint forever (do not evict). Zero and
                                     negative values will be treated as 0 (evict immediately) by the system.
                                   format: int64
+                                  maximum: 9007199254740991
+                                  minimum: -9007199254740991
                                   type: integer
                                 value:
                                   description: |-
@@ -632,6 +640,7 @@ spec:
                       maxTransitions is how many top-level steps a run may visit. The default is 100 where they
                       have next.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   notify:
@@ -679,6 +688,7 @@ spec:
                               description: tokens is the most tokens that may be used,
                                 of all kinds together.
                               format: int64
+                              maximum: 9007199254740991
                               minimum: 0
                               type: integer
                             usd:
@@ -702,6 +712,7 @@ spec:
                           description: maxTurns is the most model calls in one attempt.
                             The default is 200.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         mcpServers:
@@ -843,7 +854,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   description: limits are what it may not exceed.
                                   type: object
@@ -852,7 +863,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   description: requests are what the container is
                                     scheduled for.
@@ -898,6 +909,8 @@ spec:
                                       it is not set, which means tolerate the taint forever (do not evict). Zero and
                                       negative values will be treated as 0 (evict immediately) by the system.
                                     format: int64
+                                    maximum: 9007199254740991
+                                    minimum: -9007199254740991
                                     type: integer
                                   value:
                                     description: |-
@@ -915,6 +928,7 @@ spec:
                               description: maxOutputTokens caps each reply. The default
                                 is 16,000.
                               format: int64
+                              maximum: 9007199254740991
                               minimum: 16
                               type: integer
                             temperature:
@@ -932,6 +946,7 @@ spec:
                               description: topK of sampling, where the protocol has
                                 it.
                               format: int64
+                              maximum: 9007199254740991
                               minimum: 1
                               type: integer
                             topP:
@@ -990,6 +1005,7 @@ spec:
                         description: historyLimit is how many ended runs are kept,
                           until their TTL. The default is 10.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       input:
@@ -1082,6 +1098,7 @@ spec:
                               description: tokens is the most tokens that may be used,
                                 of all kinds together.
                               format: int64
+                              maximum: 9007199254740991
                               minimum: 0
                               type: integer
                             usd:
@@ -1117,6 +1134,7 @@ spec:
                               description: concurrency is how many run at once. The
                                 default is 16 copies, or all members.
                               format: int32
+                              maximum: 2147483647
                               minimum: 1
                               type: integer
                             items:
@@ -1128,6 +1146,7 @@ spec:
                               description: minSuccess is how many must succeed. Unset,
                                 none may fail.
                               format: int32
+                              maximum: 2147483647
                               minimum: 0
                               type: integer
                             stopEarly:
@@ -1185,6 +1204,7 @@ spec:
                             maxTransitions is how many steps this group may visit in one pass. The default is 100
                             where its members have next.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         model:
@@ -1232,12 +1252,14 @@ spec:
                               description: concurrency is how many run at once. The
                                 default is 16 copies, or all members.
                               format: int32
+                              maximum: 2147483647
                               minimum: 1
                               type: integer
                             minSuccess:
                               description: minSuccess is how many must succeed. Unset,
                                 none may fail.
                               format: int32
+                              maximum: 2147483647
                               minimum: 0
                               type: integer
                             stopEarly:
@@ -1266,7 +1288,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   description: limits are what it may not exceed.
                                   type: object
@@ -1275,7 +1297,7 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
-                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
                                   description: requests are what the container is
                                     scheduled for.
@@ -1313,6 +1335,8 @@ spec:
                                       it is not set, which means tolerate the taint forever (do not evict). Zero and
                                       negative values will be treated as 0 (evict immediately) by the system.
                                     format: int64
+                                    maximum: 9007199254740991
+                                    minimum: -9007199254740991
                                     type: integer
                                   value:
                                     description: |-
@@ -1383,7 +1407,7 @@ spec:
                           type: string
                         role:
                           description: role names the AgentRole. A run step takes
-                            only its Pod settings.
+                            only its Pod settings and its budget.
                           type: string
                         run:
                           description: run is a shell script. The output is its stdout,
@@ -1438,6 +1462,7 @@ spec:
                                 properties:
                                   tokens:
                                     format: int64
+                                    maximum: 9007199254740991
                                     minimum: 0
                                     type: integer
                                   usd:
@@ -1460,12 +1485,14 @@ spec:
                                 properties:
                                   concurrency:
                                     format: int32
+                                    maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   items:
                                     type: string
                                   minSuccess:
                                     format: int32
+                                    maximum: 2147483647
                                     minimum: 0
                                     type: integer
                                   stopEarly:
@@ -1504,6 +1531,7 @@ spec:
                                 type: object
                               maxTransitions:
                                 format: int32
+                                maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               model:
@@ -1531,10 +1559,12 @@ spec:
                                 properties:
                                   concurrency:
                                     format: int32
+                                    maximum: 2147483647
                                     minimum: 1
                                     type: integer
                                   minSuccess:
                                     format: int32
+                                    maximum: 2147483647
                                     minimum: 0
                                     type: integer
                                   stopEarly:
@@ -1555,7 +1585,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                       requests:
@@ -1563,7 +1593,7 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
-                                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
                                         type: object
                                     type: object
@@ -1578,6 +1608,8 @@ spec:
                                           type: string
                                         tolerationSeconds:
                                           format: int64
+                                          maximum: 9007199254740991
+                                          minimum: -9007199254740991
                                           type: integer
                                         value:
                                           type: string
@@ -1664,6 +1696,7 @@ spec:
                                       properties:
                                         tokens:
                                           format: int64
+                                          maximum: 9007199254740991
                                           minimum: 0
                                           type: integer
                                         usd:
@@ -1686,12 +1719,14 @@ spec:
                                       properties:
                                         concurrency:
                                           format: int32
+                                          maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         items:
                                           type: string
                                         minSuccess:
                                           format: int32
+                                          maximum: 2147483647
                                           minimum: 0
                                           type: integer
                                         stopEarly:
@@ -1730,6 +1765,7 @@ spec:
                                       type: object
                                     maxTransitions:
                                       format: int32
+                                      maximum: 2147483647
                                       minimum: 1
                                       type: integer
                                     model:
@@ -1757,10 +1793,12 @@ spec:
                                       properties:
                                         concurrency:
                                           format: int32
+                                          maximum: 2147483647
                                           minimum: 1
                                           type: integer
                                         minSuccess:
                                           format: int32
+                                          maximum: 2147483647
                                           minimum: 0
                                           type: integer
                                         stopEarly:
@@ -1781,7 +1819,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                 x-kubernetes-int-or-string: true
                                               type: object
                                             requests:
@@ -1789,7 +1827,7 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
-                                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                 x-kubernetes-int-or-string: true
                                               type: object
                                           type: object
@@ -1804,6 +1842,8 @@ spec:
                                                 type: string
                                               tolerationSeconds:
                                                 format: int64
+                                                maximum: 9007199254740991
+                                                minimum: -9007199254740991
                                                 type: integer
                                               value:
                                                 type: string
@@ -1890,6 +1930,7 @@ spec:
                                             properties:
                                               tokens:
                                                 format: int64
+                                                maximum: 9007199254740991
                                                 minimum: 0
                                                 type: integer
                                               usd:
@@ -1912,12 +1953,14 @@ spec:
                                             properties:
                                               concurrency:
                                                 format: int32
+                                                maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               items:
                                                 type: string
                                               minSuccess:
                                                 format: int32
+                                                maximum: 2147483647
                                                 minimum: 0
                                                 type: integer
                                               stopEarly:
@@ -1956,6 +1999,7 @@ spec:
                                             type: object
                                           maxTransitions:
                                             format: int32
+                                            maximum: 2147483647
                                             minimum: 1
                                             type: integer
                                           model:
@@ -1983,10 +2027,12 @@ spec:
                                             properties:
                                               concurrency:
                                                 format: int32
+                                                maximum: 2147483647
                                                 minimum: 1
                                                 type: integer
                                               minSuccess:
                                                 format: int32
+                                                maximum: 2147483647
                                                 minimum: 0
                                                 type: integer
                                               stopEarly:
@@ -2007,7 +2053,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                       x-kubernetes-int-or-string: true
                                                     type: object
                                                   requests:
@@ -2015,7 +2061,7 @@ spec:
                                                       anyOf:
                                                       - type: integer
                                                       - type: string
-                                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                                       x-kubernetes-int-or-string: true
                                                     type: object
                                                 type: object
@@ -2030,6 +2076,8 @@ spec:
                                                       type: string
                                                     tolerationSeconds:
                                                       format: int64
+                                                      maximum: 9007199254740991
+                                                      minimum: -9007199254740991
                                                       type: integer
                                                     value:
                                                       type: string
@@ -2094,7 +2142,12 @@ spec:
                                             type: array
                                             x-kubernetes-list-type: atomic
                                           steps:
-                                            x-kubernetes-preserve-unknown-fields: true
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
                                           timeout:
                                             maxLength: 32
                                             pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -2228,7 +2281,7 @@ spec:
                         - type: integer
                         - type: string
                         description: size of a new volume. The default is set at installation.
-                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
                         description: storageClassName of a new volume. Unset, it is
@@ -2309,7 +2362,7 @@ spec:
                     - type: integer
                     - type: string
                     description: size of a new volume. The default is set at installation.
-                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
                     description: storageClassName of a new volume. Unset, it is the

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/diag"
@@ -16,9 +15,6 @@ import (
 
 // maxMessage is below the schema's limit on a condition's message, in bytes as in characters.
 const maxMessage = 32_000
-
-// maxReason is the schema's limit on its reason.
-const maxReason = 1024
 
 // verdict is what an object's conditions say, in the terms of the kstatus conventions.
 type verdict struct {
@@ -53,14 +49,10 @@ func setConditions(conditions *[]metav1.Condition, generation int64, v verdict) 
 }
 
 func runVerdict(status *v1.WorkflowRunStatus) verdict {
-	succeeded, reason := status.Phase == v1.PhaseSucceeded, status.Reason
-	// An agent may give any reason, and one that the schema refuses would keep the run from ending.
-	if len(reason) > maxReason || validation.IsValidConditionReason(string(reason)) != nil {
-		reason = v1.ReasonAgentFailed
-	}
+	succeeded := status.Phase == v1.PhaseSucceeded
 	return verdict{
 		ready: succeeded, reconciling: !status.Phase.Final(), stalled: status.Phase.Final() && !succeeded,
-		reason: reason, message: status.Message,
+		reason: status.Reason, message: status.Message,
 	}
 }
 

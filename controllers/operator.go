@@ -11,12 +11,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -112,6 +108,7 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 		mgr.Add(census{cache: mgr.GetCache(), registry: options.Metrics, metrics: meters, caps: options.RecordCaps}),
 		caps.SetupWithManager(mgr),
 		(&TTLReconciler{remover: remover, clock: options.Clock, defaultTTL: options.DefaultTTL}).SetupWithManager(mgr),
+		(&OrphanReconciler{remover: remover}).SetupWithManager(mgr),
 		(&ScheduleReconciler{Client: mgr.GetClient(), remover: remover, clock: options.Clock}).SetupWithManager(mgr),
 		(&NotificationReconciler{live: live, webhooks: hooks, events: drivers.events, metrics: meters, clock: options.Clock}).SetupWithManager(mgr),
 		authority.SetupWithManager(mgr),
@@ -122,18 +119,6 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 		(&DecisionReconciler{Client: mgr.GetClient(), live: live, drivers: drivers}).SetupWithManager(mgr),
 		(&PodReconciler{Client: mgr.GetClient(), live: live, workers: workers, clock: clock.RealClock{}}).SetupWithManager(mgr),
 	)
-}
-
-// CacheOptions keeps to the Pods that Baton made and the Secrets of its own namespace.
-func CacheOptions(namespace string) cache.Options {
-	ours, _ := labels.NewRequirement(v1.LabelRunUID, selection.Exists, nil) // The key is a valid constant.
-	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:    {Label: labels.NewSelector().Add(*ours), Transform: slimPod},
-			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {}}},
-		},
-	}
 }
 
 // Shutdown admits no new model call, lets those in flight finish until ctx ends, and stores what

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,15 +51,11 @@ func (r remover) removeRun(ctx context.Context, run *v1.WorkflowRun) error {
 
 // removeRecords says so in the status last, so that a removal which was cut short is made again.
 func (r remover) removeRecords(ctx context.Context, run *v1.WorkflowRun, why v1.Reason) error {
-	own := client.MatchingLabels{v1.LabelRunUID: string(run.UID)}
-	// As metadata, the records do not come back in the reply.
-	records := &metav1.PartialObjectMetadata{}
-	records.SetGroupVersionKind(v1.GroupVersion.WithKind("RunRecord"))
-	if err := r.live.DeleteAllOf(ctx, records, client.InNamespace(run.Namespace), own); err != nil {
+	if err := r.deleteRecords(ctx, run.Namespace, run.UID); err != nil {
 		return fmt.Errorf("removing the records of %s: %w", run.Name, err)
 	}
 	if why == v1.ReasonExpired {
-		if err := r.removeVolume(ctx, run, own); err != nil {
+		if err := r.removeVolume(ctx, run); err != nil {
 			return fmt.Errorf("removing the volume of %s: %w", run.Name, err)
 		}
 	}
@@ -76,10 +73,17 @@ func (r remover) removeRecords(ctx context.Context, run *v1.WorkflowRun, why v1.
 	return nil
 }
 
+func (r remover) deleteRecords(ctx context.Context, namespace string, run types.UID) error {
+	// As metadata, the records do not come back in the reply.
+	records := &metav1.PartialObjectMetadata{}
+	records.SetGroupVersionKind(v1.GroupVersion.WithKind("RunRecord"))
+	return r.live.DeleteAllOf(ctx, records, client.InNamespace(namespace), client.MatchingLabels{v1.LabelRunUID: string(run)})
+}
+
 // removeVolume spares a volume that a user brought, and one that a resumed run has taken over.
-func (r remover) removeVolume(ctx context.Context, run *v1.WorkflowRun, own client.MatchingLabels) error {
+func (r remover) removeVolume(ctx context.Context, run *v1.WorkflowRun) error {
 	var claims corev1.PersistentVolumeClaimList
-	if err := r.live.List(ctx, &claims, client.InNamespace(run.Namespace), own); err != nil {
+	if err := r.live.List(ctx, &claims, client.InNamespace(run.Namespace), client.MatchingLabels{v1.LabelRunUID: string(run.UID)}); err != nil {
 		return err
 	}
 	for i := range claims.Items {

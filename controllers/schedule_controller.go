@@ -78,25 +78,25 @@ func (r *ScheduleReconciler) advance(ctx context.Context, workflow *v1.Workflow,
 
 	now, last := r.clock.Now(), status.LastScheduleTime
 	if next := status.NextScheduleTime; next != nil && !now.Before(next.Time) {
-		earliest := now.Add(-cmp.Or(deadline, defaultStartingDeadline))
-		if due := times.Latest(later(next.Time, earliest), now); !due.IsZero() {
+		late, deadline := now.Sub(next.Time), cmp.Or(deadline, defaultStartingDeadline)
+		if due := times.Latest(now.Add(-min(late, deadline)), now); !due.IsZero() {
 			made, err := r.makeRun(ctx, workflow, runs, due)
 			if err != nil {
 				return ctrl.Result{}, err
 			} else if made {
 				last = &metav1.Time{Time: due}
 			}
-		} else if next.Time.Before(earliest) {
+		} else if late > deadline {
 			r.tell(ctx, workflow, corev1.EventTypeWarning, "Missed", "the starting deadline has passed for "+next.UTC().Format(time.RFC3339))
 		}
 	}
-	// A clock that is set back must not bring a time again.
-	next := times.Next(later(now, cmp.Or(last, &metav1.Time{}).Time))
+	next := times.Next(now)
+	if last != nil && !next.After(last.Time) { // The clock has been set back.
+		next = times.Next(last.Time)
+	}
 	err := patchStatus(ctx, r, workflow, func() { status.LastScheduleTime, status.NextScheduleTime = last, &metav1.Time{Time: next} })
 	return ctrl.Result{RequeueAfter: next.Sub(now)}, err
 }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // makeRun may be repeated, since the time gives the run its name.
 func (r *ScheduleReconciler) makeRun(ctx context.Context, workflow *v1.Workflow, runs []v1.WorkflowRun, due time.Time) (made bool, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -27,7 +28,7 @@ var _ = Describe("An operator that crashes", func() {
 	steps := []string{"a", "b", "c", "d", "e"}
 	// The first record is the plan.
 	toSecondResult := []request{createRecord, createRecord, createRecord}
-	toLastResult := append(toSecondResult, toSecondResult...) //nolint:gocritic // A literal has no room to share.
+	toLastResult := slices.Repeat(toSecondResult, 2)
 
 	BeforeEach(func() {
 		op.Parting = time.Millisecond

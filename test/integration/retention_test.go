@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -93,6 +95,16 @@ var _ = Describe("A record cap", func() {
 		Expect(runs[0].records()).NotTo(BeEmpty())
 		Expect(runs[2].output()).To(Equal("two"))
 		Expect(t.claims()).To(HaveLen(3))
+	})
+
+	It("is not got round by deleting a run without its dependents", func() {
+		runs, _ := fill(t, "one", "two")
+		Expect(k8s.Delete(ctx, runs[0].WorkflowRun, client.PropagationPolicy(metav1.DeletePropagationOrphan))).To(Succeed())
+		// This is the garbage collector's part.
+		Expect(patch(runs[0].WorkflowRun, `metadata: {finalizers: null}`)).To(Succeed())
+
+		Eventually(runs[0].records).Should(BeEmpty())
+		Expect(runs[1].output()).To(Equal("two"))
 	})
 
 	It("holds a namespace's runs before they spend, and no other's, until there is room", func() {

@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+const chart = "../../charts/baton"
+
+// release names the Helm release that these specs may stop, upgrade and install anew.
+var release = os.Getenv("DISPOSABLE_RELEASE")
+
+// chartWithNewField is the next version of the chart, whose runs have spec.future.
+func chartWithNewField() string {
+	GinkgoHelper()
+	next := GinkgoT().TempDir()
+	Expect(os.CopyFS(next, os.DirFS(chart))).To(Succeed())
+	file := filepath.Join(next, "files/crds/baton.dev_workflowruns.yaml")
+	var crd apiextensionsv1.CustomResourceDefinition
+	Expect(yaml.Unmarshal(must(os.ReadFile(file)), &crd)).To(Succeed())
+	crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["future"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+	manifest := map[string]any{"apiVersion": crd.APIVersion, "kind": crd.Kind, "metadata": crd.ObjectMeta, "spec": crd.Spec}
+	Expect(os.WriteFile(file, must(yaml.Marshal(manifest)), 0o600)).To(Succeed())
+	return next
+}
+
+var _ = Describe("The operator", Serial, func() {
+	var t *team
+	atHome := func(program, stdin string, args ...string) string {
+		GinkgoHelper()
+		return must(command{program: program, stdin: stdin}.run(t.ctx, append(args, "-n", operatorNamespace)...))
+	}
+	operators := func() ([]corev1.Pod, error) {
+		var pods corev1.PodList
+		err := k8s.List(t.ctx, &pods, client.InNamespace(operatorNamespace),
+			client.MatchingLabels{"app.kubernetes.io/name": "baton"}, client.HasLabels{"pod-template-hash"})
+		return pods.Items, err
+	}
+
+	BeforeEach(func() {
+		if release == "" {
+			Skip("set DISPOSABLE_RELEASE to a Helm release that may be uninstalled")
+		}
+		t = newTeam()
+		values := atHome("helm", "", "get", "values", release, "-o", "json")
+		DeferCleanup(func() {
+			atHome("helm", values, "upgrade", "--install", release, chart, "--values", "-", "--take-ownership", "--force-conflicts")
+			atHome("kubectl", "", "rollout", "status", "deployment/baton")
+		})
+	})
+
+	It("sorts out what was applied while it was away", func() {
+		atHome("kubectl", "", "scale", "deployment/baton", "--replicas=0")
+		Eventually(operators).Should(BeEmpty())
+		must(t.kubectl(`
+{apiVersion: baton.dev/v1alpha1, kind: WorkflowRun, metadata: {name: early}, spec: {workflowRef: {name: good}}}
+---
+{apiVersion: baton.dev/v1alpha1, kind: Workflow, metadata: {name: good}, spec: {steps: [{name: ask, prompt: Hello.}]}}
+---
+{apiVersion: baton.dev/v1alpha1, kind: Workflow, metadata: {name: bad}, spec: {steps: [{name: ask, prompt: "{{nothing}}"}]}}`,
+			"apply", "-f", "-"))
+		t.create(t.provider(shortAnswer))
+		atHome("kubectl", "", "scale", "deployment/baton", "--replicas=1")
+
+		t.named("early").succeeds()
+		must(t.kubectl("", "wait", "workflow/bad", "--for=condition=Stalled"))
+	})
+
+	It("is upgraded in mid-stream without losing a call, and leaves users' objects when uninstalled", Label("callback"), func() {
+		// Client-side apply keeps each CRD in an annotation, where it must fit.
+		must(t.kubectl("", "apply", "--dry-run=server", "-k", "../../config/crd"))
+		model := t.slowModel()
+		r := t.start(`steps: [{name: first, prompt: One.}, {name: second, prompt: Two.}]`)
+		Eventually(model.open.Load).Should(BeEquivalentTo(1))
+		old := must(operators())
+
+		atHome("helm", "", "upgrade", release, chartWithNewField(), "--reuse-values", "--force-conflicts", "--set", "podAnnotations.upgraded="+t.name)
+		for _, pod := range old {
+			Eventually(operators).ShouldNot(ContainElement(And(HaveField("UID", pod.UID), HaveField("DeletionTimestamp", BeNil()))))
+		}
+		Eventually(t.kubectl).WithArguments("", "patch", "workflowrun", r.Name, "--type=merge", "-p", `{"spec": {"future": "kept"}}`, "-o", "jsonpath={.spec.future}").
+			Should(Equal("kept"))
+		Expect(model.open.Load()).To(BeEquivalentTo(1))
+		close(model.rest)
+
+		r.succeeds()
+		Expect(model.calls.Load()).To(BeEquivalentTo(2))
+		Expect(r.attempts()).To(HaveExactElements(haveSucceeded(), haveSucceeded()))
+		Expect(r.Status.Spend).To(And(HaveField("Tokens", int64(220)), HaveField("Unconfirmed", v1.Amount{})))
+
+		atHome("helm", "", "uninstall", release)
+		Eventually(operators).Should(BeEmpty())
+		Expect(t.kubectl("", "get", "workflowrun", r.Name, "-o", "jsonpath={.spec.future}")).To(Equal("kept"))
+		Expect(r.output()).To(Equal("Done."))
+	})
+})

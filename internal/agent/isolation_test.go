@@ -53,7 +53,7 @@ func TestScratchSeesAllAndChangesNothing(t *testing.T) {
 	result := r.succeed(isolated(v1.IsolationScratch, `
 		git status --short; git log --format=%s; cat node_modules/lib
 		echo changed > node_modules/lib; echo more >> unstaged; echo more >> forced.log; echo x > new.log
-		git add -A; git commit -qm Second; git branch other; git config user.name Somebody`))
+		git add -A; git commit -qm Second; git branch other; git config user.name Somebody; touch .git/hooks/pre-commit`))
 	r.Expect(result.Output).To(Equal(status + "dependency\n"))
 	r.Expect(result.PatchFiles).To(BeEquivalentTo(2))
 	r.Expect(result.Patch).To(ContainSubstring("+++ b/unstaged\n@@ -1 +1,2 @@\n new\n+more\n"))

@@ -40,6 +40,7 @@ func TestCloneRefs(t *testing.T) {
 		r.Expect(r.sh("cat version; git branch --show-current; git status --short")).To(Equal(want), ref)
 	}
 	r.Expect(r.sh("grep -r " + gitserver.Token + ` . "$HOME" "$TMPDIR" || true`)).To(BeEmpty())
+	r.Expect(filepath.Join(r.dir, ".git/hooks")).To(BeADirectory())
 	r.Expect(r.run(clone(s.url, "nowhere"))).To(failWith(v1.ReasonWorkspaceError, `no branch, tag or commit "nowhere"`))
 }
 

@@ -124,7 +124,9 @@ func refuseOverwriting(ctx context.Context, r Runner, commit string, strangers [
 // adopt moves the new git directory into the workspace, in place of any earlier one.
 func adopt(root *os.Root, exclude string) error {
 	file := filepath.Join(cloneDir, excludeFile)
-	if err := errors.Join(root.MkdirAll(filepath.Dir(file), 0o777), root.WriteFile(file, []byte(exclude), 0o666)); err != nil {
+	// Without a template git makes no folder for hooks, which many set-up scripts copy theirs into.
+	hooks := filepath.Join(cloneDir, ".git/hooks")
+	if err := errors.Join(root.Mkdir(hooks, 0o777), root.MkdirAll(filepath.Dir(file), 0o777), root.WriteFile(file, []byte(exclude), 0o666)); err != nil {
 		return err
 	}
 	if err := root.Rename(".git", cloneDir+"/earlier"); err != nil && !errors.Is(err, fs.ErrNotExist) {

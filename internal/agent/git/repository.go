@@ -40,7 +40,7 @@ func (r Runner) Locate(ctx context.Context) (Repository, error) {
 // rules, and of any further parts that are named. It reads the repository's objects where they
 // are. Hooks and settings stay behind, as does every link.
 func (repo Repository) Borrow(ctx context.Context, gitDir string, further ...string) error {
-	for _, dir := range []string{"objects/info", "refs", "info"} {
+	for _, dir := range []string{"objects/info", "refs", "info", "hooks"} {
 		if err := os.MkdirAll(filepath.Join(gitDir, dir), 0o700); err != nil {
 			return err
 		}

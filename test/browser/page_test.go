@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
 	defer stop()
 	var closeBrowser context.CancelFunc
-	chromium, closeBrowser = chromedp.NewContext(allocator)
+	chromium, closeBrowser = chromedp.NewContext(allocator) //nolint:fatcontext // It is set once, for all tests.
 	defer closeBrowser()
 	if err := chromedp.Do(chromium); err != nil {
 		log.Panic(err)

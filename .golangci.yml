@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [conformance, e2e, thirdparty]
+  build-tags: [browser, chaos, conformance, e2e, thirdparty]
 
 linters:
   default: standard

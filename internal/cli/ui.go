@@ -50,12 +50,13 @@ func (a *app) serveUI(ctx context.Context, flags *uiFlags) error {
 		return fmt.Errorf("opening a port for the pages: %w", err)
 	}
 	ctx, stop := context.WithCancel(ctx)
-	backend, token := newUIBackend(ctx, a), rand.Text()
+	backend, token := newUIBackend(ctx, a, flags.source.config), rand.Text()
 	defer backend.close()
 	defer stop()
 
+	editor := draft.Editor{Options: a.formatOptions(&flags.source, config)}
 	server := &http.Server{
-		Handler:           ui.Handler(ui.Config{Backend: backend, Editor: draft.Editor{Options: a.formatOptions(&flags.source, config)}, Token: token}),
+		Handler:           ui.Handler(ui.Config{Backend: backend, Editor: editor, Token: token, Now: a.now}),
 		ReadHeaderTimeout: headerTimeout,
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })

@@ -10,12 +10,15 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cli/cluster"
 	"baton.dev/baton/internal/cli/term"
+	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/ui"
 )
 
 // uiBackend gives the pages the runs that the other commands work on.
 type uiBackend struct {
 	app *app
+	// config is the file that has the local quotas, if any.
+	config string
 	// connect is called once, since the pages ask often and each connection has its own sockets.
 	connect func() (*cluster.Cluster, error)
 	// life ends when the command does. The local runs that were adopted are carried out until then.
@@ -25,8 +28,8 @@ type uiBackend struct {
 	costs sync.Map
 }
 
-func newUIBackend(life context.Context, a *app) *uiBackend {
-	return &uiBackend{app: a, connect: sync.OnceValues(a.cluster), life: life}
+func newUIBackend(life context.Context, a *app, config string) *uiBackend {
+	return &uiBackend{app: a, config: config, connect: sync.OnceValues(a.cluster), life: life}
 }
 
 func (b *uiBackend) close() { b.adopted.Wait() }
@@ -75,14 +78,18 @@ func (b *uiBackend) list(ctx context.Context, place ui.Place) ([]Run, error) {
 }
 
 func (b *uiBackend) Quotas(ctx context.Context, place ui.Place) ([]v1.SpendQuota, error) {
-	if place != ui.Cluster {
-		return nil, nil
+	if place == ui.Cluster {
+		c, err := b.cluster()
+		if c == nil {
+			return nil, err
+		}
+		return c.Quotas(ctx)
 	}
-	c, err := b.cluster()
-	if c == nil {
+	host, err := b.app.host()
+	if err != nil || b.app.where.onlyCluster() {
 		return nil, err
 	}
-	return c.Quotas(ctx)
+	return host.QuotaBooks(local.Setup{Config: b.config})
 }
 
 func (b *uiBackend) Open(ctx context.Context, namespace, name string) (ui.Run, error) {

@@ -16,7 +16,7 @@ interface RunStatus {
   progress?: string;
   startedAt?: string;
   finishedAt?: string;
-  spend?: Usage & { limit?: Amount; toolCalls?: number };
+  spend?: Usage & { limit?: Amount; toolCalls?: number; scripted?: boolean };
   waits?: Wait[];
   steps?: StepStatus[];
   output?: string;

@@ -33,7 +33,7 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	p.see(".wait", "Publish the fix?")
 	p.see(step("repair", "Succeeded"), "pass 2 of 4")
 	p.see(step("review", "Succeeded"), "6 of 6 succeeded")
-	p.see(".stat", "of $2.00")
+	p.see(".stat", "Spend (scripted)$0.4375of $2.00")
 
 	p.click("[data-step=review] .node-head", "")
 	p.click(".tabs button", "Step's output")

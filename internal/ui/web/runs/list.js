@@ -75,7 +75,7 @@ function row(run) {
     h("td", null, badge(phase)),
     h("td.wide", null, progress && h("span.progress", null, meter(`${progress} steps`, [phase, done / all]), progress)),
     h("td.wide.muted", null, placeOf(run)),
-    h("td.number", null, cost(spend)),
+    h("td.number", null, cost(spend), spend?.scripted && h("small", null, " scripted")),
     h("td.number.wide.muted", null, elapsed(startedAt, finishedAt)),
     h("td.number.wide.muted", { title: new Date(run.created).toLocaleString() }, fromNow(run.created)));
 }

@@ -59,7 +59,7 @@ function origin(run) {
 function figures({ spend = {}, progress, startedAt, finishedAt }) {
   const { usd, tokens } = spend.limit ?? {};
   return h("dl.card.stats", null,
-    stat("Spend", cost(spend), usd !== undefined && `of ${dollars(usd)}`, against(spend.usd, usd)),
+    stat(spend.scripted ? "Spend (scripted)" : "Spend", cost(spend), usd !== undefined && `of ${dollars(usd)}`, against(spend.usd, usd)),
     stat("Tokens", short(spend.tokens), tokens !== undefined && `of ${short(tokens)}`, against(spend.tokens, tokens)),
     stat("Time", elapsed(startedAt, finishedAt), progress && `${progress} steps`),
     stat("Model calls", number(spend.calls), count(spend.toolCalls ?? 0, "tool call")));

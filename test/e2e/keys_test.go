@@ -17,9 +17,11 @@ import (
 )
 
 var _ = Describe("A provider's key", Label("callback"), func() {
-	It("reaches the provider, and no Pod, status, event or record", func() {
+	It("reaches the provider, and no Pod, log, status, event or record, even when an error repeats it", func() {
 		t, key := newTeam(), "sk-"+rand.String(32)
 		model, problems := scripted.Parse([]byte(`
+replies:
+- {match: Again, text: Never., errors: [{status: 401, message: "` + key + ` has expired", times: always}]}
 default:
   turns:
   - tools: [{name: bash, args: {command: "env >tool-env"}}]
@@ -45,12 +47,16 @@ default:
 		r := t.start(`
 steps:
 - {name: ask, prompt: Look around.}
+- {name: refused, prompt: Again., continueOnError: true}
 - {name: look, run: cat tool-env && env && test ! -e /var/run/secrets/kubernetes.io}`)
 
 		r.succeeds()
 		Expect(r.output()).To(ContainSubstring("PATH="))
+		Expect(r.Status).To(haveStep("refused", haveMessage("has expired")))
 		Expect(t.pods.all()).To(HaveEach(HaveField("Spec.Volumes", HaveEach(HaveField("Secret", BeNil())))))
-		visible := []any{t.pods.all(), t.runs.all(), r.attempts(), must(t.kubectl("", "get", "events,secrets,configmaps", "-o", "yaml"))}
+		log := must(t.kubectl("", "logs", "deployment/baton", "--all-pods", "-n", operatorNamespace))
+		Expect(log).To(ContainSubstring(r.Name))
+		visible := []any{log, t.pods.all(), t.runs.all(), r.attempts(), must(t.kubectl("", "get", "events,secrets,configmaps", "-o", "yaml"))}
 		Expect(must(json.Marshal(visible))).NotTo(ContainSubstring(key))
 	})
 })

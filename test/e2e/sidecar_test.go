@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -12,14 +11,13 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 var _ = Describe("A sidecar that is injected ahead of the agent", Label("callback"), func() {
 	It("neither holds up the step nor keeps its Pod", func() {
 		t := newTeam()
-		injectSidecar(t)
+		t.mutatePods(addSidecar)
 		r := t.start(`
 steps:
 - {name: first, run: printf one}
@@ -33,19 +31,15 @@ steps:
 	})
 })
 
-// injectSidecar does to the team's Pods what a service mesh does.
-func injectSidecar(t *team) {
+// mutatePods has an admission webhook change each of the team's Pods.
+func (t *team) mutatePods(change func(*corev1.Pod)) {
 	GinkgoHelper()
-	certificate, key, err := cert.GenerateSelfSignedCertKey(callbackHost, nil, nil)
-	Expect(err).NotTo(HaveOccurred())
-	server := t.newCallbackServer(&admission.Webhook{Handler: admission.HandlerFunc(addSidecar)})
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}}
-	server.StartTLS()
+	server, certificate := t.startTLSServer(&admission.Webhook{Handler: mutation(change)})
 
 	t.create(&admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: t.name},
 		Webhooks: []admissionv1.MutatingWebhook{{
-			Name:                    "sidecar.e2e.baton.dev",
+			Name:                    "pods.e2e.baton.dev",
 			ClientConfig:            admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: certificate},
 			NamespaceSelector:       t.selector(),
 			SideEffects:             new(admissionv1.SideEffectClassNone),
@@ -56,20 +50,31 @@ func injectSidecar(t *team) {
 			}},
 		}},
 	})
-	// The probe breaks the restricted profile, and the refusal lists its containers.
 	Eventually(func() error {
 		_, err := t.kubectl("", "run", "probe", "--image=none", "--dry-run=server")
 		return err
-	}).Should(MatchError(ContainSubstring(`"sidecar"`)))
+	}).Should(MatchError(ContainSubstring(webhookInPlace)))
 }
 
-func addSidecar(_ context.Context, request admission.Request) admission.Response {
-	defer GinkgoRecover()
-	var pod corev1.Pod
-	Expect(json.Unmarshal(request.Object.Raw, &pod)).To(Succeed())
+const webhookInPlace = "the webhook is in place"
+
+func mutation(change func(*corev1.Pod)) admission.HandlerFunc {
+	return func(_ context.Context, request admission.Request) admission.Response {
+		defer GinkgoRecover()
+		if request.Name == "probe" {
+			return admission.Denied(webhookInPlace)
+		}
+		var pod corev1.Pod
+		Expect(json.Unmarshal(request.Object.Raw, &pod)).To(Succeed())
+		change(&pod)
+		return admission.PatchResponseFromRaw(request.Object.Raw, must(json.Marshal(pod)))
+	}
+}
+
+// addSidecar does what a service mesh does.
+func addSidecar(pod *corev1.Pod) {
 	agent := pod.Spec.Containers[0]
 	pod.Spec.Containers = append([]corev1.Container{{
 		Name: "sidecar", Image: agent.Image, Command: []string{"sleep", "1000"}, SecurityContext: agent.SecurityContext,
 	}}, pod.Spec.Containers...)
-	return admission.PatchResponseFromRaw(request.Object.Raw, must(json.Marshal(pod)))
 }

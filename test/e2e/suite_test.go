@@ -6,6 +6,7 @@
 //	BATON               the baton command
 //	OPERATOR_NAMESPACE  where Baton is installed, by default baton-system
 //	BUSYBOX_IMAGE       stands for a user's own image, by default busybox:stable
+//	TOOLCHAIN_IMAGE     stands for one that has bash and git, by default buildpack-deps:scm
 //	CORPUS              other tools' workflow files, for the specs labelled corpus
 //	CALLBACK_HOST       this machine's address as the cluster sees it, for those labelled callback
 package e2e
@@ -33,6 +34,7 @@ var (
 	batonPath         = os.Getenv("BATON")
 	operatorNamespace = cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system")
 	busyboxImage      = cmp.Or(os.Getenv("BUSYBOX_IMAGE"), "busybox:stable")
+	toolchainImage    = cmp.Or(os.Getenv("TOOLCHAIN_IMAGE"), "buildpack-deps:scm")
 	corpus            = os.Getenv("CORPUS")
 	callbackHost      = os.Getenv("CALLBACK_HOST")
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -119,6 +121,17 @@ func (t *team) newCallbackServer(handler http.Handler) *httptest.Server {
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	DeferCleanup(server.Close)
 	return server
+}
+
+// startTLSServer starts such a server, and returns the certificate by which to trust it.
+func (t *team) startTLSServer(handler http.Handler) (*httptest.Server, []byte) {
+	GinkgoHelper()
+	certificate, key, err := cert.GenerateSelfSignedCertKey(callbackHost, nil, nil)
+	Expect(err).NotTo(HaveOccurred())
+	server := t.newCallbackServer(handler)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(certificate, key))}}
+	server.StartTLS()
+	return server, certificate
 }
 
 func (t *team) explainFailure() {

@@ -1,0 +1,48 @@
+//go:build e2e
+
+package e2e
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+var _ = Describe("A user's own image", func() {
+	It("works although it is built for root and has no bash, and a step says what else it lacks", func() {
+		t := newTeam()
+		r := t.start(`
+defaults: {pod: {image: "` + busyboxImage + `"}}
+steps:
+- {name: who, run: 'touch file "$HOME/file" /tmp/file; id -u'}
+- {name: install, run: touch /bin/tool, continueOnError: true}
+- {name: copy, run: "true", isolation: Scratch}`)
+
+		r.failsWith(v1.ReasonSetupFailed)
+		Expect(r.Status).To(haveMessage("needs git"))
+		Expect(r.attempts()).To(HaveExactElements(
+			HaveField("Output", "65532\n"), HaveField("Output", ContainSubstring("Permission denied")), Not(haveSucceeded())))
+	})
+
+	It("needs no program at all for the file tools, and a command names the shell that it lacks", func() {
+		t := newTeam()
+		bare := must(command{program: "kubectl"}.run(t.ctx,
+			"get", "deployment/baton", "-n", operatorNamespace, "-o", "jsonpath={.spec.template.spec.containers[0].image}"))
+		t.script(`
+default:
+  turns:
+  - tools: [{name: write, args: {path: note, content: written without a shell}}]
+  - echo: true`)
+		r := t.start(`
+defaults: {pod: {image: "` + bare + `"}}
+steps:
+- {name: write, prompt: Write.}
+- {name: read, prompt: "<context>note</context>"}
+- {name: command, run: "true"}`)
+
+		r.failsWith(v1.ReasonSetupFailed)
+		Expect(r.Status).To(haveMessage("needs sh"))
+		Expect(r.attempts()[1].Output).To(ContainSubstring("written without a shell"))
+	})
+})

@@ -51,7 +51,10 @@ func (c command) from(i int) command { return command{c.words[i:], c.texts[i:]} 
 // operands leaves out the first word and the options after it.
 func (c command) operands() command {
 	for c = c.from(1); len(c.words) > 0 && strings.HasPrefix(c.texts[0], "-") && !strings.Contains(c.texts[0], markerOpen); {
-		c = c.from(1)
+		last := c.texts[0] == "--"
+		if c = c.from(1); last {
+			break
+		}
 	}
 	return c
 }

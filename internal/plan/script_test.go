@@ -21,6 +21,7 @@ type safePlace struct {
 
 var safePlaces = []safePlace{
 	{script: `printf '[%s]' {{a}}`, prints: "[{{a}}]"},
+	{script: `printf -- '- [%s]' {{a}}`, prints: "- [{{a}}]"},
 	{script: `printf '[%s]' x{{a}}y{{a}} ~{{a}}x`, prints: "[x{{a}}y{{a}}][~{{a}}x]"},
 	{script: `v=1; printf '[%s]' "x {{a}} y" $v{{a}} "$v{{a}}"`, prints: "[x {{a}} y][1{{a}}][1{{a}}]"},
 	{script: `printf '[%s]' 'x $v \ {{a}} "y' '{{a}}'`, prints: `[x $v \ {{a}} "y][{{a}}]`},

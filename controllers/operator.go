@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -80,7 +81,7 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 	meters := metrics.New(options.Metrics, clock.RealClock{})
 	workers := newWorkers()
 	drivers := &drivers{
-		live: live, events: mgr.GetEventRecorder("baton"), log: log, workers: workers,
+		live: newLanes(live), events: mgr.GetEventRecorder("baton"), log: log, workers: workers,
 		pods: options.Pods, brokerCA: authority.root,
 		template: runner.Config{
 			DefaultBudget: options.DefaultBudget, Spares: semaphore.NewWeighted(options.MaxSpares),
@@ -117,7 +118,7 @@ func Setup(mgr ctrl.Manager, options Options) (*Operator, error) {
 		(&ModelProviderReconciler{Client: mgr.GetClient(), catalog: catalog}).SetupWithManager(mgr),
 		(&WorkflowRunReconciler{Client: mgr.GetClient(), live: live, catalog: catalog, webhooks: hooks, drivers: drivers, metrics: meters}).SetupWithManager(mgr),
 		(&DecisionReconciler{Client: mgr.GetClient(), live: live, drivers: drivers}).SetupWithManager(mgr),
-		(&PodReconciler{Client: mgr.GetClient(), live: live, workers: workers, clock: clock.RealClock{}}).SetupWithManager(mgr),
+		(&PodReconciler{Client: mgr.GetClient(), live: live, workers: workers, warnings: warnings{live, cache.NewExpiring()}, clock: clock.RealClock{}}).SetupWithManager(mgr),
 	)
 }
 

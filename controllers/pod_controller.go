@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,12 +35,11 @@ const (
 // the next: an agent says by itself that it is ready, and that it is done.
 type PodReconciler struct {
 	client.Client
-	live    client.Client
-	workers *workers
-	clock   clock.PassiveClock
+	live     client.Client
+	workers  *workers
+	warnings warnings
+	clock    clock.PassiveClock
 }
-
-// +kubebuilder:rbac:groups="",resources=events,verbs=list
 
 // Reconcile reports a Pod that has ended or cannot start.
 func (r *PodReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
@@ -119,25 +117,12 @@ func (r *PodReconciler) explain(ctx context.Context, pod *corev1.Pod, w *worker)
 	return result, nil
 }
 
-// lastWarning finds what only Events tell, such as a Secret that cannot be mounted.
 func (r *PodReconciler) lastWarning(ctx context.Context, pod *corev1.Pod) (string, error) {
-	var events corev1.EventList
-	err := r.live.List(ctx, &events, client.InNamespace(pod.Namespace),
-		client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning})
-	warnings := slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.Reason == "FailedScheduling" })
-	if len(warnings) == 0 {
+	last, err := r.warnings.latest(ctx, pod)
+	if last == nil {
 		return "", err
 	}
-	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 	return fmt.Sprintf("Pod %s cannot start: %s: %s", pod.Name, last.Reason, last.Message), nil
-}
-
-// slimPod keeps out of the cache what is never read from it.
-func slimPod(object any) (any, error) {
-	if pod, ok := object.(*corev1.Pod); ok {
-		pod.ManagedFields, pod.Annotations, pod.Spec = nil, nil, corev1.PodSpec{NodeName: pod.Spec.NodeName}
-	}
-	return object, nil
 }
 
 // SetupWithManager watches the Pods in the cache, which are Baton's alone.

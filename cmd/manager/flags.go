@@ -30,18 +30,19 @@ type settings struct {
 	port                         uint
 	leaderElect                  bool
 	metricsAddress, probeAddress string
-	caBundleFile                 string
+	pprofAddress, caBundleFile   string
 }
 
 func bindFlags(flags *flag.FlagSet) *settings {
 	s := &settings{}
 	flags.StringVar(&s.Namespace, "namespace", "baton-system", "The operator's own namespace.")
 	flags.TextVar(&s.podIP, "pod-ip", netip.Addr{}, "The address at which the Service reaches this process.")
-	flags.StringVar(&s.Endpoint.Service, "service", "baton", "The Service through which agents reach the leader.")
+	flags.StringVar(&s.Endpoint.Service, "service", "baton", "The Service through which agents reach the leader. If it is empty, they use --pod-ip.")
 	flags.UintVar(&s.port, "broker-port", 8443, "The port of the broker and the gateway.")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "Act only while holding the lease.")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "Where metrics are served.")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "Where probes are served.")
+	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "", "Where profiles are served, without authentication. If it is empty, nowhere.")
 	flags.StringVar(&s.caBundleFile, "ca-bundle", "", "A PEM file, alone in its directory, that the gateway and the steps also trust.")
 
 	parsed(flags, "default-budget-usd", "20", "The dollar limit of a run that sets none.", v1.ParseUSD, func(usd v1.USD) { s.DefaultBudget.USD = usd })
@@ -111,6 +112,9 @@ func (s *settings) options(ctx context.Context) (options controllers.Options, er
 	options.Parting, options.Metrics, options.Clock = partingTime, metrics.Registry, clock.RealClock{}
 	options.Endpoint.Address = netip.AddrPortFrom(s.podIP, uint16(s.port))
 	options.Pods.BrokerURL = fmt.Sprintf("https://%s.%s.svc:%d", s.Endpoint.Service, s.Namespace, s.port)
+	if s.Endpoint.Service == "" {
+		options.Pods.BrokerURL = "https://" + options.Endpoint.Address.String()
+	}
 	if s.caBundleFile != "" {
 		if options.CABundle, err = trustBundle(s.caBundleFile); err != nil {
 			return options, fmt.Errorf("--ca-bundle: %w", err)

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,6 +27,8 @@ const (
 	drainTime = 4*time.Minute + 30*time.Second
 	// partingTime outlasts a restart of the API server, which may be why the lease was lost.
 	partingTime = time.Minute
+	// gcPercent trades a little CPU time for a quarter less memory, unless GOGC is set.
+	gcPercent = 50
 )
 
 func main() {
@@ -36,6 +39,9 @@ func main() {
 	log := zap.New(zap.UseFlagOptions(&logging))
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 
 	if err := run(ctrl.SetupSignalHandler(), settings); err != nil {
 		log.Error(err, "The operator failed")
@@ -86,6 +92,7 @@ func newManager(settings *settings) (ctrl.Manager, error) {
 		Cache:                         controllers.CacheOptions(settings.Namespace),
 		Metrics:                       metricsserver.Options{BindAddress: settings.metricsAddress},
 		HealthProbeBindAddress:        settings.probeAddress,
+		PprofBindAddress:              settings.pprofAddress,
 		LeaderElection:                settings.leaderElect,
 		LeaderElectionID:              "baton",
 		LeaderElectionNamespace:       settings.Namespace,

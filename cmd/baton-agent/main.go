@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"baton.dev/baton/internal/agent"
+	_ "baton.dev/baton/internal/startup"
 )
 
 func main() {

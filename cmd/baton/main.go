@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"baton.dev/baton/internal/cli"
+	_ "baton.dev/baton/internal/startup"
 )
 
 func main() {

@@ -1,132 +1,125 @@
-// Command bench times Baton beside bare Pods on the cluster in KUBECONFIG.
+// Command bench measures Baton beside a baseline for each of its speed goals, prints a table and
+// draws a chart. docs/performance.md has the method.
 //
-// Each step calls this process when it starts and when it ends, so one clock outside the Pods
-// times them all. A bare Pod is created the moment that the step before it ends, which is the
-// floor for any engine that creates Pods on demand.
+// A measure_ file is one part of the table, a rig_ file is something that parts run on, and an
+// engine_ file is one way to run steps as real Pods.
 package main
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/signal"
 	"slices"
-	"text/tabwriter"
+	"strings"
+	"syscall"
 	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes/scheme"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
 
-const (
-	chainLength = 10
-	stepTime    = 2 * time.Second
-	fanWidth    = 50
-	timeLimit   = 20 * time.Minute
-)
+// timeLimit ends a part that hangs.
+const timeLimit = 20 * time.Minute
 
-// engine is a way to run steps. Its methods may return before the steps have ended.
-type engine interface {
-	chain(ctx context.Context, steps []string) error
-	fanOut(ctx context.Context, steps []string) error
+type settings struct {
+	baton, manager, corpus, chart string
+	callbackHost, namespace       string
+	managerFlags                  []string
 }
 
-type result struct {
-	firstStep, medianGap, maxGap, fanOut time.Duration
+type part struct {
+	name    string
+	measure func(context.Context, settings) ([]figure, error)
+	// slow parts run only when they are named.
+	slow bool
+}
+
+var parts = []part{
+	{name: "gaps", measure: measureGaps},
+	{name: "start", measure: measureStart},
+	{name: "fan-out", measure: measureFanOut},
+	{name: "runs", measure: measureRuns},
+	{name: "growth", measure: measureGrowth},
+	{name: "growth-operator", measure: measureOperatorGrowth, slow: true},
+	{name: "outputs", measure: measureOutputs},
+	{name: "gateway", measure: measureGateway},
+	{name: "grants", measure: measureGrants},
+	{name: "local", measure: measureLocalGaps},
+	{name: "cli", measure: measureCommands},
 }
 
 func main() {
-	log.SetFlags(0)
-	host := os.Getenv("CALLBACK_HOST")
-	if host == "" {
-		log.Fatalln("bench: set CALLBACK_HOST to this machine's address as Pods see it")
+	s := settings{
+		corpus: cmp.Or(os.Getenv("CORPUS"), "examples"), callbackHost: os.Getenv("CALLBACK_HOST"),
+		namespace: cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system"),
 	}
-	if err := run(host, cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system")); err != nil {
+	flag.StringVar(&s.baton, "baton", "bin/baton", "The command line's binary.")
+	flag.StringVar(&s.manager, "manager", "bin/manager", "The operator's binary.")
+	flag.StringVar(&s.chart, "chart", "bin/performance.svg", "Where the chart is written.")
+	flag.Func("manager-flag", "A flag for the operator, such as --pprof-bind-address=localhost:6060.", func(value string) error {
+		s.managerFlags = append(s.managerFlags, value)
+		return nil
+	})
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+	ctrllog.SetLogger(logr.Discard())
+
+	chosen, err := choose(flag.Args())
+	if err = errors.Join(err, v1.AddToScheme(scheme.Scheme)); err == nil {
+		err = run(s, chosen)
+	}
+	if err != nil {
 		log.Fatalln("bench:", err)
 	}
 }
 
-func run(host, operator string) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+func choose(names []string) (chosen []part, err error) {
+	var known []string
+	for _, p := range parts {
+		if known = append(known, p.name); slices.Contains(names, p.name) || (len(names) == 0 && !p.slow) {
+			chosen = append(chosen, p)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no part %q; the parts are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+// run goes on after a part has failed, so that the others' figures are not lost.
+func run(s settings, chosen []part) (failures error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, timeLimit)
-	defer cancel()
-
-	r := &rig{}
-	defer func() { err = errors.Join(err, r.close(context.WithoutCancel(ctx))) }()
-	if err := r.open(ctx, host, operator); err != nil {
-		return err
-	}
-	var results []result
-	for i, e := range []engine{barePods{r}, baton{r, v1.WorkspaceVolume}, baton{r, v1.WorkspaceNone}} {
-		log.Println("timing", e)
-		measured, err := measure(ctx, r, e, fmt.Sprint("e", i))
+	var all []figure
+	for _, p := range chosen {
+		log.Println("measuring", p.name)
+		limited, cancel := context.WithTimeout(ctx, timeLimit)
+		figures, err := p.measure(limited, s)
+		cancel()
 		if err != nil {
-			return fmt.Errorf("%s: %w", e, err)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", p.name, err))
+			log.Println(p.name, "failed:", err)
+		} else {
+			fmt.Printf("%s\n\n%s\n", p.name, table(figures))
+			all = append(all, figures...)
 		}
-		results = append(results, measured)
-	}
-	if err := r.bindQuota(ctx); err != nil {
-		return err
-	}
-	log.Println("timing Baton under a SpendQuota")
-	bound, err := measure(ctx, r, baton{r, v1.WorkspaceVolume}, "quota")
-	if err != nil {
-		return fmt.Errorf("under a SpendQuota: %w", err)
-	}
-	return report(os.Stdout, results[0], results[1], results[2], bound)
-}
-
-func measure(ctx context.Context, r *rig, e engine, prefix string) (result, error) {
-	chain, fan := names(prefix+"-chain", chainLength), names(prefix+"-fan", fanWidth)
-	chainBegan, err := r.trial(ctx, chain, e.chain)
-	if err != nil {
-		return result{}, err
-	}
-	fanBegan, err := r.trial(ctx, fan, e.fanOut)
-	if err != nil {
-		return result{}, err
-	}
-	var gaps, ends []time.Duration
-	for i, step := range chain[1:] {
-		gaps = append(gaps, r.clock.at(step, start).Sub(r.clock.at(chain[i], end)))
-	}
-	for _, step := range fan {
-		ends = append(ends, r.clock.at(step, end).Sub(fanBegan))
-	}
-	slices.Sort(gaps)
-	return result{
-		firstStep: r.clock.at(chain[0], start).Sub(chainBegan),
-		medianGap: gaps[len(gaps)/2],
-		maxGap:    slices.Max(gaps),
-		fanOut:    slices.Max(ends),
-	}, nil
-}
-
-func names(prefix string, count int) []string {
-	steps := make([]string, count)
-	for i := range steps {
-		steps[i] = fmt.Sprintf("%s-%d", prefix, i)
-	}
-	return steps
-}
-
-func report(to io.Writer, bare result, others ...result) error {
-	table := tabwriter.NewWriter(to, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tbare Pods\tBaton\tratio\tBaton, no volume\tratio\tBaton, under a quota\tratio")
-	row := func(title string, of func(result) time.Duration) {
-		fmt.Fprintf(table, "%s\t%.3f s", title, of(bare).Seconds())
-		for _, other := range others {
-			fmt.Fprintf(table, "\t%.3f s\t%.2f", of(other).Seconds(), of(other).Seconds()/of(bare).Seconds())
+		if ctx.Err() != nil {
+			return failures
 		}
-		fmt.Fprintln(table)
 	}
-	row(fmt.Sprintf("median gap, %d steps of %s", chainLength, stepTime), func(r result) time.Duration { return r.medianGap })
-	row("longest gap", func(r result) time.Duration { return r.maxGap })
-	row("first step starts", func(r result) time.Duration { return r.firstStep })
-	row(fmt.Sprintf("%d empty steps at once", fanWidth), func(r result) time.Duration { return r.fanOut })
-	return table.Flush()
+	if panels := panelsOf(all); len(panels) > 0 {
+		log.Println("drawing", s.chart)
+		failures = errors.Join(failures, os.WriteFile(s.chart, chart(panels), 0o644)) //nolint:gosec // A picture.
+	}
+	return failures
 }

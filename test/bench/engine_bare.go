@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const barePods = "bare Pods"
+
+// bareChain creates each Pod the moment that the step before it ends, which is the floor for any
+// engine that creates Pods on demand.
+func (c *cluster) bareChain(ctx context.Context, t *trial) error {
+	for range t.steps {
+		if err := c.createBarePod(ctx, t); err != nil {
+			return err
+		}
+		if err := await(ctx, t.ended); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cluster) bareFanOut(ctx context.Context, t *trial) error {
+	return each(ctx, t.steps, func(ctx context.Context, _ int) error { return c.createBarePod(ctx, t) })
+}
+
+func (c *cluster) createBarePod(ctx context.Context, t *trial) error {
+	return c.client.Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.name, GenerateName: "bare-"},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever,
+			Containers:    []corev1.Container{{Name: "main", Image: c.image, Command: []string{"bash", "-c", c.clock.command(t)}}},
+		},
+	})
+}

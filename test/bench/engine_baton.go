@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// baton runs a workflow whose prompts call the clock.
+func (c *cluster) baton(spec v1.WorkflowSpec) launcher {
+	return func(ctx context.Context, _ *trial) error {
+		_, err := c.submit(ctx, spec)
+		return err
+	}
+}
+
+// batonFanOut runs the same command as the other engines, in a workspace of the given type.
+func (c *cluster) batonFanOut(workspace v1.WorkspaceType) launcher {
+	return func(ctx context.Context, t *trial) error {
+		fan := fanOf(v1.Step{Name: "fan", Run: c.clock.command(t)}, t.steps, t.steps)
+		_, err := c.submit(ctx, v1.WorkflowSpec{Workspace: &v1.Workspace{Type: workspace}, Steps: []v1.Step{fan}})
+		return err
+	}
+}

@@ -56,22 +56,29 @@ linters:
             - {pkg: baton.dev/baton/internal, desc: the API is imported by others and stands alone}
             - {pkg: k8s.io/client-go, desc: the API is imported by others and stands alone}
             - {pkg: sigs.k8s.io/controller-runtime, desc: the API is imported by others and stands alone}
+        internal:
+          files: ["**/internal/**", "!$test"]
+          deny:
+            - {pkg: baton.dev/baton/controllers, desc: imports point from the operator to its parts}
+        shared:
+          files:
+            - "**/internal/{agent,broker,diag,engine,gateway,ledger,plan,protocol,providers,quota,records,runner,scripted}/**"
+            - "!$test"
+          deny:
+            - {pkg: baton.dev/baton/internal/cli, desc: what both modes share knows neither of them}
+            - {pkg: baton.dev/baton/internal/local, desc: what both modes share knows neither of them}
+            - {pkg: baton.dev/baton/internal/ui, desc: what both modes share knows neither of them}
+            - {pkg: baton.dev/baton/internal/kube, desc: what both modes share knows neither of them}
+            - {pkg: baton.dev/baton/internal/pods, desc: what both modes share knows neither of them}
+            - {pkg: k8s.io/client-go, desc: what both modes share knows neither of them}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: what both modes share knows neither of them}
+            - {pkg: baton.dev/baton/internal/formats, desc: every format has become a native Workflow by then}
         engine:
           files: ["**/internal/engine/**", "!$test"]
           deny:
             - {pkg: os, desc: the engine does no I/O}
             - {pkg: net, desc: the engine does no I/O}
             - {pkg: io/fs, desc: the engine does no I/O}
-            - {pkg: k8s.io/client-go, desc: the engine has no client}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the engine has no client}
-            - {pkg: baton.dev/baton/internal/kube, desc: the engine has no client}
-            - {pkg: baton.dev/baton/internal/formats, desc: the engine knows no file format}
-        agent:
-          files: ["**/internal/agent/**", "**/cmd/baton-agent/**", "!$test"]
-          deny:
-            - {pkg: k8s.io/client-go, desc: the agent never speaks to the API server}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the agent never speaks to the API server}
-            - {pkg: baton.dev/baton/internal/kube, desc: the agent never speaks to the API server}
     funlen:
       lines: 70
       statements: 45
@@ -98,6 +105,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # These methods implement the interface Event.
+      - path: internal/engine/events\.go$
+        linters: [unparam]
       # A table is long because it has many cases, and fixtures hold no secrets.
       - path: _test\.go$
         linters: [funlen, gosec]

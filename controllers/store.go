@@ -93,11 +93,12 @@ func (s *store) Save(ctx context.Context, status *v1.WorkflowRunStatus) error {
 		if apierrors.IsConflict(err) {
 			err = s.refresh(ctx, status.State.Writer)
 		}
-		if apierrors.IsNotFound(err) {
+		switch {
+		case apierrors.IsNotFound(err):
 			return runner.ErrSuperseded
-		} else if tooLarge(err) {
+		case tooLarge(err):
 			return fmt.Errorf("%w: %w", runner.ErrTooLarge, err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 	}

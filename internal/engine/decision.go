@@ -17,7 +17,7 @@ type Decided struct {
 }
 
 // Refusal says why a decision had no effect. The status is unchanged.
-type Refusal struct{ Why string }
+type Refusal struct{ Why string } //nolint:errname // It is an answer to a person, not a fault.
 
 func (r *Refusal) Error() string { return r.Why }
 

@@ -222,7 +222,9 @@ func TestALostRecordFailsTheRun(t *testing.T) {
 
 func TestAResultThatCannotBeStoredFailsItsStep(t *testing.T) {
 	inWorld(t, chain, func(g Gomega, w *world) {
-		w.work = func(*agent, protocol.Assignment) protocol.Result { return protocol.Result{Output: "x", JSON: []byte("{")} }
+		w.work = func(*agent, protocol.Assignment) protocol.Result {
+			return protocol.Result{Output: "x", JSON: []byte("{")}
+		}
 		g.Expect(w.finish().Reason).To(Equal(v1.ReasonAgentFailed))
 	})
 }

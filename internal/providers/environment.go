@@ -39,7 +39,7 @@ func EnvKeys(getenv func(string) string) KeyFunc {
 		if key := getenv(source.Env); key != "" {
 			return key, nil
 		}
-		return "", fmt.Errorf("%s is not set", source.Env)
+		return "", fmt.Errorf("%s is not set: export it", source.Env)
 	}
 }
 

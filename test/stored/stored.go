@@ -1,0 +1,69 @@
+// Package stored holds what each released version wrote, on a cluster and on a laptop, so that
+// tests can show that this version goes on from it. record.sh adds a version. Nothing in testdata
+// is ever edited: a test that fails on it has found a run that an upgrade would strand.
+//
+// Each version has the provider and the quota "stored", and two runs of workflow.yaml: one that
+// has finished, and one that waits for an approval in the middle of its fan-out.
+package stored
+
+import (
+	"embed"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// What the runs were given, and what they must come to. The model repeats each prompt.
+const (
+	// Opening is the first prompt of the session that the last step continues.
+	Opening = "plan the move"
+	Output  = "sum up draft a\n\ncheck draft b\n\ndraft c"
+	// Tokens are those of a whole run, and QuotaTokens those of both and of one further last step.
+	Tokens      = 6 * 1100
+	QuotaTokens = 2*Tokens + 1100
+
+	// Script answers the steps that the waiting run has left, and fails any other.
+	Script = `replies:
+- {step: check, echo: true, usage: {input: 1000, output: 100}}
+- {step: summary, echo: true, usage: {input: 1000, output: 100}}`
+)
+
+//go:embed all:testdata
+var data embed.FS
+
+// Version is the name of a folder in testdata.
+type Version string
+
+// Versions lists them all.
+func Versions() (versions []Version) {
+	entries, _ := data.ReadDir("testdata") // It is embedded.
+	for _, entry := range entries {
+		versions = append(versions, Version(entry.Name()))
+	}
+	return versions
+}
+
+var periodBound = regexp.MustCompile(`"(since|resetsAt)": ?"[0-9-]*T00:00:00Z"`)
+
+// Files returns the files below one of the version's folders, by their paths in it. A quota's
+// books are moved to the month of now, so that they still count.
+func (v Version) Files(folder string, now time.Time) (map[string]string, error) {
+	year, month, _ := now.UTC().Date()
+	since := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	bounds := map[string]time.Time{"since": since, "resetsAt": since.AddDate(0, 1, 0)}
+
+	root, files := path.Join("testdata", string(v), folder), map[string]string{}
+	return files, fs.WalkDir(data, root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := data.ReadFile(name)
+		files[strings.TrimPrefix(name, root+"/")] = periodBound.ReplaceAllStringFunc(string(text), func(bound string) string {
+			field := periodBound.FindStringSubmatch(bound)[1]
+			return `"` + field + `":"` + bounds[field].Format(time.RFC3339) + `"`
+		})
+		return err
+	})
+}

@@ -1,0 +1,142 @@
+//go:build chaos
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+var _ = Describe("Runs under one quota", Ordered, ContinueOnFailure, func() {
+	It("finish their calls while the API server is away for 30 s, and go on with their spend exact", func() {
+		const count = 5
+		s := newSite(v1.Dollar, 0)
+		release := s.model.stall()
+		launched := s.launch(count, chain)
+		Eventually(s.model.open.Load).Should(BeEquivalentTo(count))
+
+		paused := make(chan error, 1)
+		go func() { paused <- s.pauseAPIServer(30 * time.Second) }()
+		Eventually(s.reachAPIServer).Should(MatchError(context.DeadlineExceeded))
+		release()
+		Eventually(paused).Should(Receive(Succeed()))
+
+		Eventually(s.ended).Should(Equal(count))
+		Expect(s.audit(launched)).To(Equal(findings{attempts: 2 * count, exactRuns: count}))
+		calls, bill, _ := s.model.totals()
+		Expect(calls).To(Equal(2 * count))
+		Expect(must(s.quota()).Status.Spent.USD).To(Equal(bill))
+		s.clearAway()
+	})
+
+	It("repeat, lose, overspend and leave nothing, while the leader, Pods, the API server and the model fail", func() {
+		const (
+			count = 100
+			// The last leader drives more runs than this, so one goroutine left by each would show.
+			spareGoroutines = 15
+		)
+		s := newSite(raise, 0.1)
+		idle := must(s.goroutines())
+		launched := s.launch(count, mix...)
+		owner := &owner{site: s, limit: raise, user: s.whoAmI()}
+		stopTending := s.every(time.Second, owner.tend)
+		struck, random := 0, seeded(2)
+		stopStriking := s.every(time.Second, func() {
+			// Strikes keep step with progress, or on a slow machine no Pod would live to do its work.
+			if ended, _ := s.ended(); struck <= ended && s.strikePod(random) {
+				struck++
+			}
+		})
+
+		for i, fault := range []struct {
+			name   string
+			strike func()
+		}{
+			{"killing the leader", s.killLeader},
+			{"pausing the API server until the lease is lost", func() { Expect(s.pauseAPIServer(16 * time.Second)).To(Succeed()) }},
+			{"stopping the leader in good order", func() { s.removeLeader() }},
+			{"killing the leader again", s.killLeader},
+		} {
+			Eventually(s.ended).Should(BeNumerically(">=", 10+15*i))
+			By(fault.name)
+			fault.strike()
+			// The next fault is to meet a leader that is at work.
+			Eventually(s.ended).Should(BeNumerically(">", must(s.ended())+seats/2))
+		}
+		Eventually(s.ended).Should(Equal(count))
+		stopTending()
+		stopStriking()
+
+		By("auditing")
+		found := s.audit(launched)
+		spent := must(s.quota()).Status.QuotaUse
+		s.clearAway()
+		Eventually(s.goroutines).Should(BeNumerically("<=", idle+spareGoroutines))
+
+		calls, bill, _ := s.model.totals()
+		AddReportEntry("Round", fmt.Sprintf(
+			"%d Pods struck; %+v; %d calls; bill %s, counted %s (%s unconfirmed), of %s; goroutines %d, then %d",
+			struck, found, calls, bill, spent.Spent.USD, spent.Unconfirmed.USD, owner.limit, idle, must(s.goroutines())))
+		Expect(min(found.failedAttempts, found.runsWithUnconfirmed, found.exactRuns)).To(BeNumerically(">", 0), "the faults should hit some runs, and not all")
+		Expect(owner.limit).To(BeNumerically(">", raise), "the quota should run out")
+	})
+})
+
+func (s *site) reachAPIServer() error {
+	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
+	defer cancel()
+	return clientset.Discovery().RESTClient().Get().AbsPath("/livez").Do(ctx).Error()
+}
+
+func (s *site) whoAmI() string {
+	review := &authenticationv1.SelfSubjectReview{}
+	Expect(k8s.Create(s.ctx, review)).To(Succeed())
+	return review.Status.UserInfo.Username
+}
+
+// raise is the quota at first, and what is added each time that it runs out.
+const raise = v1.Dollar / 2
+
+// owner does what the runs need of a person.
+type owner struct {
+	*site
+	user  string
+	limit v1.USD
+}
+
+// tend approves, cancels and raises the quota. What fails is tried again at the next call.
+func (o *owner) tend() {
+	runs, _ := o.runs()
+	exhausted := false
+	for _, run := range runs {
+		exhausted = exhausted || run.Status.Reason == v1.ReasonQuota
+		for _, wait := range run.Status.Waits {
+			_ = k8s.Create(o.ctx, &v1.Decision{
+				ObjectMeta: metav1.ObjectMeta{Namespace: o.name, Name: run.Name},
+				Spec:       v1.DecisionSpec{Run: run.Name, RunUID: run.UID, Wait: wait.ID, Action: v1.ActionApprove, User: o.user},
+			})
+		}
+		if strings.HasPrefix(run.Name, endless.name) && !run.Spec.Cancel && len(o.model.callsOf(run.Name)) > 0 {
+			_ = o.patchSpec(&run, "cancel", true)
+		}
+	}
+	quota, err := o.quota()
+	if err != nil || !exhausted {
+		return
+	}
+	// A run may still show a wait that the last raise has ended.
+	if *quota.Spec.USD-quota.Status.Spent.USD-quota.Status.Reserved.USD < raise/2 {
+		o.limit = *quota.Spec.USD + raise
+		o.model.allow(o.limit)
+		_ = o.patchSpec(quota, "usd", float64(o.limit)/float64(v1.Dollar))
+	}
+}

@@ -1,0 +1,64 @@
+//go:build chaos
+
+// Package chaos breaks the cluster in KUBECONFIG while runs go on, and then holds Baton's account
+// of them against the model's own. It kills the operator, so use a cluster that nobody else needs.
+// It reads these variables:
+//
+//	CALLBACK_HOST       this machine's address as the cluster sees it
+//	PAUSE_API_SERVER    a command that freezes the API server for the seconds that are appended to it
+//	OPERATOR_NAMESPACE  where Baton is installed, by default baton-system
+package chaos
+
+import (
+	"cmp"
+	"os"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+)
+
+// patience bounds each wait. It is there to end a hang, and says nothing of speed.
+const patience = 4 * time.Minute
+
+var (
+	callbackHost      = os.Getenv("CALLBACK_HOST")
+	pauseCommand      = os.Getenv("PAUSE_API_SERVER")
+	operatorNamespace = cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system")
+
+	k8s       client.Client
+	clientset kubernetes.Interface
+)
+
+func TestChaos(t *testing.T) {
+	if callbackHost == "" || pauseCommand == "" {
+		t.Fatal("set CALLBACK_HOST and PAUSE_API_SERVER; see docs/guarantees.md")
+	}
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(patience)
+	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	RunSpecs(t, "Baton under faults")
+}
+
+var _ = BeforeSuite(func() {
+	log.SetLogger(GinkgoLogr)
+	Expect(v1.AddToScheme(scheme.Scheme)).To(Succeed())
+	cluster := must(config.GetConfig())
+	k8s, clientset = must(client.New(cluster, client.Options{})), must(kubernetes.NewForConfig(cluster))
+})
+
+// must fails the spec on an error.
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}

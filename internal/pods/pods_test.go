@@ -80,3 +80,13 @@ func TestEnded(t *testing.T) {
 		NewWithT(t).Expect(pods.Ended(pod)).To(Equal(want), status)
 	}
 }
+
+func TestUnscheduled(t *testing.T) {
+	for message, want := range map[string]string{
+		"0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims.": "give the cluster a default StorageClass",
+		"0/1 nodes are available: 1 Insufficient cpu.":                               "has no node: 0/1 nodes are available: 1 Insufficient cpu.",
+	} {
+		pod := parse[corev1.Pod](t, `status: {conditions: [{type: PodScheduled, status: "False", message: "`+message+`"}]}`)
+		NewWithT(t).Expect(pods.Unscheduled(&pod)).To(ContainSubstring(want))
+	}
+}

@@ -15,7 +15,7 @@ import (
 
 const (
 	// Token opens every repository, and the API.
-	Token = "glpat0the0git0token" //nolint:gosec // It guards nothing but tests.
+	Token = "glpat0the0git0token"
 	// PullURL is the address of the one pull request that acme/app can have.
 	PullURL = "https://forge.example/acme/app/pull/1"
 )

@@ -78,7 +78,7 @@ func TestOneConnectionAndOnlyActivityOnStdout(t *testing.T) {
 	result := w.wait()
 	r.Expect(w.connections.Load()).To(BeEquivalentTo(1))
 
-	var printed []protocol.Activity
+	var printed protocol.Log
 	protocol.ReadActivity(strings.NewReader(w.stdout.String()), func(line protocol.Activity) { printed = append(printed, line) })
 	r.Expect(printed).To(HaveLen(strings.Count(w.stdout.String(), "\n")))
 	r.Expect(printed).To(Equal(result.Activity))

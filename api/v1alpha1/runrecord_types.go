@@ -11,7 +11,11 @@ type RunRecordSpec struct {
 	// +listType=atomic
 	// +optional
 	Chunks []string `json:"chunks,omitempty"`
-	// data is Zstandard-compressed JSON.
+	// data is Zstandard-compressed JSON, in base64.
+	// ---
+	// The API server would check the format "byte" with a regular expression, at 0.1 s a megabyte.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
 	Data []byte `json:"data"`
 }
 

@@ -58,8 +58,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               data:
-                description: data is Zstandard-compressed JSON.
-                format: byte
+                description: data is Zstandard-compressed JSON, in base64.
                 type: string
             required:
             - data

@@ -20,6 +20,10 @@ const (
 	announceRetry = time.Second
 	// maxStreams is far more than one agent needs.
 	maxStreams = 32
+	// Each agent's connection keeps a buffer as large as its largest frame, and a result that waits
+	// for room holds what has arrived of it. Both would be 1 MiB by default.
+	maxFrame  = 16 << 10
+	maxUnread = 128 << 10
 )
 
 // server serves the broker and the gateway on the leader.
@@ -42,8 +46,11 @@ func newServer(live client.Client, options Options, authority *AuthorityReconcil
 			TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: authority.certificate},
 			ReadHeaderTimeout: 10 * time.Second,
 			MaxHeaderBytes:    64 << 10,
-			// A node that dies closes no connection.
-			HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: maxStreams, SendPingTimeout: 30 * time.Second},
+			HTTP2: &http.HTTP2Config{
+				MaxConcurrentStreams: maxStreams, MaxReadFrameSize: maxFrame, MaxReceiveBufferPerStream: maxUnread,
+				// A node that dies closes no connection.
+				SendPingTimeout: 30 * time.Second,
+			},
 			ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelDebug),
 		},
 	}

@@ -41,6 +41,10 @@ var ErrUnidentified = errors.New("the token is not that of a worker")
 // errNotYet makes the agents of a run ask again until its runner has started.
 var errNotYet = errors.New("the run is not being driven here yet")
 
+// resultRoom is small because a result is copied about ten times on its way to the API server. A
+// larger one goes alone.
+const resultRoom = 4 << 20
+
 // Broker routes agents to the runs that have been added to it.
 type Broker struct {
 	config Config
@@ -53,7 +57,7 @@ type Broker struct {
 
 // New makes a broker with no runs.
 func New(config Config) *Broker {
-	return &Broker{config: config, room: semaphore.NewWeighted(protocol.MaxResult), runs: map[string]Run{}}
+	return &Broker{config: config, room: semaphore.NewWeighted(resultRoom), runs: map[string]Run{}}
 }
 
 // Add serves a run's agents until remove is called.

@@ -78,8 +78,8 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 		return err
 	}
 	if size := request.ContentLength; size < 0 || size > smallResult {
-		if size < 0 || size > protocol.MaxResult {
-			size = protocol.MaxResult
+		if size < 0 || size > resultRoom {
+			size = resultRoom
 		}
 		if err := b.room.Acquire(ctx, size); err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 var firstCall = v1.Amount{USD: 60 * v1.Dollar / 100, Tokens: 64_000}
 
 // callsAhead is how many calls of the recent size one write should pay for.
-const callsAhead = 8
+const callsAhead = 12
 
 // grant is the durable side of an account.
 type grant struct {

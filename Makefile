@@ -99,7 +99,8 @@ test: $(ENVTEST_TOOL) ## Run the unit and envtest suites.
 
 .PHONY: test-race
 test-race: ## Run the unit tests of the concurrent packages under the race detector. Needs a C compiler.
-	CGO_ENABLED=1 go test -race ./internal/{broker,gateway,ledger,runner}/...
+	CGO_ENABLED=1 go test -race ./internal/{broker,gateway,ledger,quota}/...
+	CGO_ENABLED=1 go test -race ./internal/runner -seeds 200
 
 .PHONY: simulate
 simulate: ## Run the simulations of the runner and of quotas with SEEDS seeds, by default 100,000.

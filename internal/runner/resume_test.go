@@ -98,7 +98,7 @@ func TestResumeKeepsAnswersAndWhatAGroupHasSpent(t *testing.T) {
 		old.work = failing("g/last")
 		l := old.elect()
 		time.Sleep(time.Minute)
-		asking := old.bill
+		asking := old.stored().Spend.Amount
 		g.Expect(l.Decide(old.ctx, v1.DecisionSpec{Wait: 1, Action: v1.ActionAnswer, Message: "blue"})).To(Succeed())
 		<-l.done
 

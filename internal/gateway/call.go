@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/ledger"
@@ -78,11 +79,19 @@ func (c *call) make(ctx context.Context, w http.ResponseWriter) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.gateway.config.CallTimeout)
 	defer cancel()
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	limit := c.silence()
+	timer := time.AfterFunc(limit, func() {
+		abandon(refuse(http.StatusGatewayTimeout, "%s sent nothing for %s", c.caller.Model, limit.Round(time.Second)))
+	})
 	response, err := c.send(ctx)
+	timer.Stop()
 	if err != nil {
 		return c.upstreamError(ctx, err)
 	}
 	defer response.Body.Close()
+	response.Body = watchdog{response.Body, timer, limit}
 	return c.relay(ctx, w, response)
 }
 
@@ -141,8 +150,8 @@ func (c *call) price(tokens providers.Tokens) v1.Usage {
 	if charge, stated := c.meter.statedCharge(); stated && route.Reseller {
 		usage.USD, usage.Unpriced = charge, false
 	} else if c.meter.priority {
-		// Something beyond the gateway chose the dearer tier, which is about twice the price.
-		usage.USD, usage.Estimated = 2*usage.USD, true
+		// Something beyond the gateway chose the dearer tier.
+		usage.USD, usage.Estimated = priorityMarkup*usage.USD, true
 	}
 	return usage
 }

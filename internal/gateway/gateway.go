@@ -35,6 +35,9 @@ type Config struct {
 	Transport http.RoundTripper
 	// CallTimeout ends a call that takes longer in all. The default is an hour.
 	CallTimeout time.Duration
+	// IdleTimeout ends a call whose provider sends nothing for that long, on top of the time that
+	// its output cap allows for thinking. The default is five minutes.
+	IdleTimeout time.Duration
 	// WriteTimeout ends a call whose caller reads nothing for that long. The default is a minute.
 	WriteTimeout time.Duration
 }
@@ -57,6 +60,7 @@ func New(config Config) *Gateway {
 		config.Transport = newTransport()
 	}
 	config.CallTimeout = cmp.Or(config.CallTimeout, time.Hour)
+	config.IdleTimeout = cmp.Or(config.IdleTimeout, 5*time.Minute)
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, time.Minute)
 	g := &Gateway{config: config}
 	g.admitting, g.stopAdmitting = context.WithCancel(context.Background())

@@ -46,7 +46,7 @@ func inspect(d *document, in *dialect) (*inspection, error) {
 		if f.name == in.conversation || slices.Contains(in.capFields, f.name) {
 			continue
 		}
-		s.begin(f.value, shortened)
+		s.begin(f.name, f.value, shortened)
 		s.current.tokens += int64(len(f.name))
 		var err error
 		switch f.name {
@@ -61,7 +61,7 @@ func inspect(d *document, in *dialect) (*inspection, error) {
 		s.segments = append(s.segments, s.current)
 	}
 	for _, item := range d.get(in.conversation).Array() {
-		s.begin(item, shortened)
+		s.begin(in.conversation, item, shortened)
 		if err := s.content(item, 0); err != nil {
 			return nil, err
 		}
@@ -70,9 +70,11 @@ func inspect(d *document, in *dialect) (*inspection, error) {
 	return s, nil
 }
 
-// begin counts a token for each byte, which no tokenizer exceeds.
-func (s *inspection) begin(value gjson.Result, uncounted bool) {
-	s.current = segment{hash: maphash.String(hashSeed, value.Raw), tokens: int64(len(value.Raw)), uncounted: uncounted}
+// begin counts a token for each byte, which no tokenizer exceeds. The same bytes may count for
+// nothing in one field or protocol and in full in another, so the hash covers all three.
+func (s *inspection) begin(field string, value gjson.Result, uncounted bool) {
+	hash := maphash.Comparable(hashSeed, [...]string{string(s.dialect.protocol), field, value.Raw})
+	s.current = segment{hash: hash, tokens: int64(len(value.Raw)), uncounted: uncounted}
 }
 
 func (s *inspection) noteCache(control gjson.Result) {
@@ -125,7 +127,7 @@ func (s *inspection) content(value gjson.Result, depth int) error {
 
 func (s *inspection) part(value gjson.Result, depth int) error {
 	kind := value.Get("type").Str
-	if kind == "text" || kind == "input_text" || kind == "output_text" {
+	if (kind == "text" || kind == "input_text" || kind == "output_text") && isLeaf(value) {
 		// Most of a request is text, which split would decode for nothing.
 		s.noteCache(value.Get("cache_control"))
 		return nil
@@ -137,14 +139,18 @@ func (s *inspection) part(value gjson.Result, depth int) error {
 	}
 	switch kind {
 	case "image", "image_url", "input_image", "computer_screenshot":
-		s.current.tokens += s.dialect.imageTokens - int64(len(value.Raw))
-		return nil
+		s.current.tokens += s.dialect.imageTokens
+		if isLeaf(value) {
+			s.current.tokens -= int64(len(part.get("source").Raw) + len(part.get("image_url").Raw))
+		}
 	case "document":
 		source := part.get("source")
 		if from := source.Get("type").Str; from != "text" && from != "content" {
 			return unbounded("a document that is not text", whyStored)
 		}
-		return s.content(source, depth+1)
+		if err := s.content(source, depth+1); err != nil {
+			return err
+		}
 	case "file", "input_file", "input_audio", "audio_url", "video_url", "input_video", "container_upload":
 		return unbounded("content of type "+kind, "is not priced by its size")
 	case "compaction_trigger":
@@ -152,7 +158,9 @@ func (s *inspection) part(value gjson.Result, depth int) error {
 	case "thinking", "redacted_thinking", "reasoning":
 		s.current.uncounted = true
 	case "additional_tools", "tool_search_output":
-		return s.tools(part.get("tools"), depth+1)
+		if err := s.tools(part.get("tools"), depth+1); err != nil {
+			return err
+		}
 	}
 	if part.get("reasoning_content").Exists() || part.get("reasoning_details").Exists() {
 		s.current.uncounted = true
@@ -161,6 +169,11 @@ func (s *inspection) part(value gjson.Result, depth int) error {
 		return err
 	}
 	return s.content(part.get("output"), depth+1)
+}
+
+// isLeaf is false for what a provider may take for a message, whichever type it claims to have.
+func isLeaf(part gjson.Result) bool {
+	return !part.Get("role").Exists() && !part.Get("content").Exists() && !part.Get("output").Exists()
 }
 
 func (s *inspection) isReference(kind string, part *document) bool {

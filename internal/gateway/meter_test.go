@@ -115,3 +115,11 @@ func TestADearerTierThanWasAskedForIsCharged(t *testing.T) {
 		t.Errorf("got %+v", usage)
 	}
 }
+
+func TestBehindAProxyTheDearerTierIsReserved(t *testing.T) {
+	r := newRig(t, chat, answering(http.StatusOK, `{"service_tier":"priority","usage":{"prompt_tokens":100,"completion_tokens":9000}}`), withModel("openai", "gpt-5.4"))
+	r.post(chat, ask(chat, `"max_tokens":9000`))
+	if charged, reserved := r.tab.Close().USD, r.last().reserved.USD; charged == 0 || charged > reserved {
+		t.Errorf("charged %v, and reserved %v", charged, reserved)
+	}
+}

@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// defaultCap is the output cap of a request that has none.
-	defaultCap = 16_000
 	// leastCap is the shortest answer that is worth paying for.
 	leastCap   = 256
 	largestCap = 10_000_000
 	maxChoices = 128
 	// resellerMargin is how many times the listed price a reseller is allowed to charge.
 	resellerMargin = 2
+	// priorityMarkup is about how many times the listed price OpenAI's dearer tier costs.
+	priorityMarkup = 2
 )
 
 // request is a model call that has been checked and measured.
@@ -86,7 +86,7 @@ func (r *request) thinkingBudget() int64 { return r.get("thinking").Get("budget_
 func (r *request) quote() ledger.Call {
 	call := ledger.Call{Model: r.model.String(), Unpriced: r.route.Unpriced, Cap: r.askedCap, MinCap: leastCap}
 	if r.askedCap < 0 {
-		call.Cap = min(defaultCap, cmp.Or(r.model.MaxOutputTokens, defaultCap))
+		call.Cap = min(wire.DefaultOutputCap, cmp.Or(r.model.MaxOutputTokens, wire.DefaultOutputCap))
 	}
 	call.Cap = min(call.Cap, cmp.Or(r.route.OutputLimit, largestCap))
 	if r.thinkingBudget() > 0 {
@@ -95,6 +95,8 @@ func (r *request) quote() ledger.Call {
 	ceiling := r.route.Tariff.Ceiling(r.input, r.longCache)
 	if r.route.Reseller {
 		ceiling.Input, ceiling.Output = ceiling.Input*resellerMargin, ceiling.Output*resellerMargin
+	} else if r.route.UnknownTier {
+		ceiling.Input, ceiling.Output = ceiling.Input*priorityMarkup, ceiling.Output*priorityMarkup
 	}
 	call.Bound = func(outputCap int64) v1.Amount {
 		return ceiling.Bound(r.input, (outputCap+r.route.UncappedReasoning)*r.choices)

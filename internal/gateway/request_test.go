@@ -164,6 +164,9 @@ func TestBounds(t *testing.T) {
 		"a provider's own tool":    {messages, ask(messages, `"max_tokens":0,"tools":[{"type":"computer_20250124"}]`), 3072, 3200, "big"},
 		"an image by its address":  {chat, `{"max_tokens":1,"messages":[{"content":[{"type":"image_url","image_url":{"url":"u"}}]}]}`, 51_000, 51_100, "big"},
 		"an image by its contents": {messages, `{"max_tokens":1,"messages":[{"content":[{"type":"image","source":{"data":"` + photo + `"}}]}]}`, 9000, 9100, "big"},
+		"a message typed as image": {chat, `{"max_tokens":1,"messages":[{"type":"image","role":"user","content":"` + photo + `"}]}`, 1 << 20, 2 << 20, "big"},
+		"text beside an image":     {chat, `{"max_tokens":1,"messages":[{"content":[{"type":"image_url","text":"` + photo + `"}]}]}`, 1 << 20, 2 << 20, "big"},
+		"a message typed as text":  {chat, `{"max_tokens":1,"messages":[{"type":"text","role":"user","content":[{"type":"image_url"}]}]}`, 51_000, 51_200, "big"},
 		"reasoning beyond the cap": {chat, ask(chat, `"max_tokens":100`), 201_000, 202_000, "grok-4.3"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -197,5 +200,17 @@ func TestAConversationIsBoundedFromItsLastCount(t *testing.T) {
 				t.Errorf("reserved %d tokens", got)
 			}
 		})
+	}
+}
+
+func TestACountHoldsOnlyForItsFieldAndProtocol(t *testing.T) {
+	long := `"` + strings.Repeat("word ", 20_000) + `"`
+	for _, first := range []struct{ path, field string }{{responses, "xxxxxxxxxxxx"}, {chat, "instructions"}} {
+		r := newRig(t, chat, fine)
+		r.post(first.path, `{"`+first.field+`":`+long+`}`).expect(t, http.StatusOK, "")
+		r.post(responses, `{"instructions":`+long+`,"max_output_tokens":1}`).expect(t, http.StatusOK, "")
+		if got := r.last().reserved.Tokens; got < 100_000 {
+			t.Errorf("after %v, reserved %d tokens", first, got)
+		}
 	}
 }

@@ -3,7 +3,9 @@ package providers
 import (
 	"cmp"
 	"maps"
+	"net/url"
 	"slices"
+	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
@@ -32,11 +34,17 @@ func (p provider) baseURL() string {
 	return cmp.Or(p.spec.BaseURL, p.listing.baseURL)
 }
 
+// atOpenAI reports whether calls go to OpenAI itself, in any region, however the address is spelt.
+func (p provider) atOpenAI() bool {
+	address, err := url.Parse(p.baseURL())
+	return err == nil && strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(address.Hostname(), ".")), ".api.openai.com")
+}
+
 func (p provider) protocol() v1.Protocol {
 	switch {
 	case p.spec.Protocol != "":
 		return p.spec.Protocol
-	case p.is(openAI) && p.baseURL() == p.listing.baseURL:
+	case p.is(openAI) && p.atOpenAI():
 		// Some of OpenAI's models have only Responses, while most look-alike servers have only chat.
 		return v1.ProtocolOpenAIResponses
 	case p.listing != nil:

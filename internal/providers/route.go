@@ -12,6 +12,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/providers/wire"
 	"baton.dev/baton/internal/scripted"
 )
 
@@ -40,6 +41,9 @@ type Route struct {
 	// ProjectTier is set for OpenAI itself, where a call that names no service tier gets the
 	// project's, which may be a dearer one.
 	ProjectTier bool
+	// UnknownTier is set for OpenAI's models behind a proxy, which may choose the dearer tier and
+	// need not accept the field that would prevent it.
+	UnknownTier bool
 }
 
 // Route finds the way to a resolved model, and reads its key.
@@ -62,7 +66,7 @@ func (s *Set) Route(ctx context.Context, model protocol.Model) (*Route, error) {
 		BaseURL:     &url.URL{},
 		Unpriced:    known.Price == nil,
 		OutputLimit: declared.MaxOutputTokens,
-		NewCapField: p.is(openAI) || p.is("azure") || isOpenAIReasoner(model.ID),
+		NewCapField: p.is(openAI) || p.is("azure") || wire.IsOpenAIReasoner(model.ID),
 	}
 	if known.Price != nil {
 		route.Tariff = Tariff{*known.Price, known.Tiers}
@@ -75,7 +79,8 @@ func (s *Set) Route(ctx context.Context, model protocol.Model) (*Route, error) {
 	}
 
 	route.Headers, route.Reseller = p.spec.Headers, p.is(openRouter)
-	route.ProjectTier = p.is(openAI) && p.baseURL() == p.listing.baseURL
+	route.ProjectTier = p.atOpenAI()
+	route.UnknownTier = !route.ProjectTier && (wire.IsOpenAIReasoner(model.ID) || strings.Contains(model.ID, "gpt-4"))
 	if strings.Contains(model.ID, "grok") && !strings.Contains(model.ID, "non-reasoning") {
 		route.UncappedReasoning = cmp.Or(declared.MaxOutputTokens, known.ContextWindow, assumedWindow)
 	}
@@ -91,11 +96,6 @@ func (s *Set) Route(ctx context.Context, model protocol.Model) (*Route, error) {
 
 // assumedWindow bounds the reasoning of a model whose context window is not known.
 const assumedWindow = 256_000
-
-// isOpenAIReasoner tells OpenAI's reasoning models by their ids, wherever they are served.
-func isOpenAIReasoner(id string) bool {
-	return strings.HasPrefix(id, "gpt-5") || len(id) > 1 && id[0] == 'o' && id[1] >= '1' && id[1] <= '9'
-}
 
 // check returns the first problem of a provider. Those that are stood in for need not be whole.
 func (s *Set) check(p provider) error {

@@ -1,9 +1,10 @@
-// Package wire holds what both ends of the three model protocols agree on: paths and errors.
+// Package wire holds what both ends of the three model protocols agree on: paths, limits and errors.
 package wire
 
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -22,6 +23,15 @@ const MaxRequest = 32 << 20
 
 // MinThinkingBudget is the smallest thinking budget that Anthropic accepts.
 const MinThinkingBudget = 1024
+
+// DefaultOutputCap is the most tokens of a reply for which nobody has set a cap.
+const DefaultOutputCap = 16_000
+
+var openAIReasoner = regexp.MustCompile(`(^|/)(o[1-9]|gpt-[5-9]|codex)`)
+
+// IsOpenAIReasoner tells OpenAI's reasoning models by their ids, wherever they are served. They take
+// no sampling settings, and a cap only as max_completion_tokens.
+func IsOpenAIReasoner(id string) bool { return openAIReasoner.MatchString(id) }
 
 // ProtocolOf returns the protocol that a path belongs to.
 func ProtocolOf(path string) (protocol v1.Protocol, known bool) {

@@ -95,9 +95,10 @@ func TestWaitingIsBounded(t *testing.T) {
 		words       string
 		least, most time.Duration
 	}{
-		"429 for ever":        {respond(429, slowDown), v1.ReasonModelUnavailable, "429: slow down", 30 * time.Second, 40 * time.Second},
+		"429 for ever":        {respond(429, slowDown), v1.ReasonModelUnavailable, "429: slow down", 150 * time.Second, 190 * time.Second},
+		"529 for ever":        {respond(529, slowDown), v1.ReasonModelUnavailable, "529: slow down", 150 * time.Second, 190 * time.Second},
 		"come back tomorrow":  {respond(429, slowDown, "retry-after", "86400"), v1.ReasonModelUnavailable, "slow down", 0, 0},
-		"come back at a date": {respond(429, slowDown, "Retry-After", "Sat, 01 Jan 2000 00:05:00 GMT"), v1.ReasonModelUnavailable, "slow down", 5 * time.Minute, 6 * time.Minute},
+		"come back at a date": {respond(429, slowDown, "Retry-After", "Sat, 01 Jan 2000 00:05:00 GMT"), v1.ReasonModelUnavailable, "slow down", 7 * time.Minute, 9 * time.Minute},
 		"a provider's 503":    {respond(503, "<html>down</html>"), v1.ReasonModelUnavailable, "down", 30 * time.Second, 40 * time.Second},
 		"the gateway's 503":   {respond(503, "", protocol.GatewayHeader, "1"), v1.ReasonModelUnavailable, "503", 9 * time.Minute, maxWait},
 		"no gateway":          {unreachable, v1.ReasonModelUnavailable, "connection refused", 9 * time.Minute, maxWait},
@@ -133,11 +134,37 @@ func TestRepliesThatOnlyLookWhole(t *testing.T) {
 	}{
 		"a tool call without an end": {v1.ProtocolOpenAI, call + "data: [DONE]\n\n", v1.ReasonModelUnavailable},
 		"a filtered tool call":       {v1.ProtocolOpenAI, call + `data: {"choices":[{"delta":{},"finish_reason":"content_filter"}]}` + "\n\n", v1.ReasonModelError},
+		"an unknown ending":          {v1.ProtocolOpenAI, call + `data: {"choices":[{"delta":{},"finish_reason":"abort"}]}` + "\n\n", v1.ReasonModelError},
+		"incomplete for any reason":  {v1.ProtocolOpenAIResponses, `data: {"type":"response.incomplete","response":{"incomplete_details":{"reason":"stop"}}}` + "\n\n", v1.ReasonCutOff},
 		"a paused turn":              {v1.ProtocolAnthropic, strings.Replace(string(rehearsals[v1.ProtocolAnthropic]), "end_turn", "pause_turn", 1), v1.ReasonModelUnavailable},
 	} {
 		client, _ := newClient(c.kind, canned(c.stream))
 		_, fault := client.try(t.Context(), question)
 		NewWithT(t).Expect(fault).To(HaveField("Reason", c.reason), name)
+	}
+}
+
+func TestRepliesThatAreNotStreamedAreCheckedToo(t *testing.T) {
+	for body, want := range map[string]v1.Reason{
+		`{"stop_reason":"tool_use"}`:               "",
+		`{"choices":[{"finish_reason":"stop"}]}`:   "",
+		`{"status":"completed","error":null}`:      "",
+		`{"stop_reason":"max_tokens"}`:             v1.ReasonCutOff,
+		`{"choices":[{"finish_reason":"length"}]}`: v1.ReasonCutOff,
+		`{"status":"incomplete"}`:                  v1.ReasonCutOff,
+		`{"status":"cancelled"}`:                   v1.ReasonModelError,
+		`{"error":{"type":"overloaded_error"}}`:    v1.ReasonModelUnavailable,
+		`{}`:                                       v1.ReasonModelUnavailable,
+	} {
+		g := NewWithT(t)
+		client, _ := newClient(v1.ProtocolAnthropic, respond(200, body, "Content-Type", "application/json"))
+		if _, fault := client.forward(t.Context(), "/v1/messages", http.Header{}, nil); want == "" {
+			g.Expect(fault).To(BeNil(), body)
+		} else {
+			g.Expect(fault).To(HaveField("Reason", want), body)
+		}
+		_, fault := client.forward(t.Context(), "/v1/messages/count_tokens?beta=true", http.Header{}, nil)
+		g.Expect(fault).To(BeNil(), "a count has no ending")
 	}
 }
 

@@ -7,7 +7,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	v1 "baton.dev/baton/api/v1alpha1"
+	api "baton.dev/baton/internal/providers/wire"
 )
 
 // Reply is a provider's whole answer, as it came.
@@ -41,8 +44,13 @@ func (c *Client) forward(ctx context.Context, pathAndQuery string, header http.H
 	}
 	defer response.Body.Close()
 	reply := Reply{ContentType: response.Header.Get("Content-Type")}
-	if reply.Body, err = io.ReadAll(response.Body); err == nil && strings.Contains(reply.ContentType, "json") {
+	reply.Body, err = io.ReadAll(response.Body)
+	switch {
+	case err != nil:
+	case strings.HasPrefix(pathAndQuery, api.CountTokensPath):
 		return reply, nil
+	case strings.Contains(reply.ContentType, "json"):
+		wire.observeWhole(gjson.ParseBytes(reply.Body))
 	}
 	return reply, wire.verdict(err)
 }

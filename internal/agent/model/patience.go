@@ -3,15 +3,20 @@ package model
 import (
 	"context"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/activity"
+	api "baton.dev/baton/internal/providers/wire"
 )
 
 const (
-	maxTries     = 8
+	maxTries = 8
+	// maxBusyTries outlasts two windows of a limit per minute. Such a refusal costs nothing.
+	maxBusyTries = 12
 	firstBackOff = 250 * time.Millisecond
+	maxBackOff   = 30 * time.Second
 	// maxWait bounds all the waiting for one call.
 	maxWait = 10 * time.Minute
 	// gatewayPause is short, since trying the gateway burdens no provider.
@@ -32,11 +37,15 @@ func (p *patience) wait(ctx context.Context, fault *Error, log *activity.Log) bo
 	}
 	pause := gatewayPause
 	if !fault.gatewayAway {
-		backOff := firstBackOff << p.tries
+		backOff := min(firstBackOff<<p.tries, maxBackOff)
 		pause = max(fault.retryAfter, backOff+rand.N(backOff/4)) //nolint:gosec // Jitter.
 		p.tries++
 	}
-	if fault.Reason != v1.ReasonModelUnavailable || p.tries >= maxTries || time.Since(p.since)+pause > maxWait {
+	tries := maxTries
+	if fault.Status == http.StatusTooManyRequests || fault.Status == api.StatusOverloaded {
+		tries = maxBusyTries
+	}
+	if fault.Reason != v1.ReasonModelUnavailable || p.tries >= tries || time.Since(p.since)+pause > maxWait {
 		return false
 	}
 	if !fault.gatewayAway || !p.wasAway {

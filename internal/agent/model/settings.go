@@ -10,15 +10,10 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
-)
-
-const (
-	defaultOutputCap  = 16_000
-	minThinkingBudget = 1024
+	api "baton.dev/baton/internal/providers/wire"
 )
 
 var (
-	openAIReasoners = regexp.MustCompile(`(^|/)(o\d|gpt-[5-9]|codex)`)
 	// Claude thinks adaptively from 4.6 on, and takes no sampling settings from 4.7 on.
 	adaptiveClaude = regexp.MustCompile(`claude-[a-z]+-(4[-.][6-9]\b|[5-9])`)
 	fixedClaude    = regexp.MustCompile(`claude-[a-z]+-(4[-.][7-9]\b|[5-9])`)
@@ -28,7 +23,7 @@ var (
 
 // OutputCap is the most tokens that one reply may have.
 func OutputCap(model protocol.Model, settings v1.ModelSettings) int64 {
-	limit := cmp.Or(settings.MaxOutputTokens, defaultOutputCap)
+	limit := cmp.Or(settings.MaxOutputTokens, api.DefaultOutputCap)
 	if model.MaxOutputTokens > 0 {
 		limit = min(limit, model.MaxOutputTokens)
 	}
@@ -43,7 +38,7 @@ func (c *Client) tuning() (fantasy.Call, []edit) {
 	s, limit := c.Settings, OutputCap(c.Model, c.Settings)
 	call := fantasy.Call{MaxOutputTokens: &limit}
 	var edits []edit
-	reasoner := openAIReasoners.MatchString(c.Model.ID)
+	reasoner := api.IsOpenAIReasoner(c.Model.ID)
 	switch c.Model.Protocol {
 	case v1.ProtocolAnthropic:
 		edits = claudeThinking(c.Model.ID, s.Thinking, limit)
@@ -73,7 +68,7 @@ func claudeThinking(id, effort string, outputCap int64) []edit {
 	switch {
 	case effort != "" && adaptiveClaude.MatchString(id):
 		return []edit{{"thinking.type", "adaptive"}, {"output_config.effort", effort}}
-	case budget >= minThinkingBudget:
+	case budget >= api.MinThinkingBudget:
 		return []edit{{"thinking.type", "enabled"}, {"thinking.budget_tokens", budget}}
 	}
 	return nil

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -79,16 +82,48 @@ func (w *wire) observe(line []byte) {
 	case kind == "response.failed":
 		w.fault = describe(event.Get("response"))
 	case kind == "response.completed" || kind == "response.incomplete":
-		w.ending = cmp.Or(event.Get("response.incomplete_details.reason").Str, kind)
+		w.end(responseEnding(event.Get("response"), strings.TrimPrefix(kind, "response.")))
 	case kind == "message_delta":
-		w.ending = cmp.Or(event.Get("delta.stop_reason").Str, w.ending)
+		w.end(event.Get("delta.stop_reason").Str)
 	case kind == "":
-		w.ending = cmp.Or(event.Get("choices.0.finish_reason").Str, w.ending)
+		w.end(event.Get("choices.0.finish_reason").Str)
 		for _, call := range event.Get("choices.0.delta.tool_calls").Array() {
 			if extra := call.Get("extra_content"); extra.IsObject() {
 				w.extras[call.Get("id").Str] = json.RawMessage(extra.Raw)
 			}
 		}
+	}
+}
+
+// observeWhole takes a reply that is not streamed.
+func (w *wire) observeWhole(reply gjson.Result) {
+	if reply.Get("error").IsObject() {
+		w.fault = describe(reply)
+	}
+	w.end(reply.Get("stop_reason").Str)
+	w.end(reply.Get("choices.0.finish_reason").Str)
+	w.end(responseEnding(reply, ""))
+}
+
+// responseEnding is "completed" only if neither the response nor the event around it says otherwise.
+func responseEnding(response gjson.Result, event string) string {
+	status := cmp.Or(response.Get("status").Str, event)
+	if status != "incomplete" && event != "incomplete" {
+		return status
+	}
+	if response.Get("incomplete_details.reason").Str == "content_filter" {
+		return "content_filter"
+	}
+	return "incomplete"
+}
+
+// wholeEndings are the only ones after which a reply is used.
+var wholeEndings = []string{"stop", "tool_calls", "eos", "end_turn", "tool_use", "stop_sequence", "completed"}
+
+// end notes an ending. No later one makes up for a bad one.
+func (w *wire) end(ending string) {
+	if ending != "" && (w.ending == "" || slices.Contains(wholeEndings, w.ending)) {
+		w.ending = ending
 	}
 }
 
@@ -101,16 +136,18 @@ func (w *wire) verdict(err error) *Error {
 		return &Error{Reason: v1.ReasonModelError, Message: err.Error()}
 	case err != nil:
 		return &Error{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off: " + err.Error()}
+	case slices.Contains(wholeEndings, w.ending):
+		return nil
 	}
 	switch w.ending {
 	case "", "error", "pause_turn":
 		return &Error{Reason: v1.ReasonModelUnavailable, Message: "the reply broke off before its end"}
-	case "length", "max_tokens", "max_output_tokens", "response.incomplete":
+	case "length", "max_tokens", "model_length", "incomplete":
 		return &Error{Reason: v1.ReasonCutOff, Message: "the reply was cut off at its output cap: raise settings.maxOutputTokens, or ask for less"}
 	case "model_context_window_exceeded":
 		return &Error{Reason: v1.ReasonCutOff, Message: "the reply was cut off at the end of the context window", tooLong: true}
 	case "content_filter", "refusal":
 		return &Error{Reason: v1.ReasonModelError, Message: "the provider withheld the reply (" + w.ending + ")"}
 	}
-	return nil
+	return &Error{Reason: v1.ReasonModelError, Message: fmt.Sprintf("the reply may not be whole: it ended with %.64q", w.ending)}
 }

@@ -91,12 +91,14 @@ func (a *attempt) askHarness(ctx context.Context, b briefing) error {
 	if err != nil {
 		return err
 	}
+	reach := []string{b.place.Root.Name()}
 	if b.shelf != nil {
 		b.system += b.shelf.ListingForFiles()
+		reach = append(reach, b.shelf.Dir())
 	}
 	return a.ask(ctx, &harness.Harness{
 		Prompt: a.Prompt, System: b.system, Model: b.model, Conversation: b.session,
-		Dir: b.place.Dir(), Home: home, Env: b.place.Env, Contained: a.host.inPod,
+		Dir: b.place.Dir(), Home: home, Reach: reach, Env: b.place.Env, Contained: a.host.inPod,
 	})
 }
 

@@ -186,3 +186,20 @@ func TestClaudeCodeKeepsToTheRolesTools(t *testing.T) {
 	r.Expect(r.sent()[0].Get("tools.#.name").Raw).To(Equal(`["Read"]`))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 }
+
+func TestClaudeCodesFileToolsKeepToTheWorkspace(t *testing.T) {
+	r := newRig(t)
+	outside := t.TempDir()
+	r.sh("git init -q; mkdir sub; echo within > top; echo beyond > " + outside + "/file; ln -s " + outside + " sub/link; ln -s ../.git sub/meta")
+	calls := []string{"{name: Read, args: {file_path: " + r.dir + "/top}}", "{name: Read, args: {file_path: " + outside + "/file}}", "{name: Read, args: {file_path: link/file}}"}
+	for _, path := range []string{r.dir + "/new", outside + "/new", "link/new", r.dir + "/.git/hooks/new", "meta/hooks/new"} {
+		calls = append(calls, "{name: Edit, args: {file_path: "+path+", old_string: '', new_string: made}}")
+	}
+	r.answer("default: {turns: [{tools: [" + strings.Join(calls, ", ") + "]}, {text: Done.}]}")
+	a := cli{harness: v1.HarnessClaudeCode, protocol: v1.ProtocolAnthropic, model: "claude-haiku-4-5"}.prompt("Work.")
+	a.Workdir, a.Prompt.Tools = "sub", []v1.Tool{v1.ToolRead, v1.ToolEdit}
+	r.succeed(a)
+	results := r.sent()[1].Get("messages.@reverse.0").Raw
+	r.Expect(results).To(And(ContainSubstring("within"), Not(ContainSubstring("beyond"))))
+	r.Expect(r.sh("find . "+outside+" -name new")).To(Equal("./new\n"), results)
+}

@@ -28,7 +28,10 @@ func (claudeCode) prepare(h *Harness, relay *relay, session string) (proc.Comman
 			tools = append(tools, name)
 		}
 	}
-	allowed, servers := slices.Clone(tools), map[string]any{}
+	// The file tools are not allowed outright. The mode lets them work in the named directories,
+	// and what it would ask about, such as .git or any other place, is refused for want of a person.
+	allowed := slices.DeleteFunc(slices.Clone(tools), func(name string) bool { return name != "Bash" })
+	servers := map[string]any{}
 	for name, spec := range h.Prompt.MCPServers {
 		allowed, spec = append(allowed, "mcp__"+name), mcp.Expand(spec, h.Env)
 		server := map[string]any{"type": "http", "url": spec.URL, "headers": orEmpty(spec.Headers)}
@@ -45,8 +48,11 @@ func (claudeCode) prepare(h *Harness, relay *relay, session string) (proc.Comman
 	args := []string{
 		"claude", "--print", "--bare", "--verbose", "--output-format=stream-json", "--setting-sources=user",
 		"--model=" + h.Prompt.Model.ID, "--append-system-prompt-file=" + systemFile,
-		"--permission-mode=dontAsk", "--tools=" + strings.Join(tools, ","), "--allowedTools=" + strings.Join(allowed, ","),
+		"--permission-mode=acceptEdits", "--tools=" + strings.Join(tools, ","), "--allowedTools=" + strings.Join(allowed, ","),
 		"--strict-mcp-config", "--mcp-config=" + configFile,
+	}
+	for _, dir := range h.Reach {
+		args = append(args, "--add-dir="+dir)
 	}
 	if session != "" {
 		args = append(args, "--resume="+session)

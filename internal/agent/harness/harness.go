@@ -56,7 +56,9 @@ type Harness struct {
 	Conversation *conversation.Conversation
 	// Dir is where the CLI works, and Home an empty directory for its own files.
 	Dir, Home string
-	Env       proc.Env
+	// Reach is the directories that Claude Code's file tools may use.
+	Reach []string
+	Env   proc.Env
 	// Contained says that the agent is in a Pod, where the CLI needs no sandbox of its own.
 	Contained bool
 

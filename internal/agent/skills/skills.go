@@ -55,10 +55,13 @@ func Unpack(skills map[string]v1.Skill, dir string) (*Shelf, error) {
 // ListingForTool follows the system prompt of a model that has the shelf's Tool.
 func (s *Shelf) ListingForTool() string { return s.listing("load it with the tool skill") }
 
-// ListingForFiles follows the system prompt of a model that can read any file.
+// ListingForFiles follows the system prompt of a model that can read the files in Dir.
 func (s *Shelf) ListingForFiles() string {
 	return s.listing("read " + filepath.Join(s.dir, "<name>", mainFile))
 }
+
+// Dir is where the files are.
+func (s *Shelf) Dir() string { return s.dir }
 
 func (s *Shelf) listing(howToLoad string) string {
 	var b strings.Builder

@@ -28,7 +28,7 @@ const (
 type writeArgs struct{ Path, Content string }
 
 func (b builtin) write(_ context.Context, args writeArgs) (string, error) {
-	name, err := b.place.Resolve(args.Path)
+	name, err := b.place.ResolveForWriting(args.Path)
 	if err != nil {
 		return "", err
 	}
@@ -47,7 +47,7 @@ type editArgs struct {
 }
 
 func (b builtin) edit(_ context.Context, args editArgs) (string, error) {
-	name, err := b.place.Resolve(args.Path)
+	name, err := b.place.ResolveForWriting(args.Path)
 	if err != nil {
 		return "", err
 	}

@@ -25,6 +25,7 @@ import (
 var files = map[string]string{
 	"../outside":        "secret",
 	".gitignore":        "build/\n",
+	".git/config":       "[core]\n",
 	"build/out.go":      "package main\n",
 	"app/main.go":       "package main\n\nfunc main() {\n\tgreet()\n\tgreet()\n}\n",
 	"app/dos.txt":       "\uFEFFone\r\ntwo\r\n",
@@ -44,6 +45,8 @@ func newSet(t *testing.T) (set *tools.Set, dir string) {
 	}
 	g.Expect(os.Symlink("../../outside", filepath.Join(dir, "app/link"))).To(Succeed())
 	g.Expect(os.Symlink(filepath.Dir(dir), filepath.Join(dir, "app/up"))).To(Succeed())
+	g.Expect(os.Symlink("../.git/hooks/pre-commit", filepath.Join(dir, "app/hook"))).To(Succeed())
+	g.Expect(os.Symlink("../.git", filepath.Join(dir, "app/meta"))).To(Succeed())
 	g.Expect(syscall.Mkfifo(filepath.Join(dir, "app/pipe"), 0o644)).To(Succeed())
 	place, err := workspace.Open(dir, "app", os.Environ())
 	g.Expect(err).NotTo(HaveOccurred())
@@ -98,6 +101,10 @@ func TestErrors(t *testing.T) {
 		{"write", `{"path": "up/new", "content": "x"}`, "app/up"},
 		{"edit", `{"path": "up/outside", "old": "secret", "new": "x"}`, "escapes"},
 		{"grep", `{"pattern": "secret", "path": "up"}`, "escapes"},
+		{"edit", `{"path": "../.git/config", "old": "core", "new": "x"}`, "belongs to git"},
+		{"write", `{"path": "lib/.GIT", "content": "x"}`, "belongs to git"},
+		{"write", `{"path": "hook", "content": "x"}`, "belongs to git"},
+		{"write", `{"path": "meta/config", "content": "x"}`, "belongs to git"},
 		{"read", `{"path": "pipe"}`, "not a regular file"},
 		{"read", `{"path": "binary"}`, "not UTF-8 text"},
 		{"read", `{"path": "missing"}`, "no such file"},

@@ -24,7 +24,8 @@ const (
 	// maxHeld is the most of a file that is held in memory: all of it to edit, a line to read.
 	maxHeld = 16 << 20
 	// sniffed is how far into a file a NUL byte marks it as binary, as in git.
-	sniffed = 8000
+	sniffed  = 8000
+	maxLinks = 40
 )
 
 // Place is where a step works. Files are reached through Root, which no path or link can leave.
@@ -56,6 +57,31 @@ func (p *Place) Dir() string { return filepath.Join(p.Root.Name(), p.workdir) }
 
 // Resolve turns a path that is absolute, or relative to the working directory, into a name for Root.
 func (p *Place) Resolve(path string) (string, error) { return p.resolveFrom(p.Dir(), path) }
+
+// ResolveForWriting is Resolve, but refuses what is or leads into a .git: git runs the programs that
+// are named there, which would give a shell to a role that has none.
+func (p *Place) ResolveForWriting(path string) (string, error) {
+	name, err := p.Resolve(path)
+	if err != nil {
+		return "", err
+	}
+	// Links are followed part by part, since the last may lead to a file that does not exist yet.
+	reached, rest := ".", strings.Split(name, "/")
+	for links := 0; len(rest) > 0; {
+		if strings.EqualFold(rest[0], ".git") {
+			return "", fmt.Errorf("%s belongs to git, and this tool does not change it", path)
+		}
+		next := filepath.Join(reached, rest[0])
+		if target, err := p.Root.Readlink(next); err != nil {
+			reached, rest = next, rest[1:]
+		} else if links++; links > maxLinks {
+			return "", fmt.Errorf("%s: %w", path, syscall.ELOOP)
+		} else {
+			rest = append(strings.Split(target, "/"), rest[1:]...)
+		}
+	}
+	return name, nil
+}
 
 func (p *Place) resolveFrom(dir, path string) (string, error) {
 	absolute := path

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -61,9 +60,7 @@ func TestValuesStayText(t *testing.T) {
 func TestTimeoutKeepsWhatWasPrinted(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	a := command("trap '' TERM; echo begun; sleep 600")
-	a.Timeout = 2 * time.Second
-	r.Expect(r.run(a)).To(And(failWith(v1.ReasonTimeout, "2s"), HaveField("Output", "begun\n")))
+	r.Expect(r.timeOut(command(`trap '' TERM; echo begun; touch "$REACHED"; sleep 600`)).Output).To(Equal("begun\n"))
 }
 
 func TestWorkdir(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -149,12 +148,13 @@ func TestOnlyASuccessIsMerged(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.answer(`default: {turns: [{tools: [{name: write, args: {path: new, content: x}}]}, {text: "HALT: no"}]}`)
-	halts, hangs := prompt(v1.ProtocolOpenAI, "Work."), isolated(v1.IsolationMerge, "echo x > new; sleep 600")
-	halts.Isolation, halts.Prompt.Signals.Halt, hangs.Timeout = v1.IsolationMerge, "HALT:", 4*time.Second
-	for _, a := range []protocol.Assignment{isolated(v1.IsolationMerge, "echo x > new; false"), halts, hangs} {
-		r.Expect(r.run(a).Patch).To(ContainSubstring("+++ b/new"))
-		r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
-	}
+	halts := prompt(v1.ProtocolOpenAI, "Work.")
+	halts.Isolation, halts.Prompt.Signals.Halt = v1.IsolationMerge, "HALT:"
+	r.Expect([]protocol.Result{
+		r.run(isolated(v1.IsolationMerge, "echo x > new; false")), r.run(halts),
+		r.timeOut(isolated(v1.IsolationMerge, `echo x > new; touch "$REACHED"; sleep 600`)),
+	}).To(HaveEach(HaveField("Patch", ContainSubstring("+++ b/new"))))
+	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 	large := r.run(isolated(v1.IsolationMerge, "yes "+strings.Repeat("x", 99)+" | head -c 9000000 > large"))
 	r.Expect(large).To(failWith(v1.ReasonLimitExceeded, "patch"))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())

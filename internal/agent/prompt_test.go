@@ -91,14 +91,12 @@ func TestASessionSurvivesATimeoutAmongToolCalls(t *testing.T) {
 	onEachProtocol(t, func(r *rig, kind v1.Protocol) {
 		r.answer(`
 replies: [{match: Again, text: Recovered.}]
-default: {text: Waiting., tools: [{name: bash, args: {command: "expr 6000 + 7; sleep 600"}}, {name: write, args: {path: late, content: x}}]}`)
-		a := prompt(kind, "Hang.")
-		a.Timeout, a.Prompt.KeepConversation = 3*time.Second, true
-		failed := r.run(a)
-		r.Expect(failed).To(And(failWith(v1.ReasonTimeout, "3s"), HaveField("Output", "")))
+default: {text: Waiting., tools: [{name: bash, args: {command: "expr 6000 + 7; touch \"$REACHED\"; sleep 600"}}, {name: write, args: {path: late, content: x}}]}`)
+		failed := r.timeOut(keep(prompt(kind, "Hang.")))
+		r.Expect(failed.Output).To(BeEmpty())
 		r.Expect(filepath.Join(r.dir, "late")).NotTo(BeAnExistingFile())
 
-		a = prompt(kind, "Again.")
+		a := prompt(kind, "Again.")
 		a.Prompt.History = []protocol.Delta{*failed.Conversation}
 		r.Expect(r.succeed(a).Output).To(Equal("Recovered."))
 		r.Expect(r.lastSent()).To(And(ContainSubstring("6007"), ContainSubstring("not run")))

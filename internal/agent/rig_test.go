@@ -174,6 +174,21 @@ func (r *rig) succeed(assignment protocol.Assignment) protocol.Result {
 	return result
 }
 
+// timeOut has the step's timeout fall after the step has touched "$REACHED". On a machine that is
+// too slow for that, it tries again with more time.
+func (r *rig) timeOut(assignment protocol.Assignment) protocol.Result {
+	r.t.Helper()
+	reached := filepath.Join(r.t.TempDir(), "reached")
+	assignment.Env = map[string]protocol.Text{"REACHED": text(reached)}
+	for assignment.Timeout = 500 * time.Millisecond; ; assignment.Timeout *= 2 {
+		result := r.run(assignment)
+		r.Expect(result).To(failWith(v1.ReasonTimeout, assignment.Timeout.String()))
+		if _, err := os.Stat(reached); err == nil {
+			return result
+		}
+	}
+}
+
 type authorizer func(protocol.ModelToken) (*gateway.Caller, error)
 
 func (a authorizer) Authorize(_ context.Context, token protocol.ModelToken) (*gateway.Caller, error) {

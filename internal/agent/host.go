@@ -25,7 +25,9 @@ type host struct {
 	// inPod is false in a local run.
 	inPod          bool
 	gitCredentials string
-	ownHome        string
+	// ignoredFile is set in a local run.
+	ignoredFile string
+	ownHome     string
 }
 
 // newHost makes up for what an image that was built for root, or from scratch, lacks.
@@ -39,7 +41,7 @@ func newHost(env proc.Env) (*host, error) {
 	}
 	h := &host{
 		workspace: dir, env: env.Without("BATON_"), run: env.Get(protocol.EnvRun),
-		inPod: env.Get(protocol.EnvCA) != "", gitCredentials: env.Get(protocol.EnvGitCredentials),
+		inPod: env.Get(protocol.EnvCA) != "", gitCredentials: env.Get(protocol.EnvGitCredentials), ignoredFile: env.Get(protocol.EnvIgnoredFile),
 	}
 	if env.Get("PATH") == "" {
 		h.env = h.env.With("PATH=" + standardPath)

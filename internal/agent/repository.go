@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/clip"
 	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/failure"
 	"baton.dev/baton/internal/agent/forge"
@@ -51,11 +53,42 @@ func (a *attempt) clone(ctx context.Context) error {
 	}
 	a.log.Remarkf("cloning %s", forge.Public(a.Clone.URL))
 	err = git.Clone(ctx, access.Runner, a.Clone.URL, a.Clone.Ref)
-	if errors.Is(err, git.ErrKept) {
+	kept := errors.Is(err, git.ErrKept)
+	if kept {
 		a.log.Remarkf("%v", err)
-		return nil
+		err = nil
+	}
+	if err == nil && a.Clone.ForPush {
+		err = a.preparePush(ctx, access, kept)
 	}
 	return failure.Or(v1.ReasonWorkspaceError, err)
+}
+
+// preparePush sees to it that the run publishes nothing that was on the volume before it.
+func (a *attempt) preparePush(ctx context.Context, access remoteAccess, kept bool) error {
+	outbox, err := git.OpenOutbox(ctx, access.Runner, access.private)
+	if err != nil {
+		return err
+	}
+	if kept {
+		if names, err := outbox.Uncommitted(ctx); err != nil {
+			return err
+		} else if len(names) > 0 {
+			return fmt.Errorf("the workspace holds a checkout with uncommitted changes, which the push step would publish: %s", clip.List(names))
+		}
+	}
+	ignored, err := outbox.Ignored(ctx)
+	if err != nil {
+		return err
+	}
+	return ignored.Keep(a.host.workspace)
+}
+
+func (h *host) ignoredAtStart() (git.Ignored, error) {
+	if h.ignoredFile != "" {
+		return git.ReadIgnored(filepath.Split(h.ignoredFile))
+	}
+	return git.ReadIgnored(h.workspace, git.IgnoredFile)
 }
 
 func (a *attempt) push(ctx context.Context) error {
@@ -84,6 +117,9 @@ func (a *attempt) publish(ctx context.Context, access remoteAccess) error {
 		return failure.Newf(v1.ReasonSetupFailed, "there is nowhere to push to: set workspace.git.url, or give the repository a remote named origin")
 	case conversation.Blank(d.Message):
 		return errors.New("the commit message is empty")
+	}
+	if d.Ignored, err = a.host.ignoredAtStart(); err != nil {
+		return err
 	}
 	// What a pull request lacks is found out before anything is published.
 	var project *forge.Project

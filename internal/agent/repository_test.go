@@ -173,6 +173,8 @@ func TestNothingPlantedInTheWorkspaceTakesEffect(t *testing.T) {
 		echo 3 > version; ln -s %[3]s/password stolen; ln -s %[3]s/password .git/shallow
 		git config core.worktree %[3]s`, trap, s.url, secret))
 
+	r.Expect(r.run(push(s.url, "fix", "Change"))).To(failWith(v1.ReasonWorkspaceError, "git filter"))
+	r.sh("rm .gitattributes")
 	r.succeed(push(s.url, "fix", "Change"))
 	r.Expect(s.git("show fix:version")).To(Equal("3\n"))
 	r.Expect(s.git("log --patch --all")).NotTo(ContainSubstring(gitserver.Token))

@@ -54,6 +54,8 @@ type app struct {
 	out, err term.Output
 	now      func() time.Time
 	where    where
+	// includeChanges is the flag of that name.
+	includeChanges bool
 	// began is set once the command line has been accepted.
 	began bool
 }
@@ -94,7 +96,7 @@ func Main(ctx context.Context, process Process) int {
 		return int(exitInvalid)
 	}
 	a.complain(err)
-	if errors.As(err, &usageError{}) {
+	if errors.As(err, &usageError{}) || errors.Is(err, local.ErrUncommitted) {
 		return int(exitInvalid)
 	}
 	return int(exitFailed)

@@ -33,6 +33,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		RunE:    a.action(func(ctx context.Context, args []string) error { return a.resume(ctx, args[0], &flags) }),
 	}
 	flags.session.register(cmd)
+	a.changesFlag(cmd)
 	flags.source.register(cmd)
 	limitFlags(cmd, &flags.budget, "set the new run's budget")
 	cmd.Flags().StringVar(&flags.from, "from", "", "run this `step` again, and all that follows it")

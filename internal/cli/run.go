@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -43,6 +42,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.source.register(cmd)
 	flags.request.register(cmd)
 	flags.session.register(cmd)
+	a.changesFlag(cmd)
 	cmd.Flags().StringVar(&flags.script, "script", "", "answer from this `file` instead of calling any model")
 	cmd.Flags().StringArrayVar(&flags.models, "model", nil, "use model TO for every step, or in place of FROM: `[FROM=]TO`")
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the plan with its models, prices and limits, and run nothing")
@@ -86,9 +86,7 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 		return err
 	}
 	run, err := host.Create(ctx, p, setup)
-	if errors.Is(err, local.ErrUncommitted) {
-		return usageError{err}
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	return a.begin(ctx, run, flags.session)

@@ -10,6 +10,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/spf13/cobra"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cli/cluster"
 	"baton.dev/baton/internal/diag"
@@ -50,7 +52,12 @@ func (a *app) host() (local.Host, error) {
 
 func (a *app) hostIn(dir string) (local.Host, error) {
 	self, err := os.Executable()
-	return local.Host{Dir: dir, Agent: []string{self, agentCommand}, Env: a.Env}, err
+	return local.Host{Dir: dir, Agent: []string{self, agentCommand}, Env: a.Env, IncludeChanges: a.includeChanges}, err
+}
+
+// changesFlag belongs to the commands that may drive a local run.
+func (a *app) changesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.includeChanges, "include-changes", false, "let a local run push your own changes to the directory along with its own")
 }
 
 func (a *app) cluster() (*cluster.Cluster, error) {

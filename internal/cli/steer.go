@@ -25,6 +25,7 @@ type decideFlags struct {
 func (a *app) decideCommand(cmd *cobra.Command, decision func(words []string) (v1.DecisionSpec, error)) *cobra.Command {
 	var flags decideFlags
 	flags.session.register(cmd)
+	a.changesFlag(cmd)
 	cmd.Flags().Int32Var(&flags.wait, "wait", 0, "the `id` of the wait, where the run has several")
 	cmd.Long = cmd.Short + "." + goesOn
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {

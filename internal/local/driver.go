@@ -55,6 +55,8 @@ type driver struct {
 	dismiss func()
 	// settle gives back to the quotas what the run has not used.
 	settle func()
+	// leave notes the state in which the run leaves its repository.
+	leave func()
 	// done is closed when the run has been let go of, and gone when the port is closed too.
 	done, gone chan struct{}
 	err        error
@@ -71,6 +73,9 @@ func (r *Run) drive(ctx context.Context, cancel bool) (*driver, error) {
 	models := &Models{Set: providers.New(providers.Config{})}
 	if err == nil && !cancel {
 		models, err = r.prepare(config.Plan)
+	}
+	if d.leave = func() {}; err == nil && !cancel {
+		d.leave, err = r.enterTree(ctx, config.Plan)
 	}
 	if err != nil {
 		d.unlock()
@@ -168,7 +173,8 @@ func (d *driver) wire(r *Run, config runner.Config, models *Models) http.Handler
 		command: r.host.Agent, dir: r.header.Setup.Dir, lock: d.workersLock,
 		env: without(r.host.Env, models.keyVariables).With(
 			"PWD="+r.header.Setup.Dir, envDriver+"="+strconv.Itoa(os.Getpid()),
-			protocol.EnvBroker+"="+d.contact.URL, protocol.EnvRun+"="+config.ID, protocol.EnvIdentityFile+"=/dev/stdin"),
+			protocol.EnvBroker+"="+d.contact.URL, protocol.EnvRun+"="+config.ID, protocol.EnvIdentityFile+"=/dev/stdin",
+			protocol.EnvIgnoredFile+"="+r.path(ignoredFile)),
 		activity: d.feed.publishActivity,
 		ended:    func(worker string, cause v1.Cause) { d.runner.WorkerEnded(worker, cause) },
 		workers:  map[string]*worker{}, identities: map[string]string{},
@@ -200,6 +206,7 @@ func (d *driver) serve(life context.Context, handler http.Handler) {
 	}
 	d.dismiss()
 	d.launcher.close()
+	d.leave()
 	d.unlock()
 	d.settle()
 	close(d.done)

@@ -33,6 +33,9 @@ const (
 	recordsDir  = "records"
 	driverFile  = "driver"
 	workersFile = "workers"
+	// These two exist for a run that pushes.
+	treeFile    = "tree.json"
+	ignoredFile = "ignored"
 )
 
 // ErrNotFound says that no local run has a name.
@@ -48,6 +51,8 @@ type Host struct {
 	Agent []string
 	// Env is the environment. Steps get it without the providers' keys.
 	Env Env
+	// IncludeChanges lets a run that pushes start or go on with changes that are not its own.
+	IncludeChanges bool
 }
 
 // DefaultDir is the place for runs by the XDG convention, which ignores a relative path.
@@ -81,14 +86,11 @@ func runName(workflow, suffix string) string {
 
 // Create makes the folder of a new run, which starts when it is adopted.
 func (h Host) Create(ctx context.Context, p *plan.Plan, setup Setup) (*Run, error) {
-	if err := h.checkWorkspace(ctx, p, setup.Dir); err != nil {
-		return nil, err
-	}
-	return h.create(p.Run.Name, p, setup)
+	return h.create(ctx, p.Run.Name, p, setup, nil)
 }
 
-// create may be repeated for a run that has not started.
-func (h Host) create(name string, p *plan.Plan, setup Setup) (*Run, error) {
+// create may be repeated for a run that has not started. Only an heir has a forerunner.
+func (h Host) create(ctx context.Context, name string, p *plan.Plan, setup Setup, forerunner *Run) (*Run, error) {
 	run := &Run{host: h, dir: filepath.Join(h.Dir, name), plan: p, header: header{
 		Version: version,
 		Metadata: metav1.ObjectMeta{
@@ -100,9 +102,16 @@ func (h Host) create(name string, p *plan.Plan, setup Setup) (*Run, error) {
 	if _, err := os.Stat(run.path(statusFile)); err == nil {
 		return nil, fmt.Errorf("%s: %w", name, errTaken)
 	}
+	found, err := h.checkTree(ctx, p, setup, forerunner)
+	if err != nil {
+		return nil, err
+	}
 	data, err := json.Marshal(run.header)
 	if err == nil {
 		err = os.MkdirAll(run.path(recordsDir), 0o700)
+	}
+	if err == nil {
+		err = run.keepStart(found, forerunner)
 	}
 	if err == nil {
 		err = writeFile(run.path(headerFile), data)
@@ -118,7 +127,7 @@ func (h Host) create(name string, p *plan.Plan, setup Setup) (*Run, error) {
 // runs again. The heir's name follows from this run, so that a failed try can be repeated.
 func (r *Run) Heir(ctx context.Context, ended *runner.Ended, p *plan.Plan, setup Setup, redo string) (*Run, error) {
 	name := runName(r.object.WorkflowName(), string(r.header.Metadata.UID)[:suffixLength])
-	heir, err := r.host.create(name, p, setup)
+	heir, err := r.host.create(ctx, name, p, setup, r)
 	if errors.Is(err, errTaken) {
 		return nil, fmt.Errorf("%w: it has been resumed already, by %s", runner.ErrCannotResume, name)
 	} else if err != nil {

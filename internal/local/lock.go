@@ -3,9 +3,10 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"syscall"
+
+	"baton.dev/baton/internal/agent/flock"
 )
 
 // errDriven says that another process is the run's driver.
@@ -17,35 +18,22 @@ func openLock(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 }
 
-// flock keeps the descriptor open while it waits, even if someone who gave up closes the file.
-func flock(file *os.File, how int) error {
-	var failure error
-	raw, err := file.SyscallConn()
-	if err == nil {
-		err = raw.Control(func(fd uintptr) { failure = syscall.Flock(int(fd), how) })
-	}
-	if err := errors.Join(err, failure); err != nil {
-		return fmt.Errorf("locking %s: %w", file.Name(), err)
-	}
-	return nil
-}
-
 // held reports whether a driver holds the lock. It looks by taking the lock shared, for an instant.
 func held(file *os.File) (bool, error) {
-	err := flock(file, syscall.LOCK_SH|syscall.LOCK_NB)
+	err := flock.Apply(file, syscall.LOCK_SH|syscall.LOCK_NB)
 	switch {
 	case errors.Is(err, syscall.EWOULDBLOCK):
 		return true, nil
 	case err != nil:
 		return false, err
 	}
-	return false, flock(file, syscall.LOCK_UN)
+	return false, flock.Apply(file, syscall.LOCK_UN)
 }
 
 // claim takes the driver's lock. It tries again if it only met someone who was looking.
 func claim(file *os.File) error {
 	for {
-		err := flock(file, syscall.LOCK_EX|syscall.LOCK_NB)
+		err := flock.Apply(file, syscall.LOCK_EX|syscall.LOCK_NB)
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err
 		}
@@ -60,12 +48,5 @@ func claim(file *os.File) error {
 // outlast takes the lock that a driver shares with its workers. So it waits until the workers of
 // a driver that was killed have ended, and no step ever runs beside its own earlier attempt.
 func outlast(ctx context.Context, file *os.File) error {
-	locked := make(chan error, 1)
-	go func() { locked <- flock(file, syscall.LOCK_EX) }()
-	select {
-	case err := <-locked:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return flock.Await(ctx, file, syscall.LOCK_EX)
 }

@@ -35,7 +35,7 @@ func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assi
 	case KindPush:
 		assignment.Push = r.push(step, git)
 	case KindClone:
-		assignment.Clone = &protocol.Clone{URL: git.URL, Ref: git.Ref}
+		assignment.Clone = &protocol.Clone{URL: git.URL, Ref: git.Ref, ForPush: p.Pushes()}
 	case KindGroup:
 		r.err = fmt.Errorf("step '%s' is a group, which has no assignment", step.Name)
 	}
@@ -157,4 +157,9 @@ func (r *renderer) push(step *Step, git v1.GitSource) *protocol.Push {
 		}
 	}
 	return push
+}
+
+// Pushes reports whether any step publishes the workspace.
+func (p *Plan) Pushes() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Kind == KindPush })
 }

@@ -128,7 +128,7 @@ func TestAssignments(t *testing.T) {
 	compiled := compile(t, fullWorkflow, fullOptions(t))
 	all := assignments(t, compiled, false)
 
-	wantEqual(t, all[plan.CloneStep], protocol.Assignment{Clone: &protocol.Clone{URL: "https://git.example/app.git", Ref: "main"}})
+	wantEqual(t, all[plan.CloneStep], protocol.Assignment{Clone: &protocol.Clone{URL: "https://git.example/app.git", Ref: "main", ForPush: true}})
 	wantEqual(t, all["think"].Prompt, &protocol.Prompt{
 		Role: "mute", System: text("Think."), Text: text("x"), Model: someModels["fast"], MaxTurns: 200, Signals: v1.Signals{Halt: "HALT:"},
 	})

@@ -79,6 +79,8 @@ type Command struct {
 type Clone struct {
 	URL string `json:"url"`
 	Ref string `json:"ref,omitempty"`
+	// ForPush says that the run has a push step.
+	ForPush bool `json:"forPush,omitempty"`
 }
 
 // Push publishes the workspace's changes.

@@ -36,6 +36,8 @@ const (
 	EnvIdentityFile = "BATON_IDENTITY_FILE"
 	// EnvGitCredentials names a directory with the entries of the workspace's git Secret.
 	EnvGitCredentials = "BATON_GIT_CREDENTIALS" //nolint:gosec // A variable's name.
+	// EnvIgnoredFile lists what the repository ignored when a local run began.
+	EnvIgnoredFile = "BATON_IGNORED_FILE"
 )
 
 // Limits on what travels.

@@ -3,6 +3,7 @@ package clip
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -58,4 +59,19 @@ func (e *Ends) String() string {
 		return string(e.head) + string(e.tail)
 	}
 	return join(string(e.head), string(e.tail[len(e.tail)-e.Limit/2:]), e.total)
+}
+
+// List names each of some files once and in order, as far as a message has room.
+func List(names []string) string {
+	const room = 400
+	return Line(strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", "), room)
+}
+
+// Redact replaces a secret, and any long start of it, since programs cut short what they quote.
+func Redact(text, secret string) string {
+	const telling = 8
+	for length := len(secret); length >= min(telling, len(secret)) && length > 0; length-- {
+		text = strings.ReplaceAll(text, secret[:length], "[redacted]")
+	}
+	return text
 }

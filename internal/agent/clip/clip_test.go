@@ -29,3 +29,16 @@ func TestLine(t *testing.T) {
 		}
 	}
 }
+
+func TestRedact(t *testing.T) {
+	for _, c := range []struct{ text, secret, want string }{
+		{"bad line: glpat-0123456... in glpat-0123456789", "glpat-0123456789", "bad line: [redacted]... in [redacted]"},
+		{"glpat- is a prefix", "glpat-0123456789", "glpat- is a prefix"},
+		{"pin 123, 12", "123", "pin [redacted], 12"},
+		{"text", "", "text"},
+	} {
+		if got := clip.Redact(c.text, c.secret); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}

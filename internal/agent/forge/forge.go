@@ -92,7 +92,7 @@ func (p *Project) Propose(ctx context.Context, request Request) (string, error) 
 	page, err := propose(ctx, request)
 	if err != nil {
 		// A forge's complaint may repeat the token.
-		return "", errors.New(clip.Line(strings.ReplaceAll(err.Error(), p.Token, "[redacted]"), maxComplaint))
+		return "", errors.New(clip.Line(clip.Redact(err.Error(), p.Token), maxComplaint))
 	}
 	return page, nil
 }

@@ -68,6 +68,14 @@ func TestPropose(t *testing.T) {
 	}
 }
 
+func TestACarriageReturnHidesNoQuickAction(t *testing.T) {
+	a := &api{open: "[]", status: http.StatusOK, reply: "{}"}
+	project, _ := forge.Find("https://gitlab.com/acme/app", "")
+	project.Token, project.Client = "t0ken", &http.Client{Transport: a}
+	NewWithT(t).Expect(project.Propose(t.Context(), forge.Request{Title: "Fix", Body: "/\rmerge\r\n/c\rlose"})).Error().NotTo(HaveOccurred())
+	NewWithT(t).Expect(a.calls[1]).To(ContainSubstring(`"description":"\\/merge\n\\/close"`))
+}
+
 func TestRefusals(t *testing.T) {
 	for remote, want := range map[string]string{
 		"https://github.com/acme/app":   "403 [redacted] may not",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 	"golang.org/x/oauth2"
@@ -28,7 +29,8 @@ func (p *Project) proposeOnGitLab(ctx context.Context, request Request) (string,
 	// A fork may have a branch of the same name.
 	open = slices.DeleteFunc(open, func(m *gitlab.BasicMergeRequest) bool { return m.SourceProjectID != m.TargetProjectID })
 
-	description := quickAction.ReplaceAllString(request.Body, `${1}\${2}`)
+	// GitLab deletes carriage returns before it looks for them.
+	description := quickAction.ReplaceAllString(strings.ReplaceAll(request.Body, "\r", ""), `${1}\${2}`)
 	var merge *gitlab.MergeRequest
 	if len(open) > 0 {
 		merge, _, err = merges.UpdateMergeRequest(p.path, open[0].IID, &gitlab.UpdateMergeRequestOptions{Title: &request.Title, Description: &description}, within)

@@ -24,7 +24,11 @@ const (
 
 const maxComplaint = 800
 
-var quiet = []string{"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}
+var quiet = []string{
+	"git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	// Plain files, which any role can write, could else pass for a repository with settings of its own.
+	"-c", "safe.bareRepository=explicit",
+}
 
 // Configure adds git settings to an environment, after any that it holds already.
 func Configure(env proc.Env, settings map[string]string) proc.Env {
@@ -76,7 +80,7 @@ func (r Runner) Feed(ctx context.Context, input string, args ...string) (string,
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		complaint := stderr.String()
 		for _, secret := range r.Secrets {
-			complaint = strings.ReplaceAll(complaint, secret, "[redacted]")
+			complaint = clip.Redact(complaint, secret)
 		}
 		err = fmt.Errorf("git %s: %s", args[0], cmp.Or(clip.Line(complaint, maxComplaint), exit.Error()))
 	}
@@ -98,7 +102,11 @@ func (r Runner) Run(ctx context.Context, args ...string) error {
 // Names runs a command that was asked for -z output, and splits that.
 func (r Runner) Names(ctx context.Context, args ...string) ([]string, error) {
 	out, err := r.Feed(ctx, "", args...)
-	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+	return splitNames(out), err
+}
+
+func splitNames(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == 0 })
 }
 
 // Isolated returns a runner that reads none of the user's own settings.

@@ -22,8 +22,29 @@ func (r Runner) Files(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	others, err := r.Names(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	others, err := r.untracked(ctx)
 	return append(tracked, others...), err
+}
+
+// untracked ends the name of a nested repository with a slash.
+func (r Runner) untracked(ctx context.Context) ([]string, error) {
+	return r.Names(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+// Status lists what differs from HEAD and what is ignored, from the top of the repository. It does
+// not write to the index, and passes over changes to the files of submodules.
+func (r Runner) Status(ctx context.Context) (changed []string, ignored Ignored, err error) {
+	entries, err := r.With("GIT_OPTIONAL_LOCKS=0").Names(ctx,
+		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
+	ignored = Ignored{}
+	for _, entry := range entries {
+		if name := strings.TrimSuffix(entry[len("XY "):], "/"); strings.HasPrefix(entry, "!!") {
+			ignored[name] = true
+		} else {
+			changed = append(changed, name)
+		}
+	}
+	return changed, ignored, err
 }
 
 // Snapshot drops what is gone from the index, brings the named files up to date in it, and returns

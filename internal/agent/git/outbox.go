@@ -15,6 +15,8 @@ import (
 // filters or URL rewrites takes effect.
 type Outbox struct {
 	git Runner
+	// reader knows the workspace's filters, where its settings can be trusted. Else it is git.
+	reader Runner
 	// Origin and Branch are the workspace's own, and known only to OpenLocalOutbox.
 	Origin, Branch string
 }
@@ -47,6 +49,10 @@ func OpenLocalOutbox(ctx context.Context, r Runner, private string) (*Outbox, er
 	if err != nil {
 		return nil, err
 	}
+	o.reader = r.In(repo.Top)
+	if err := repo.FollowExcludes(o.git.Env.Get("GIT_DIR")); err != nil {
+		return nil, err
+	}
 	// Each of these is absent if git fails.
 	o.Origin, _ = r.Line(ctx, "config", "remote.origin.url")
 	o.Branch, _ = r.Line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD")
@@ -65,7 +71,8 @@ func openOutbox(ctx context.Context, r Runner, repo Repository, private string) 
 	if err := repo.Borrow(ctx, gitDir); err != nil {
 		return nil, err
 	}
-	return &Outbox{git: r.In(repo.Top).With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+repo.Top, "GIT_NO_REPLACE_OBJECTS=1")}, nil
+	r = r.In(repo.Top).With("GIT_DIR="+gitDir, "GIT_WORK_TREE="+repo.Top, "GIT_NO_REPLACE_OBJECTS=1")
+	return &Outbox{git: r, reader: r}, nil
 }
 
 // Delivery says what to publish where.
@@ -75,6 +82,8 @@ type Delivery struct {
 	Base string
 	// Run tells this run's commits from those of others.
 	Run string
+	// Ignored is never published.
+	Ignored Ignored
 }
 
 // Receipt says what a delivery came to.
@@ -90,11 +99,7 @@ func (o *Outbox) Deliver(ctx context.Context, d Delivery) (Receipt, error) {
 	if err := o.git.Run(ctx, "check-ref-format", "refs/heads/"+d.Branch); err != nil {
 		return Receipt{}, cmp.Or(ctx.Err(), fmt.Errorf("%q is not a valid name for a branch", d.Branch))
 	}
-	names, err := o.git.Files(ctx)
-	if err != nil {
-		return Receipt{}, err
-	}
-	tree, err := o.git.Snapshot(ctx, names)
+	tree, err := o.stage(ctx, d.Ignored)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -103,11 +108,16 @@ func (o *Outbox) Deliver(ctx context.Context, d Delivery) (Receipt, error) {
 		return Receipt{}, err
 	}
 	head := o.git.commit(ctx, "HEAD")
-	if start, _ := o.git.Line(ctx, "merge-base", head, remote.base); o.treeOf(ctx, start) == tree {
+	start, _ := o.git.Line(ctx, "merge-base", head, remote.base)
+	from := o.treeOf(ctx, start)
+	if from == tree {
 		return Receipt{}, nil
 	}
 	if remote.tip != "" && o.treeOf(ctx, remote.tip) == tree {
 		return Receipt{Commit: remote.tip, Target: remote.target}, nil
+	}
+	if err := o.vet(ctx, from, tree, head, remote.base, d.Ignored); err != nil {
+		return Receipt{}, err
 	}
 	parents, err := o.parents(ctx, d, head, remote)
 	if err != nil {

@@ -57,6 +57,19 @@ func (repo Repository) Borrow(ctx context.Context, gitDir string, further ...str
 	)
 }
 
+// FollowExcludes completes Borrow where info/exclude is behind a link. It is for callers that hold
+// no secret which the link could lead to.
+func (repo Repository) FollowExcludes(gitDir string) error {
+	rules, err := os.ReadFile(filepath.Join(repo.Common, "info/exclude"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	copied := filepath.Join(gitDir, "info/exclude")
+	return errors.Join(os.RemoveAll(copied), os.WriteFile(copied, rules, 0o600)) //nolint:gosec // The directory is the caller's own.
+}
+
 // Lend lets another git directory read the repository's objects.
 func (repo Repository) Lend(gitDir string) error {
 	return os.WriteFile(filepath.Join(gitDir, "objects/info/alternates"), []byte(filepath.Join(repo.Common, "objects")+"\n"), 0o600)

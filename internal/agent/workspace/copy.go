@@ -91,6 +91,9 @@ func (c *Copy) borrow(ctx context.Context, repo git.Repository, top string) erro
 	if err := repo.Borrow(ctx, gitDir, "config", "modules"); err != nil {
 		return err
 	}
+	if err := repo.FollowExcludes(gitDir); err != nil {
+		return err
+	}
 	// Either setting would lead a step's git away from the copy.
 	for key, value := range map[string]string{"core.worktree": top, "core.bare": "false"} {
 		if err := c.store.Run(ctx, "config", "--file", filepath.Join(gitDir, "config"), key, value); err != nil {

@@ -7,16 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/clip"
 	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/flock"
 	"baton.dev/baton/internal/agent/git"
 )
-
-const maxConflictList = 400
 
 // Merge brings what Patch found into the workspace, around whatever has changed there meanwhile.
 // After a conflict the workspace is as it was. Only its files are touched, never its repository.
@@ -78,8 +76,7 @@ func conflict(ctx context.Context, merger git.Runner, cause error) error {
 	if len(names) == 0 {
 		return errors.Join(cause, err)
 	}
-	list := clip.Line(strings.Join(slices.Compact(names), ", "), maxConflictList)
-	return failure.Newf(v1.ReasonMergeConflict, "the step's changes conflict with others made to the workspace meanwhile, in %s", list)
+	return failure.Newf(v1.ReasonMergeConflict, "the step's changes conflict with others made to the workspace meanwhile, in %s", clip.List(names))
 }
 
 // lock takes a lock that the kernel drops if the process dies. A file's lock also holds between
@@ -95,17 +92,9 @@ func lock(ctx context.Context, workspace string, kind int) (unlock func(), err e
 		return nil, fmt.Errorf("locking the workspace: %w", err)
 	}
 	unlock = func() { _ = file.Close() }
-	locked := make(chan error, 1)
-	go func() { locked <- syscall.Flock(int(file.Fd()), kind) }()
-	select {
-	case <-ctx.Done():
-		go func() { <-locked; unlock() }() //nolint:errcheck // The lock is no longer wanted.
-		return nil, context.Cause(ctx)
-	case err := <-locked:
-		if err != nil {
-			unlock()
-			return nil, fmt.Errorf("locking the workspace: %w", err)
-		}
-		return unlock, nil
+	if err := flock.Await(ctx, file, kind); err != nil {
+		unlock()
+		return nil, err
 	}
+	return unlock, nil
 }

@@ -2,10 +2,13 @@ package broker_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -77,4 +80,26 @@ func TestAnAgentsFailureIsNotTakenOnTrust(t *testing.T) {
 		post(t, r, protocol.ResultPath, string(secret), body)
 		NewWithT(t).Expect(r.result.Failure).To(And(HaveField("Reason", want), HaveField("Fatal", false)))
 	}
+}
+
+func TestAStalledUploadHoldsUpLargeResultsBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := broker.New(broker.Config{})
+		b.Add("run", &run{})
+		send := func(body io.Reader) (waited time.Duration) {
+			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
+			request.Header.Set("Authorization", "Bearer "+string(secret))
+			began := time.Now()
+			b.Handler(http.NotFoundHandler()).ServeHTTP(httptest.NewRecorder(), request)
+			return time.Since(began)
+		}
+		stalled, upload := io.Pipe()
+		defer upload.Close()
+		go send(stalled)
+		synctest.Wait()
+
+		g := NewWithT(t)
+		g.Expect(send(strings.NewReader(`{}`))).To(BeZero())
+		g.Expect(send(strings.NewReader(`{"output": "` + strings.Repeat("x", 1<<20) + `"}`))).To(Equal(5 * time.Second))
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -24,6 +25,8 @@ const (
 	maxClaim = 4 << 10
 	// smallResult is the size up to which a result never waits behind larger ones.
 	smallResult = 256 << 10
+	// uploadTurn is how long a large result that has not arrived yet may keep others waiting.
+	uploadTurn = 5 * time.Second
 )
 
 var errMalformed = errors.New("the request is malformed")
@@ -77,17 +80,15 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	if err := run.Admits(ctx, token.Key()); err != nil {
 		return err
 	}
-	if size := request.ContentLength; size < 0 || size > smallResult {
-		if size < 0 || size > resultRoom {
-			size = resultRoom
-		}
-		if err := b.room.Acquire(ctx, size); err != nil {
-			return err
-		}
-		defer b.room.Release(size)
+	leave, err := b.makeRoom(ctx, request.ContentLength)
+	if err != nil {
+		return err
 	}
+	defer leave()
+	stalled := time.AfterFunc(uploadTurn, leave)
 	var result protocol.Result
 	err = decode(w, request, protocol.MaxResult, &result)
+	stalled.Stop()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
 		return err
 	}
@@ -109,6 +110,17 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+// makeRoom waits for a result's turn. The function that it returns ends the turn, and may be called twice.
+func (b *Broker) makeRoom(ctx context.Context, size int64) (leave func(), err error) {
+	switch {
+	case size < 0 || size > resultRoom:
+		size = resultRoom
+	case size <= smallResult:
+		return func() {}, nil
+	}
+	return sync.OnceFunc(func() { b.room.Release(size) }), b.room.Acquire(ctx, size)
 }
 
 // serve turns errors into the statuses that the protocol gives a meaning.

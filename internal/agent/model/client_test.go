@@ -159,12 +159,12 @@ func TestRepliesThatAreNotStreamedAreCheckedToo(t *testing.T) {
 		g := NewWithT(t)
 		client, _ := newClient(v1.ProtocolAnthropic, respond(200, body, "Content-Type", "application/json"))
 		if _, fault := client.forward(t.Context(), "/v1/messages", http.Header{}, nil); want == "" {
-			g.Expect(fault).To(BeNil(), body)
+			g.Expect(fault).NotTo(HaveOccurred(), body)
 		} else {
 			g.Expect(fault).To(HaveField("Reason", want), body)
 		}
 		_, fault := client.forward(t.Context(), "/v1/messages/count_tokens?beta=true", http.Header{}, nil)
-		g.Expect(fault).To(BeNil(), "a count has no ending")
+		g.Expect(fault).NotTo(HaveOccurred(), "a count has no ending")
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package startup, imported for its effect, puts off a program's first garbage collection.
+// Package startup puts off the first garbage collection of a program that imports it.
 //
 // The packages that Baton links allocate more than the 4 MB at which Go first collects, so every
 // start would pay for a collection that a short command or step does not need. This package is

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFigureIsJudgedByItsRatioOrElseItsValue(t *testing.T) {
-	ms := func(n time.Duration) quantity { return millis(n * time.Millisecond) }
+	ms := func(n int) quantity { return millis(time.Duration(n) * time.Millisecond) }
 	for _, test := range []struct {
 		figure figure
 		want   []string

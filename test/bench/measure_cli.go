@@ -18,7 +18,7 @@ import (
 const (
 	shortFile, longFile = 100, 500
 	corpusRounds        = 3
-	sizeRounds          = 15
+	sizeRounds          = 21
 	script              = "script.yaml"
 )
 

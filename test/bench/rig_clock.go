@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// trialLimit ends a trial whose steps do not run. The slowest takes under two minutes.
+const trialLimit = 4 * time.Minute
+
 // clock is a server that every step calls when it starts and when it ends, so that one clock
 // outside the Pods times them all. A command calls /start and /end. A prompt calls the model.
 type clock struct {
@@ -83,21 +86,23 @@ stamp start; sleep %g; stamp end`, c.address.IP, c.address.Port, t.stepTime.Seco
 
 // time launches steps and waits for their ends.
 func (c *clock) time(ctx context.Context, steps int, stepTime time.Duration, launch launcher) (timeline, error) {
+	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	defer cancel()
 	t := &trial{steps: steps, stepTime: stepTime, ended: make(chan struct{}, steps)}
 	c.mu.Lock()
 	c.trial, t.began = t, time.Now()
 	c.mu.Unlock()
 	for err := launch(ctx, t); ; err = await(ctx, t.ended) {
 		c.mu.Lock()
-		so := t.timeline
+		seen := t.timeline
 		c.mu.Unlock()
 		switch {
 		case err != nil:
-			return so, fmt.Errorf("after %d of %d steps: %w", len(so.ends), steps, err)
-		case len(so.starts) > steps:
-			return so, fmt.Errorf("%d steps have started instead of %d", len(so.starts), steps)
-		case len(so.ends) >= steps:
-			return so, nil
+			return seen, fmt.Errorf("after %d of %d steps: %w", len(seen.ends), steps, err)
+		case len(seen.starts) > steps:
+			return seen, fmt.Errorf("%d steps have started instead of %d", len(seen.starts), steps)
+		case len(seen.ends) >= steps:
+			return seen, nil
 		}
 	}
 }

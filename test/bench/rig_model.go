@@ -46,6 +46,7 @@ func answer(w http.ResponseWriter, r *http.Request, words int, sent func()) {
 		w.(http.Flusher).Flush()
 		sent()
 	}
+	//nolint:gosec // Only numbers are filled in.
 	fmt.Fprintf(w, stopEvent+chunk+`"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n%s\n\n", size/4, words, lastLine)
 }
 

@@ -50,6 +50,8 @@ type Broker struct {
 	config Config
 	// room bounds the bytes of the large results that are on their way into records.
 	room *semaphore.Weighted
+	// posting holds the tokens whose result is being read, so that an attempt posts one at a time.
+	posting sync.Map
 
 	mu   sync.RWMutex
 	runs map[string]Run

@@ -103,3 +103,22 @@ func TestAStalledUploadHoldsUpLargeResultsBriefly(t *testing.T) {
 		g.Expect(send(strings.NewReader(`{"output": "` + strings.Repeat("x", 1<<20) + `"}`))).To(Equal(5 * time.Second))
 	})
 }
+
+func TestAnAttemptPostsOneResultAtATime(t *testing.T) {
+	g, b := NewWithT(t), broker.New(broker.Config{})
+	b.Add("run", &run{})
+	send := func(body io.Reader) int {
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
+		request.Header.Set("Authorization", "Bearer "+string(secret))
+		response := httptest.NewRecorder()
+		b.Handler(nil).ServeHTTP(response, request)
+		return response.Code
+	}
+	body, upload := io.Pipe()
+	first := make(chan int)
+	go func() { first <- send(body) }()
+	g.Expect(upload.Write([]byte("{}"))).To(Equal(2))
+	g.Expect(send(strings.NewReader("{}"))).To(Equal(http.StatusServiceUnavailable))
+	g.Expect(upload.Close()).To(Succeed())
+	g.Expect(<-first).To(Equal(http.StatusNoContent))
+}

@@ -29,7 +29,10 @@ const (
 	uploadTurn = 5 * time.Second
 )
 
-var errMalformed = errors.New("the request is malformed")
+var (
+	errMalformed = errors.New("the request is malformed")
+	errPosting   = errors.New("the attempt's result is being posted already")
+)
 
 // Handler serves the agent protocol, with the given gateway below protocol.GatewayPath.
 func (b *Broker) Handler(gateway http.Handler) http.Handler {
@@ -80,6 +83,10 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	if err := run.Admits(ctx, token.Key()); err != nil {
 		return err
 	}
+	if _, posting := b.posting.LoadOrStore(token, nil); posting {
+		return errPosting
+	}
+	defer b.posting.Delete(token)
 	leave, err := b.makeRoom(ctx, request.ContentLength)
 	if err != nil {
 		return err

@@ -25,6 +25,9 @@ import (
 	"baton.dev/baton/internal/providers/wire"
 )
 
+// uploadTime bounds how long a request's body may take to arrive.
+const uploadTime = 2 * time.Minute
+
 // Config describes a Gateway.
 type Config struct {
 	Authorizer Authorizer
@@ -49,6 +52,8 @@ type Gateway struct {
 	admitting, serving         context.Context
 	stopAdmitting, stopServing context.CancelFunc
 
+	shares shares
+
 	// mu orders the start of a call against the start of a drain.
 	mu    sync.Mutex
 	calls sync.WaitGroup
@@ -62,7 +67,7 @@ func New(config Config) *Gateway {
 	config.CallTimeout = cmp.Or(config.CallTimeout, time.Hour)
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, 5*time.Minute)
 	config.WriteTimeout = cmp.Or(config.WriteTimeout, time.Minute)
-	g := &Gateway{config: config}
+	g := &Gateway{config: config, shares: shares{open: map[protocol.ModelToken]int64{}}}
 	g.admitting, g.stopAdmitting = context.WithCancel(context.Background())
 	g.serving, g.stopServing = context.WithCancel(context.Background()) //nolint:gosec // Drain ends it.
 	return g
@@ -115,6 +120,11 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	release, err := g.shares.take(token, r.ContentLength)
+	if err != nil {
+		return err
+	}
+	defer release()
 	body, err := readBody(w, r)
 	if err != nil {
 		return err
@@ -160,6 +170,9 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.ContentLength > wire.MaxRequest {
 		return nil, tooLarge
 	}
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(uploadTime))
+	defer func() { _ = control.SetReadDeadline(time.Time{}) }()
 	// A stated length is trusted with only so much memory.
 	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, 1<<20)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, wire.MaxRequest))

@@ -18,16 +18,16 @@ import (
 	"baton.dev/baton/internal/runner"
 )
 
-const secret protocol.Secret = "run.secret"
+const secret, sibling protocol.Secret = "run.secret", "run.sibling"
 
-// run has one live attempt, whose agent holds secret.
+// run has two live attempts, whose agents hold secret and sibling.
 type run struct {
 	broker.Run
 	result protocol.Result
 }
 
 func (*run) Admits(_ context.Context, key string) error {
-	if key != secret.ModelToken().Key() {
+	if key != secret.ModelToken().Key() && key != sibling.ModelToken().Key() {
 		return runner.ErrNoWork
 	}
 	return nil
@@ -86,21 +86,21 @@ func TestAStalledUploadHoldsUpLargeResultsBriefly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := broker.New(broker.Config{})
 		b.Add("run", &run{})
-		send := func(body io.Reader) (waited time.Duration) {
+		send := func(from protocol.Secret, body io.Reader) (waited time.Duration) {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
-			request.Header.Set("Authorization", "Bearer "+string(secret))
+			request.Header.Set("Authorization", "Bearer "+string(from))
 			began := time.Now()
 			b.Handler(http.NotFoundHandler()).ServeHTTP(httptest.NewRecorder(), request)
 			return time.Since(began)
 		}
 		stalled, upload := io.Pipe()
 		defer upload.Close()
-		go send(stalled)
+		go send(sibling, stalled)
 		synctest.Wait()
 
 		g := NewWithT(t)
-		g.Expect(send(strings.NewReader(`{}`))).To(BeZero())
-		g.Expect(send(strings.NewReader(`{"output": "` + strings.Repeat("x", 1<<20) + `"}`))).To(Equal(5 * time.Second))
+		g.Expect(send(secret, strings.NewReader(`{}`))).To(BeZero())
+		g.Expect(send(secret, strings.NewReader(`{"output": "` + strings.Repeat("x", 1<<20) + `"}`))).To(Equal(5 * time.Second))
 	})
 }
 

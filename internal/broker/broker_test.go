@@ -100,7 +100,7 @@ func TestAStalledUploadHoldsUpLargeResultsBriefly(t *testing.T) {
 
 		g := NewWithT(t)
 		g.Expect(send(secret, strings.NewReader(`{}`))).To(BeZero())
-		g.Expect(send(secret, strings.NewReader(`{"output": "` + strings.Repeat("x", 1<<20) + `"}`))).To(Equal(5 * time.Second))
+		g.Expect(send(secret, strings.NewReader(`{"output": "`+strings.Repeat("x", 1<<20)+`"}`))).To(Equal(5 * time.Second))
 	})
 }
 

@@ -18,10 +18,12 @@ type dialect struct {
 	// imageTokens is the most that one image can count for, whatever its size in bytes.
 	imageTokens int64
 	// builtinTool reports whether a tool is one that the provider describes and the caller runs.
-	builtinTool func(kind string, tool gjson.Result) bool
+	builtinTool func(kind string, tool value) bool
 
 	// readEvent takes in one event of a stream, and readWhole a reply that was not streamed.
 	readEvent, readWhole func(m *meter, data gjson.Result)
+	// cues are words of which each event that matters to readEvent has one.
+	cues []string
 }
 
 var dialects = map[v1.Protocol]*dialect{
@@ -30,9 +32,10 @@ var dialects = map[v1.Protocol]*dialect{
 		conversation: "messages",
 		capFields:    []string{"max_completion_tokens", "max_tokens"},
 		imageTokens:  50_000,
-		builtinTool:  func(string, gjson.Result) bool { return false },
+		builtinTool:  func(string, value) bool { return false },
 		readEvent:    (*meter).readChat,
 		readWhole:    (*meter).readChat,
+		cues:         []string{"usage", "finish_reason"},
 	},
 	v1.ProtocolOpenAIResponses: {
 		protocol:     v1.ProtocolOpenAIResponses,
@@ -42,6 +45,7 @@ var dialects = map[v1.Protocol]*dialect{
 		builtinTool:  responsesBuiltinTool,
 		readEvent:    (*meter).readResponsesEvent,
 		readWhole:    (*meter).readResponse,
+		cues:         []string{"completed", "incomplete", "failed"},
 	},
 	v1.ProtocolAnthropic: {
 		protocol:     v1.ProtocolAnthropic,
@@ -51,23 +55,24 @@ var dialects = map[v1.Protocol]*dialect{
 		builtinTool:  anthropicBuiltinTool,
 		readEvent:    (*meter).readMessagesEvent,
 		readWhole:    (*meter).readMessage,
+		cues:         []string{"message_"},
 	},
 }
 
-func responsesBuiltinTool(kind string, tool gjson.Result) bool {
+func responsesBuiltinTool(kind string, tool value) bool {
 	switch kind {
 	case "local_shell", "apply_patch", "computer", "computer_use_preview":
 		return true
 	case "shell":
-		return tool.Get("environment.type").Str == "local"
+		return tool.get("environment", "type").text() == "local"
 	case "tool_search":
-		return tool.Get("execution").Str == "client"
+		return tool.get("execution").text() == "client"
 	default:
 		return false
 	}
 }
 
-func anthropicBuiltinTool(kind string, _ gjson.Result) bool {
+func anthropicBuiltinTool(kind string, _ value) bool {
 	// A type is a name and a date, such as bash_20250124.
 	switch strings.TrimRight(kind, "0123456789") {
 	case "bash_", "text_editor_", "computer_", "memory_":

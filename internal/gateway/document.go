@@ -1,16 +1,15 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
+	"net"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
 )
 
-// document is a JSON object, split once into its fields. Those that are not set anew keep their
-// order and their bytes.
+// document is a JSON object that can be edited. The fields that are not set anew keep their order
+// and their bytes.
 type document struct {
 	fields []field
 	// original is nil once a field has been changed.
@@ -18,75 +17,77 @@ type document struct {
 }
 
 type field struct {
-	name  string
-	value gjson.Result
+	name string
+	// quoted is the name as it is written.
+	quoted []byte
+	value  value
 }
 
-// parseDocument refuses repeated names, of which the gateway might read one and a provider the other.
 func parseDocument(body []byte) (*document, error) {
-	if value := jsontext.Value(body); value.Kind() != '{' || !value.IsValid(jsontext.AllowInvalidUTF8(true)) {
+	object, err := parseValue(body)
+	if err != nil || object.kind() != '{' {
 		return nil, invalid("the request must be one JSON object, with no name repeated")
 	}
-	d := split(gjson.ParseBytes(body))
-	d.original = body
-	return &d, nil
+	return &document{fields: fieldsOf(object), original: body}, nil
 }
 
-func split(object gjson.Result) (d document) {
-	if object.IsObject() {
-		for name, value := range object.ForEach {
-			d.fields = append(d.fields, field{name.Str, value})
-		}
+func fieldsOf(object value) (fields []field) {
+	for name, member := range object.members() {
+		fields = append(fields, field{name.text(), name.raw(), member})
 	}
-	return d
+	return fields
 }
 
-// get treats null as absent.
-func (d *document) get(name string) gjson.Result {
-	for _, f := range d.fields {
-		if f.name == name && f.value.Type != gjson.Null {
-			return f.value
-		}
+func (d *document) index(name string) int {
+	return slices.IndexFunc(d.fields, func(f field) bool { return f.name == name })
+}
+
+// get follows a path of names, and treats null as absent.
+func (d *document) get(path ...string) value {
+	if i := d.index(path[0]); i >= 0 {
+		return d.fields[i].value.get(path[1:]...)
 	}
-	return gjson.Result{}
+	return value{}
 }
 
 // set gives the field at a path a value, and makes the objects on the way.
-func (d *document) set(value any, path ...string) {
+func (d *document) set(to any, path ...string) {
+	name := path[0]
 	var raw []byte
 	if len(path) == 1 {
-		raw, _ = json.Marshal(value) // Only numbers, strings and booleans are set.
+		raw, _ = json.Marshal(to) // Only numbers, strings and booleans are set.
 	} else {
-		inner := split(d.get(path[0]))
-		inner.set(value, path[1:]...)
+		inner := document{fields: fieldsOf(d.get(name))}
+		inner.set(to, path[1:]...)
 		raw = inner.bytes()
 	}
-	i := slices.IndexFunc(d.fields, func(f field) bool { return f.name == path[0] })
+	i := d.index(name)
 	if i < 0 {
-		i, d.fields = len(d.fields), append(d.fields, field{name: path[0]})
+		i, d.fields = len(d.fields), append(d.fields, field{name: name, quoted: []byte(`"` + name + `"`)})
 	}
-	if d.fields[i].value.Raw != string(raw) {
-		d.fields[i].value, d.original = gjson.ParseBytes(raw), nil
+	if !bytes.Equal(d.fields[i].value.raw(), raw) {
+		d.fields[i].value, _ = parseValue(raw) // It is made of valid parts.
+		d.original = nil
 	}
 }
 
-func (d *document) bytes() []byte {
+// pieces are the document's text. They point into the request, of which no copy is made.
+func (d *document) pieces() net.Buffers {
 	if d.original != nil {
-		return d.original
+		return net.Buffers{d.original}
 	}
-	size := len("{}")
-	for _, f := range d.fields {
-		size += len(`"":,`) + len(f.name) + len(f.value.Raw)
-	}
-	out := append(make([]byte, 0, size), '{')
+	colon, comma := []byte(":"), []byte(",")
+	pieces := append(make(net.Buffers, 0, 4*len(d.fields)+1), []byte("{"))
 	for i, f := range d.fields {
 		if i > 0 {
-			out = append(out, ',')
+			pieces = append(pieces, comma)
 		}
-		out = append(append(gjson.AppendJSONString(out, f.name), ':'), f.value.Raw...)
+		pieces = append(pieces, f.quoted, colon, f.value.raw())
 	}
-	return append(out, '}')
+	return append(pieces, []byte("}"))
 }
+
+func (d *document) bytes() []byte { return bytes.Join(d.pieces(), nil) }
 
 // lookalike returns a field's name that differs from one of the given names only in case. Some
 // servers would take it for that field.

@@ -1,7 +1,7 @@
 // Package gateway stands between the steps and the model providers. It holds the keys, and makes
 // no call that a budget could not pay for.
 //
-// A request is read (document.go), checked for what cannot be priced (inspect.go), bounded
+// A request is read once (value.go, document.go), checked for what cannot be priced (inspect.go), bounded
 // (bound.go) and reserved. It is then sent on with its model and cap in place (request.go,
 // upstream.go). The reply is passed back as it comes (relay.go), and its usage settles the
 // reservation (meter.go, call.go).

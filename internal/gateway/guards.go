@@ -1,10 +1,9 @@
 package gateway
 
 import (
+	"iter"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Why the cost of something cannot be bounded.
@@ -58,14 +57,10 @@ var pricedFields = []string{
 func checkGuards(d *document) error {
 	names := slices.Clone(pricedFields)
 	for _, g := range guards {
-		name, rest, nested := strings.Cut(g.path, ".")
-		names = append(names, name)
-		value := d.get(name)
-		if nested {
-			value = value.Get(rest)
-		}
-		for _, v := range value.Array() {
-			if v.Type != gjson.False && !slices.Contains(g.harmless, v.String()) {
+		path := strings.Split(g.path, ".")
+		names = append(names, path[0])
+		for item := range d.get(path...).items() {
+			if item.kind() != 'f' && !slices.Contains(g.harmless, item.scalar().String()) {
 				return unbounded("the field "+g.path, g.why)
 			}
 		}
@@ -73,8 +68,8 @@ func checkGuards(d *document) error {
 	if name, found := d.lookalike(names); found {
 		return invalid("the field %q is written in the wrong case", name)
 	}
-	for _, edit := range contextEdits(d) {
-		if !strings.HasPrefix(edit.Get("type").Str, "clear_") {
+	for edit := range contextEdits(d) {
+		if !strings.HasPrefix(edit.get("type").text(), "clear_") {
 			return unbounded("compaction in context_management", whyModels)
 		}
 	}
@@ -82,10 +77,10 @@ func checkGuards(d *document) error {
 }
 
 // contextEdits are the changes that the provider is asked to make to the conversation.
-func contextEdits(d *document) []gjson.Result {
+func contextEdits(d *document) iter.Seq[value] {
 	management := d.get("context_management")
-	if management.IsObject() {
-		management = management.Get("edits")
+	if management.kind() == '{' {
+		management = management.get("edits")
 	}
-	return management.Array()
+	return management.items()
 }

@@ -5,8 +5,6 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -36,12 +34,9 @@ var hashSeed = maphash.MakeSeed()
 
 // inspect measures a request's input, and refuses what its bytes do not account for.
 func inspect(d *document, in *dialect) (*inspection, error) {
-	s := &inspection{dialect: in, stored: d.get("store").Type != gjson.False}
+	s := &inspection{dialect: in, stored: d.get("store").kind() != 'f'}
 	s.noteCache(d.get("cache_control"))
-	// Where the provider shortens a conversation, its count does not cover all that was sent.
-	shortened := d.get("truncation").Str == "auto" || slices.ContainsFunc(contextEdits(d), func(edit gjson.Result) bool {
-		return !strings.HasPrefix(edit.Get("type").Str, "clear_thinking")
-	})
+	shortened := mayBeShortened(d)
 	for _, f := range d.fields {
 		if f.name == in.conversation || slices.Contains(in.capFields, f.name) {
 			continue
@@ -60,7 +55,7 @@ func inspect(d *document, in *dialect) (*inspection, error) {
 		}
 		s.segments = append(s.segments, s.current)
 	}
-	for _, item := range d.get(in.conversation).Array() {
+	for item := range d.get(in.conversation).items() {
 		s.begin(in.conversation, item, shortened)
 		if err := s.content(item, 0); err != nil {
 			return nil, err
@@ -70,32 +65,46 @@ func inspect(d *document, in *dialect) (*inspection, error) {
 	return s, nil
 }
 
-// begin counts a token for each byte, which no tokenizer exceeds. The same bytes may count for
-// nothing in one field or protocol and in full in another, so the hash covers all three.
-func (s *inspection) begin(field string, value gjson.Result, uncounted bool) {
-	hash := maphash.Comparable(hashSeed, [...]string{string(s.dialect.protocol), field, value.Raw})
-	s.current = segment{hash: hash, tokens: int64(len(value.Raw)), uncounted: uncounted}
+// mayBeShortened reports whether the provider's count may not cover all that was sent.
+func mayBeShortened(d *document) bool {
+	for edit := range contextEdits(d) {
+		if !strings.HasPrefix(edit.get("type").text(), "clear_thinking") {
+			return true
+		}
+	}
+	return d.get("truncation").text() == "auto"
 }
 
-func (s *inspection) noteCache(control gjson.Result) {
-	if ttl := control.Get("ttl").Str; ttl != "" && ttl != "5m" {
+// begin counts a token for each byte, which no tokenizer exceeds. The same bytes may count for
+// nothing in one field or protocol and in full in another, so the hash covers all three.
+func (s *inspection) begin(field string, v value, uncounted bool) {
+	type identity struct {
+		dialect *dialect
+		field   string
+		bytes   uint64
+	}
+	hash := maphash.Comparable(hashSeed, identity{s.dialect, field, maphash.Bytes(hashSeed, v.raw())})
+	s.current = segment{hash: hash, tokens: int64(len(v.raw())), uncounted: uncounted}
+}
+
+func (s *inspection) noteCache(control value) {
+	if ttl := control.get("ttl").text(); ttl != "" && ttl != "5m" {
 		s.longCache = true
 	}
 }
 
 // tools lets through those that the caller runs.
-func (s *inspection) tools(list gjson.Result, depth int) error {
+func (s *inspection) tools(list value, depth int) error {
 	if depth > maxNesting {
 		return invalid("tools are nested too deeply")
 	}
-	for _, tool := range list.Array() {
-		fields := split(tool)
-		s.noteCache(fields.get("cache_control"))
-		s.current.uncounted = s.current.uncounted || fields.get("defer_loading").Bool()
-		switch kind := fields.get("type").String(); {
+	for tool := range list.items() {
+		s.noteCache(tool.get("cache_control"))
+		s.current.uncounted = s.current.uncounted || tool.get("defer_loading").scalar().Bool()
+		switch kind := tool.get("type").scalar().String(); {
 		case kind == "" || kind == "function" || kind == "custom":
 		case kind == "namespace":
-			if err := s.tools(fields.get("tools"), depth+1); err != nil {
+			if err := s.tools(tool.get("tools"), depth+1); err != nil {
 				return err
 			}
 		case s.dialect.builtinTool(kind, tool):
@@ -108,16 +117,16 @@ func (s *inspection) tools(list gjson.Result, depth int) error {
 }
 
 // content walks a message, a part of one, or a list of either.
-func (s *inspection) content(value gjson.Result, depth int) error {
-	switch {
-	case value.Type != gjson.JSON:
+func (s *inspection) content(v value, depth int) error {
+	switch kind := v.kind(); {
+	case kind != '{' && kind != '[':
 		return nil
 	case depth > maxNesting:
 		return invalid("content is nested too deeply")
-	case value.IsObject():
-		return s.part(value, depth)
+	case kind == '{':
+		return s.part(v, depth)
 	}
-	for _, part := range value.ForEach {
+	for part := range v.items() {
 		if err := s.content(part, depth+1); err != nil {
 			return err
 		}
@@ -125,27 +134,21 @@ func (s *inspection) content(value gjson.Result, depth int) error {
 	return nil
 }
 
-func (s *inspection) part(value gjson.Result, depth int) error {
-	kind := value.Get("type").Str
-	if (kind == "text" || kind == "input_text" || kind == "output_text") && isLeaf(value) {
-		// Most of a request is text, which split would decode for nothing.
-		s.noteCache(value.Get("cache_control"))
-		return nil
-	}
-	part := split(value)
+func (s *inspection) part(part value, depth int) error {
+	kind := part.get("type").text()
 	s.noteCache(part.get("cache_control"))
-	if s.isReference(kind, &part) {
+	if s.isReference(kind, part) {
 		return unbounded("a reference to a stored item", whyStored)
 	}
 	switch kind {
 	case "image", "image_url", "input_image", "computer_screenshot":
 		s.current.tokens += s.dialect.imageTokens
-		if isLeaf(value) {
-			s.current.tokens -= int64(len(part.get("source").Raw) + len(part.get("image_url").Raw))
+		if isLeaf(part) {
+			s.current.tokens -= int64(len(part.get("source").raw()) + len(part.get("image_url").raw()))
 		}
 	case "document":
 		source := part.get("source")
-		if from := source.Get("type").Str; from != "text" && from != "content" {
+		if from := source.get("type").text(); from != "text" && from != "content" {
 			return unbounded("a document that is not text", whyStored)
 		}
 		if err := s.content(source, depth+1); err != nil {
@@ -162,7 +165,7 @@ func (s *inspection) part(value gjson.Result, depth int) error {
 			return err
 		}
 	}
-	if part.get("reasoning_content").Exists() || part.get("reasoning_details").Exists() {
+	if part.get("reasoning_content").exists() || part.get("reasoning_details").exists() {
 		s.current.uncounted = true
 	}
 	if err := s.content(part.get("content"), depth+1); err != nil {
@@ -172,18 +175,18 @@ func (s *inspection) part(value gjson.Result, depth int) error {
 }
 
 // isLeaf is false for what a provider may take for a message, whichever type it claims to have.
-func isLeaf(part gjson.Result) bool {
-	return !part.Get("role").Exists() && !part.Get("content").Exists() && !part.Get("output").Exists()
+func isLeaf(part value) bool {
+	return !part.member("role").exists() && !part.member("content").exists() && !part.member("output").exists()
 }
 
-func (s *inspection) isReference(kind string, part *document) bool {
+func (s *inspection) isReference(kind string, part value) bool {
 	switch kind {
 	case "item_reference":
 		return true
 	case "reasoning":
-		return s.stored && part.get("id").Exists() && !part.get("encrypted_content").Exists()
+		return s.stored && part.get("id").exists() && !part.get("encrypted_content").exists()
 	case "":
-		return part.get("id").Exists() && !part.get("role").Exists()
+		return part.get("id").exists() && !part.get("role").exists()
 	default:
 		return false
 	}

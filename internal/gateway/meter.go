@@ -69,9 +69,22 @@ func (m *meter) endEvent() {
 	switch {
 	case string(data) == "[DONE]":
 		m.final, m.ended = true, true
-	case gjson.ValidBytes(data):
+	case mayMatter(data, m.dialect.cues) && gjson.ValidBytes(data):
 		m.dialect.readEvent(m, gjson.ParseBytes(data))
 	}
+}
+
+// mayMatter spares most events of a stream from being parsed: those that have no cue, or only as
+// the name of a null.
+func mayMatter(event []byte, cues []string) bool {
+	for _, cue := range cues {
+		_, rest, found := bytes.Cut(event, []byte(cue))
+		if found && (!bytes.HasPrefix(rest, []byte(`":null`)) || bytes.Contains(rest, []byte(cue))) {
+			return true
+		}
+	}
+	// An escape could spell a cue.
+	return bytes.Contains(event, []byte(`\u00`))
 }
 
 func (m *meter) readChat(chunk gjson.Result) {

@@ -28,7 +28,7 @@ func (c *call) relay(ctx context.Context, w http.ResponseWriter, response *http.
 	out := newDownstream(ctx, w, c.gateway.config.WriteTimeout)
 	defer out.close()
 	redact := newRedactor(c.request.route.Key)
-	streamed := strings.HasPrefix(kind, "text/event-stream") || c.request.get("stream").Bool() && !strings.Contains(kind, "json")
+	streamed := strings.HasPrefix(kind, "text/event-stream") || c.request.asksForStream() && !strings.Contains(kind, "json")
 	if status < http.StatusMultipleChoices && streamed {
 		out.begin(response, redact)
 		return c.relayStream(out, response.Body, redact)

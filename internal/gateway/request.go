@@ -69,18 +69,20 @@ func newRequest(d *document, in *dialect, caller *Caller, route *providers.Route
 }
 
 func (d *document) wholeNumber(name string, least, most, absent int64) (int64, error) {
-	value := d.get(name)
-	if !value.Exists() {
+	number := d.get(name).scalar()
+	if !number.Exists() {
 		return absent, nil
 	}
-	if value.Type != gjson.Number || value.Num != math.Trunc(value.Num) || value.Num < float64(least) || value.Num > float64(most) {
+	if number.Type != gjson.Number || number.Num != math.Trunc(number.Num) || number.Num < float64(least) || number.Num > float64(most) {
 		return 0, invalid("%s must be a whole number from %d to %d", name, least, most)
 	}
-	return int64(value.Num), nil
+	return int64(number.Num), nil
 }
 
 // thinkingBudget is zero unless the request sets aside a fixed part of its cap for thinking.
-func (r *request) thinkingBudget() int64 { return r.get("thinking").Get("budget_tokens").Int() }
+func (r *request) thinkingBudget() int64 { return r.get("thinking", "budget_tokens").scalar().Int() }
+
+func (r *request) asksForStream() bool { return r.get("stream").scalar().Bool() }
 
 // quote describes the call to the ledger.
 func (r *request) quote() ledger.Call {
@@ -110,10 +112,10 @@ func (r *request) finish(outputCap int64) {
 	if outputCap != r.askedCap && r.thinkingBudget() >= outputCap {
 		r.set(max(wire.MinThinkingBudget, outputCap/2), "thinking", "budget_tokens")
 	}
-	if r.dialect.protocol == v1.ProtocolOpenAI && r.get("stream").Bool() {
+	if r.dialect.protocol == v1.ProtocolOpenAI && r.asksForStream() {
 		r.set(true, "stream_options", "include_usage")
 	}
-	if r.route.ProjectTier && cmp.Or(r.get("service_tier").Str, "auto") == "auto" {
+	if r.route.ProjectTier && cmp.Or(r.get("service_tier").text(), "auto") == "auto" {
 		r.set("default", "service_tier")
 	}
 	if r.route.Reseller {
@@ -123,7 +125,7 @@ func (r *request) finish(outputCap int64) {
 
 func (r *request) setCap(outputCap int64) {
 	fields := r.dialect.capFields
-	present := slices.DeleteFunc(slices.Clone(fields), func(name string) bool { return !r.get(name).Exists() })
+	present := slices.DeleteFunc(slices.Clone(fields), func(name string) bool { return !r.get(name).exists() })
 	switch {
 	case len(present) > 0:
 	case r.route.NewCapField:
@@ -146,7 +148,7 @@ func (r *request) limitReseller() {
 		return
 	}
 	limit := func(kind string, price v1.USD) {
-		if own := r.get("provider").Get("max_price." + kind); !own.Exists() || own.Float() > price.Dollars() {
+		if own := r.get("provider", "max_price", kind); !own.exists() || own.scalar().Float() > price.Dollars() {
 			r.set(price, "provider", "max_price", kind)
 		}
 	}

@@ -1,14 +1,15 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -41,11 +42,12 @@ func (c *call) send(ctx context.Context) (*http.Response, error) {
 	} else {
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	}
-	out, err := http.NewRequestWithContext(ctx, http.MethodPost, c.target(), bytes.NewReader(c.request.bytes()))
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, c.target(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("making the request: %w", err)
 	}
 	out.Header = c.upstreamHeader()
+	setBody(out, c.request.pieces())
 	response, err := transport.RoundTrip(out)
 	if err != nil {
 		c.billable = connected.Load()
@@ -53,6 +55,16 @@ func (c *call) send(ctx context.Context) (*http.Response, error) {
 	}
 	c.billable = mayBeBilled(response.StatusCode)
 	return response, nil
+}
+
+// setBody lets the transport read the pieces again, as it must when a connection turns out to be
+// closing before the request is out.
+func setBody(out *http.Request, pieces net.Buffers) {
+	for _, piece := range pieces {
+		out.ContentLength += int64(len(piece))
+	}
+	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(pieces))), nil }
+	out.Body, _ = out.GetBody()
 }
 
 // statusProxyTimeout is Cloudflare's form of 504.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"baton.dev/baton/internal/protocol"
@@ -18,6 +19,11 @@ import (
 // maxReply is the size of the largest reply that is not streamed, and of one line of a stream.
 const maxReply = 64 << 20
 
+// streamBuffer holds what has arrived of a stream, unless one line is longer.
+type streamBuffer [16 << 10]byte
+
+var streamBuffers = sync.Pool{New: func() any { return new(streamBuffer) }}
+
 // relay passes the provider's reply to the caller, and meters it on the way.
 func (c *call) relay(ctx context.Context, w http.ResponseWriter, response *http.Response) error {
 	status, kind := response.StatusCode, response.Header.Get("Content-Type")
@@ -25,11 +31,11 @@ func (c *call) relay(ctx context.Context, w http.ResponseWriter, response *http.
 		return refuse(http.StatusFailedDependency,
 			"provider %s answered with a redirect, which is not followed with a key: correct its baseURL", c.caller.Model.Provider)
 	}
-	out := newDownstream(ctx, w, c.gateway.config.WriteTimeout)
-	defer out.close()
 	redact := newRedactor(c.request.route.Key)
 	streamed := strings.HasPrefix(kind, "text/event-stream") || c.request.asksForStream() && !strings.Contains(kind, "json")
 	if status < http.StatusMultipleChoices && streamed {
+		out := newDownstream(ctx, w, c.gateway.config.WriteTimeout)
+		defer out.close()
 		out.begin(response, redact)
 		return c.relayStream(out, response.Body, redact)
 	}
@@ -46,6 +52,8 @@ func (c *call) relay(ctx context.Context, w http.ResponseWriter, response *http.
 	}
 	c.settle()
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	out := newDownstream(ctx, w, c.gateway.config.WriteTimeout)
+	defer out.close()
 	out.begin(response, redact)
 	return out.write(body)
 }
@@ -57,8 +65,10 @@ func (c *call) relayStream(out *downstream, stream io.Reader, redact redactor) e
 	if err := out.write(nil); err != nil {
 		return err
 	}
+	buffer := streamBuffers.Get().(*streamBuffer)
+	defer streamBuffers.Put(buffer)
 	lines := bufio.NewScanner(stream)
-	lines.Buffer(make([]byte, 16<<10), maxReply)
+	lines.Buffer(buffer[:], maxReply)
 	lines.Split(wholeLines)
 	for lines.Scan() {
 		if c.meter.lines(lines.Bytes()); c.meter.ended {
@@ -93,26 +103,33 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 
 // downstream writes to the caller, and does not wait long for one that has stopped reading.
 type downstream struct {
+	// ctx interrupts a write when it ends.
 	ctx     context.Context
 	w       http.ResponseWriter
 	control *http.ResponseController
+	// timer ends ctx, and runs only while a write waits. A write deadline would not do: in HTTP/2
+	// it also ends a stream whose model is thinking.
+	timer   *time.Timer
 	timeout time.Duration
 	// close must be called before the handler returns.
 	close func()
 }
 
 func newDownstream(ctx context.Context, w http.ResponseWriter, timeout time.Duration) *downstream {
-	d := &downstream{ctx: ctx, w: w, control: http.NewResponseController(w), timeout: timeout}
+	ctx, giveUp := context.WithCancel(ctx)
+	d := &downstream{ctx: ctx, w: w, control: http.NewResponseController(w), timer: time.AfterFunc(timeout, giveUp), timeout: timeout}
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		d.setDeadline(time.Now())
+		d.setDeadline(time.Now().Add(-time.Second))
 		close(interrupted)
 	})
 	d.close = func() {
 		if !stop() {
 			<-interrupted
+			d.setDeadline(time.Time{})
 		}
-		d.setDeadline(time.Time{})
+		d.timer.Stop()
+		giveUp()
 	}
 	return d
 }
@@ -136,8 +153,8 @@ func (d *downstream) begin(response *http.Response, redact redactor) {
 }
 
 func (d *downstream) write(data []byte) error {
-	// The context is looked at second, or this deadline could replace that of an interruption.
-	d.setDeadline(time.Now().Add(d.timeout))
+	d.timer.Reset(d.timeout)
+	defer d.timer.Stop()
 	err := context.Cause(d.ctx)
 	if err == nil {
 		_, err = d.w.Write(data)

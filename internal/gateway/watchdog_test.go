@@ -44,6 +44,14 @@ func (p pauses) RoundTrip(request *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: body}, nil
 }
 
+// prepared is a chat that is ready to be made.
+func prepared(incoming *http.Request, body string, provider http.RoundTripper) *call {
+	d, _ := parseDocument([]byte(body))
+	caller := &Caller{Tab: ledger.NewTab()}
+	request, _ := newRequest(d, dialects[v1.ProtocolOpenAI], caller, &providers.Route{BaseURL: &url.URL{}})
+	return &call{gateway: New(Config{Transport: provider}), caller: caller, request: request, meter: meter{dialect: request.dialect}, incoming: incoming}
+}
+
 func TestAStallEndsACallAndThinkingDoesNot(t *testing.T) {
 	const never, thought, limit = 24 * time.Hour, 15 * time.Minute, 15*time.Minute + 40*time.Second
 	for name, c := range map[string]struct {
@@ -58,14 +66,8 @@ func TestAStallEndsACallAndThinkingDoesNot(t *testing.T) {
 		"a larger cap":     {`{"max_tokens":64000}`, pauses{0, 3 * thought}, 3 * thought, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			d, _ := parseDocument([]byte(c.body))
-			caller, start := &Caller{Tab: ledger.NewTab()}, time.Now()
-			request, _ := newRequest(d, dialects[v1.ProtocolOpenAI], caller, &providers.Route{BaseURL: &url.URL{}})
-			made := &call{
-				gateway: New(Config{Transport: c.provider}), caller: caller, request: request, meter: meter{dialect: request.dialect},
-				incoming: httptest.NewRequestWithContext(t.Context(), http.MethodPost, wire.ChatPath, nil),
-			}
-			err := made.make(t.Context(), httptest.NewRecorder())
+			incoming, start := httptest.NewRequestWithContext(t.Context(), http.MethodPost, wire.ChatPath, nil), time.Now()
+			err := prepared(incoming, c.body, c.provider).make(t.Context(), httptest.NewRecorder())
 			if stalled := err != nil && strings.Contains(err.Error(), "sent nothing for 15m40s"); stalled != c.stalled || time.Since(start) != c.took {
 				t.Errorf("%s: got %v after %s", name, err, time.Since(start))
 			}

@@ -197,7 +197,7 @@ func (a authorizer) Authorize(_ context.Context, token protocol.ModelToken) (*ga
 
 func (r *rig) broker(w *worker, assignment protocol.Assignment) http.Handler {
 	var secret atomic.Value
-	caller := &gateway.Caller{Tab: ledger.NewTab(ledger.NewAccount(ledger.AccountConfig{Name: "the step's budget", Limit: r.budget}))}
+	caller := &gateway.Caller{Tab: ledger.NewTab(nil, ledger.NewAccount(ledger.AccountConfig{Name: "the step's budget", Limit: r.budget}))}
 	if assignment.Prompt != nil {
 		caller.Model = assignment.Prompt.Model
 	}

@@ -75,7 +75,7 @@ func FuzzRequest(f *testing.F) {
 func checkEdits(t *testing.T, body []byte, in *dialect) {
 	t.Helper()
 	d, _ := parseDocument(body)
-	r, err := newRequest(d, in, &Caller{Tab: ledger.NewTab()}, &providers.Route{})
+	r, err := newRequest(d, in, &Caller{Tab: ledger.NewTab(nil)}, &providers.Route{})
 	if err != nil {
 		return
 	}

@@ -116,7 +116,7 @@ func (r *rig) start() {
 	revoked := make(chan struct{})
 	r.revoke = sync.OnceFunc(func() { close(revoked) })
 	r.account = ledger.NewAccount(ledger.AccountConfig{Name: "the run's budget", Kind: ledger.KindRun, Limit: v1.Limit{USD: &r.limit}})
-	r.tab = ledger.NewTab(r.account)
+	r.tab = ledger.NewTab(nil, r.account)
 	r.caller = gateway.Caller{Revoked: revoked, Model: model, Tab: r.tab, Step: "fix", Path: r.tb.Name(), Pass: 1, Try: 1}
 	r.config.Authorizer, r.config.Providers = r, r.set
 	r.gateway = gateway.New(r.config)

@@ -24,7 +24,7 @@ func BenchmarkRequest(b *testing.B) {
 			body := []byte(`{"model":"big","stream":true,"messages":[` + messages + `]}`)
 			b.Run(fmt.Sprintf("%s/%d KB", kind.name, size/1000), func(b *testing.B) {
 				b.SetBytes(int64(len(body)))
-				caller := &Caller{Tab: ledger.NewTab()}
+				caller := &Caller{Tab: ledger.NewTab(nil)}
 				for b.Loop() {
 					d, err := parseDocument(body)
 					if err != nil {

@@ -12,7 +12,7 @@ import (
 func TestOpenAIIsNotLeftToChooseTheTier(t *testing.T) {
 	for body, want := range map[string]string{`{}`: "default", `{"service_tier":"auto"}`: "default", `{"service_tier":"flex"}`: "flex"} {
 		d, _ := parseDocument([]byte(body))
-		r, err := newRequest(d, dialects[v1.ProtocolOpenAIResponses], &Caller{Tab: ledger.NewTab()}, &providers.Route{ProjectTier: true})
+		r, err := newRequest(d, dialects[v1.ProtocolOpenAIResponses], &Caller{Tab: ledger.NewTab(nil)}, &providers.Route{ProjectTier: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -47,7 +47,7 @@ func (p pauses) RoundTrip(request *http.Request) (*http.Response, error) {
 // prepared is a chat that is ready to be made.
 func prepared(incoming *http.Request, body string, provider http.RoundTripper) *call {
 	d, _ := parseDocument([]byte(body))
-	caller := &Caller{Tab: ledger.NewTab()}
+	caller := &Caller{Tab: ledger.NewTab(nil)}
 	request, _ := newRequest(d, dialects[v1.ProtocolOpenAI], caller, &providers.Route{BaseURL: &url.URL{}})
 	return &call{gateway: New(Config{Transport: provider}), caller: caller, request: request, meter: meter{dialect: request.dialect}, incoming: incoming}
 }

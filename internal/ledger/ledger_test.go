@@ -93,7 +93,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.config.Name = "the budget"
-			tab := ledger.NewTab(ledger.NewAccount(test.config))
+			tab := ledger.NewTab(nil, ledger.NewAccount(test.config))
 			_, err := tab.Reserve(t.Context(), test.call)
 			if (err == nil) != (test.want == "") || err != nil && !strings.HasPrefix(err.Error(), test.want) {
 				t.Fatalf("got %v, want %q", err, test.want)
@@ -107,7 +107,7 @@ func TestRefusals(t *testing.T) {
 
 func TestTheTightestAccountLowersTheCap(t *testing.T) {
 	step := ledger.NewAccount(ledger.AccountConfig{Name: "the step's budget", Limit: dollars(6 * cent)})
-	tab := ledger.NewTab(runBudget(dollars(9*cent)), step, nil, step)
+	tab := ledger.NewTab(nil, runBudget(dollars(9*cent)), step, nil, step)
 	r := reserve(t, tab, ordinary(10_000))
 	if r.Cap != 2000 || r.Bound.USD != 6*cent {
 		t.Fatalf("got a cap of %d for %s", r.Cap, r.Bound.USD)
@@ -122,7 +122,7 @@ func TestTheTightestAccountLowersTheCap(t *testing.T) {
 }
 
 func TestAnAnswerCutByItsOwnCapIsNoRefusal(t *testing.T) {
-	tab := ledger.NewTab(runBudget(dollars(v1.Dollar)))
+	tab := ledger.NewTab(nil, runBudget(dollars(v1.Dollar)))
 	reserve(t, tab, ordinary(10)).Settle(used(cost(10, 16_000)), true)
 	if tab.Refusal() != nil {
 		t.Error(tab.Refusal())
@@ -131,7 +131,7 @@ func TestAnAnswerCutByItsOwnCapIsNoRefusal(t *testing.T) {
 
 func TestASmallCallDoesNotPassALargeOneThatWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		tab := ledger.NewTab(runBudget(dollars(v1.Dollar)))
+		tab := ledger.NewTab(nil, runBudget(dollars(v1.Dollar)))
 		first := reserve(t, tab, fixed(50*cent))
 		admitted := make(chan v1.USD, 2)
 		for _, size := range []v1.USD{95 * cent, 10 * cent} {
@@ -155,11 +155,11 @@ func TestASmallCallDoesNotPassALargeOneThatWaits(t *testing.T) {
 func TestACallThatWaitsForItsStepHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		run := runBudget(dollars(v1.Dollar))
-		tab := ledger.NewTab(run, ledger.NewAccount(ledger.AccountConfig{Limit: dollars(10 * cent)}))
+		tab := ledger.NewTab(nil, run, ledger.NewAccount(ledger.AccountConfig{Limit: dollars(10 * cent)}))
 		first := reserve(t, tab, fixed(10*cent))
 		go func() { reserve(t, tab, fixed(10*cent)).Settle(v1.Usage{}, false) }()
 		synctest.Wait()
-		reserve(t, ledger.NewTab(run), fixed(10*cent))
+		reserve(t, ledger.NewTab(nil, run), fixed(10*cent))
 		first.Settle(v1.Usage{}, false)
 		synctest.Wait()
 	})
@@ -168,7 +168,7 @@ func TestACallThatWaitsForItsStepHoldsUpNoOther(t *testing.T) {
 func TestRaisingALimitWakesAWaitingCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		run := runBudget(dollars(v1.Dollar))
-		tab := ledger.NewTab(run)
+		tab := ledger.NewTab(nil, run)
 		reserve(t, tab, fixed(v1.Dollar))
 		go func() { _, _ = tab.Reserve(t.Context(), fixed(v1.Dollar)) }()
 		synctest.Wait()
@@ -187,7 +187,7 @@ func TestCloseEndsWaitsAndWaitsForCallsInFlight(t *testing.T) {
 			return ctx.Err()
 		}})
 		account.Confirm(account.Propose(true))
-		tab := ledger.NewTab(account)
+		tab := ledger.NewTab(nil, account)
 		inFlight := reserve(t, tab, fixed(30*cent))
 		errs := make(chan error)
 		for _, size := range []v1.USD{30 * cent, 90 * cent} { // One waits for a write, and one for room.
@@ -217,7 +217,7 @@ func TestNinetyPercentOfADollarIsUsable(t *testing.T) {
 				var wg sync.WaitGroup
 				for range callers {
 					wg.Go(func() {
-						for tab := ledger.NewTab(o.account); tab.Refusal() == nil; {
+						for tab := ledger.NewTab(nil, o.account); tab.Refusal() == nil; {
 							if r, err := tab.Reserve(t.Context(), ordinary(9000)); err == nil {
 								time.Sleep(time.Second)
 								r.Settle(used(cost(2000, min(r.Cap, 800))), r.Cap < 800)
@@ -237,7 +237,7 @@ func TestNinetyPercentOfADollarIsUsable(t *testing.T) {
 // agentLoop makes the calls of a growing conversation, with a tool between each two.
 func (o *owner) agentLoop(t *testing.T, calls int64, length time.Duration) {
 	t.Helper()
-	tab := ledger.NewTab(o.account)
+	tab := ledger.NewTab(nil, o.account)
 	for i := range calls {
 		r := reserve(t, tab, ordinary(8000+500*i))
 		o.mu.Lock()

@@ -131,7 +131,7 @@ func drawVault(t *rapid.T, kind ledger.Kind) *vault {
 
 func (c plannedCall) make(t *rapid.T, step *ledger.Account, leaders ...*leader) {
 	time.Sleep(milliseconds(c.Start))
-	tab := ledger.NewTab(leaders[0].account, step, leaders[1].account)
+	tab := ledger.NewTab(nil, leaders[0].account, step, leaders[1].account)
 	defer tab.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), milliseconds(c.Patience))
 	defer cancel()

@@ -38,11 +38,9 @@ type Tab struct {
 // with a *Refusal.
 type Shared func(ctx context.Context) ([]*Account, error)
 
-// NewTab opens a tab. Nil accounts are left out.
-func NewTab(accounts ...*Account) *Tab { return NewSharedTab(nil, accounts...) }
-
-// NewSharedTab opens a tab that asks for further accounts at each call, unless shared is nil.
-func NewSharedTab(shared Shared, accounts ...*Account) *Tab {
+// NewTab opens a tab that asks for further accounts at each call, unless shared is nil. Nil
+// accounts are left out.
+func NewTab(shared Shared, accounts ...*Account) *Tab {
 	t := &Tab{fixed: accounts, shared: shared}
 	t.open, t.close = context.WithCancel(context.Background())
 	return t

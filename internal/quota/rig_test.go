@@ -74,7 +74,7 @@ func (r *run) end() {
 // reserve begins a call whose worst case is the given sum.
 func (r *run) reserve(worst v1.USD) (*ledger.Reservation, error) {
 	bound := func(int64) v1.Amount { return v1.Amount{USD: worst, Tokens: 1} }
-	return ledger.NewSharedTab(r.Accounts).Reserve(r.rig.ctx, ledger.Call{Model: "m", Cap: 1, MinCap: 1, Bound: bound})
+	return ledger.NewTab(r.Accounts).Reserve(r.rig.ctx, ledger.Call{Model: "m", Cap: 1, MinCap: 1, Bound: bound})
 }
 
 func (r *run) begin(worst v1.USD) (finish func(cost v1.USD)) {

@@ -64,7 +64,7 @@ func (r *Runner) openTab(task engine.Task) *ledger.Tab {
 		}
 		accounts = append(accounts, r.accounts[budget.ID])
 	}
-	return ledger.NewSharedTab(r.config.Quotas.Accounts, accounts...)
+	return ledger.NewTab(r.config.Quotas.Accounts, accounts...)
 }
 
 // closeAccounts forgets the budgets that no attempt runs under. The status holds what they have spent.

@@ -37,7 +37,8 @@ type AgentRoleSpec struct {
 	// pod settings of the role's steps.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`
-	// system is the system prompt. Workspace facts such as {{DATE}} are filled in; all else is text.
+	// system is the system prompt. Workspace facts such as {{DATE}}, and {{inputs.NAME}} for the
+	// workflow's inputs, are filled in; all else is text.
 	// +optional
 	System string `json:"system,omitempty"`
 }
@@ -91,21 +92,27 @@ const (
 	HarnessCodex      Harness = "codex"
 )
 
-// MCPServer is a Model Context Protocol server: a command, or a URL.
+// MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
+// headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
 type MCPServer struct {
 	// command starts a server that speaks on its standard streams: the program, then its arguments.
 	// +listType=atomic
 	// +optional
 	Command []string `json:"command,omitempty"`
-	// env sets variables for the command. $NAME is taken from the step's environment.
+	// env sets variables for the command.
 	// +optional
 	Env map[string]string `json:"env,omitempty"`
 	// url of a server that speaks streamable HTTP.
 	// +optional
 	URL string `json:"url,omitempty"`
-	// headers are sent to the url. $NAME is taken from the step's environment.
+	// headers are sent to the url.
 	// +optional
 	Headers map[string]string `json:"headers,omitempty"`
+	// tools are the server's tools that the agent may call: names, or patterns such as get_*.
+	// Unset means all.
+	// +listType=atomic
+	// +optional
+	Tools []string `json:"tools,omitempty"`
 }
 
 // AgentRole is a role that steps can name. One in the operator's namespace serves all namespaces.

@@ -67,6 +67,7 @@ const (
 	ReasonRejected         Reason = "Rejected"
 	ReasonLoopExhausted    Reason = "LoopExhausted"
 	ReasonTooFewSuccesses  Reason = "TooFewSuccesses"
+	ReasonRequirementUnmet Reason = "RequirementUnmet"
 	ReasonFailWhen         Reason = "FailWhen"
 	ReasonExpressionError  Reason = "ExpressionError"
 	ReasonInternalError    Reason = "InternalError"

@@ -12,7 +12,7 @@ type Jump struct {
 }
 
 // Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
-// in: when, approval, forEach, loop, the work itself, output, failWhen, next.
+// in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
 	Name string `json:"name"`
@@ -20,6 +20,9 @@ type Step struct {
 	// when is a CEL condition. False skips the step, and its next.
 	// +optional
 	When string `json:"when,omitempty"`
+	// require is a CEL condition. False fails the whole run before the step starts.
+	// +optional
+	Require string `json:"require,omitempty"`
 	// approval waits for a person before the step, on every visit.
 	// +optional
 	Approval *Approval `json:"approval,omitempty"`
@@ -55,6 +58,7 @@ type Step struct {
 	// +optional
 	Skills []string `json:"skills,omitempty"`
 	// session names a conversation that this step continues. Unset, each visit starts a new one.
+	// A run step that names one adds its script and what that printed.
 	// +optional
 	Session string `json:"session,omitempty"`
 	// isolation is Shared (the default), ReadOnly (no shell, no writes), Scratch (a copy of the

@@ -13,6 +13,10 @@ type WorkflowSpec struct {
 	// requireInput refuses a run whose input is blank.
 	// +optional
 	RequireInput bool `json:"requireInput,omitempty"`
+	// inputWhitespace is Trim, to remove the white space around the input, or Collapse, to also
+	// make one space of each run of it. Unset, the input stays as it is.
+	// +optional
+	InputWhitespace Whitespace `json:"inputWhitespace,omitempty"`
 	// inputs declares named, typed values that a run supplies.
 	// +optional
 	Inputs map[string]Input `json:"inputs,omitempty"`
@@ -56,6 +60,16 @@ type WorkflowSpec struct {
 	Notify *Notify `json:"notify,omitempty"`
 }
 
+// Whitespace is a way to tidy the white space of a text.
+// +kubebuilder:validation:Enum=Trim;Collapse
+type Whitespace string
+
+// The ways to tidy white space.
+const (
+	WhitespaceTrim     Whitespace = "Trim"
+	WhitespaceCollapse Whitespace = "Collapse"
+)
+
 // Input declares one value of a run.
 type Input struct {
 	// type is string (the default), number, integer, boolean, list or object.
@@ -91,6 +105,10 @@ type Defaults struct {
 	// model of prompt steps whose role names none.
 	// +optional
 	Model string `json:"model,omitempty"`
+	// fallbackModel takes the place, with a warning, of any model that no provider offers when
+	// the run starts. Unset, such a model is an error.
+	// +optional
+	FallbackModel string `json:"fallbackModel,omitempty"`
 	// session of prompt steps.
 	// +optional
 	Session string `json:"session,omitempty"`

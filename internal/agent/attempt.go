@@ -114,12 +114,15 @@ func (a *attempt) hasCopy() bool {
 }
 
 func (a *attempt) workIn(ctx context.Context, dir string) error {
-	place, err := workspace.Open(dir, a.Workdir, a.env)
+	root, err := a.open(dir, "")
 	if err != nil {
 		return err
 	}
-	a.leftovers = append(a.leftovers, place.Root.Close)
-	texts := workspace.Renderer{Place: place, Now: time.Now()}
+	place, err := a.enterWorkdir(root)
+	if err != nil {
+		return err
+	}
+	texts := workspace.Renderer{Place: place, Root: root, Now: time.Now()}
 	if a.Prompt != nil {
 		texts.Role = a.Prompt.Role
 	}
@@ -137,6 +140,27 @@ func (a *attempt) workIn(ctx context.Context, dir string) error {
 		return a.runCommand(ctx, place, texts)
 	}
 	return errors.New("the assignment holds no work that this agent knows")
+}
+
+func (a *attempt) open(dir, workdir string) (*workspace.Place, error) {
+	place, err := workspace.Open(dir, workdir, a.env)
+	if err == nil {
+		a.leftovers = append(a.leftovers, place.Root.Close)
+	}
+	return place, err
+}
+
+// enterWorkdir lets a local step work in any directory, which then bounds its file tools.
+func (a *attempt) enterWorkdir(root *workspace.Place) (*workspace.Place, error) {
+	switch _, outside := root.Resolve(a.Workdir); {
+	case a.Workdir == "":
+		return root, nil
+	case outside == nil || a.host.inPod:
+		return a.open(root.Dir(), a.Workdir)
+	case filepath.IsAbs(a.Workdir):
+		return a.open(filepath.Clean(a.Workdir), "")
+	}
+	return a.open(filepath.Join(root.Dir(), a.Workdir), "")
 }
 
 func tooLarge(what string) error {

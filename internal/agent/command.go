@@ -1,14 +1,17 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"strings"
 	"syscall"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/clip"
+	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/failure"
 	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/agent/workspace"
@@ -17,6 +20,8 @@ import (
 
 const (
 	maxLastWords = 200
+	// maxRecounted is about as much as a model gets from a tool.
+	maxRecounted = 30_000
 	// statusKilled is how a shell exits when its child was killed.
 	statusKilled = 128 + int(syscall.SIGKILL)
 )
@@ -60,7 +65,24 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 		return tooLarge("the output")
 	}
 	a.result.Output = output
-	return commandFailure(err, stderr.String())
+	failed := commandFailure(err, stderr.String())
+	if !a.Command.KeepConversation {
+		return failed
+	}
+	session := &conversation.Conversation{}
+	session.Add(conversation.Message{Text: recount(a.Command.Script, stdout.String()+stderr.String(), err)})
+	a.result.Conversation, err = session.Delta()
+	return errors.Join(failed, err)
+}
+
+// recount tells a model what a script did.
+func recount(script, printed string, err error) string {
+	end := "exit status 0"
+	if err != nil {
+		end = err.Error()
+	}
+	return fmt.Sprintf("This command was run:\n%s\n\nIt ended with %s, and printed:\n%s",
+		clip.Middle(strings.TrimSpace(script), maxRecounted), end, cmp.Or(clip.Middle(printed, maxRecounted), "(nothing)"))
 }
 
 func commandFailure(err error, stderr string) error {

@@ -74,6 +74,39 @@ func TestWorkdir(t *testing.T) {
 	}
 }
 
+func TestALocalWorkdirMayBeOutsideTheWorkspace(t *testing.T) {
+	r := newRig(t)
+	r.local = true
+	r.write("../other/README", "theirs")
+	r.write("README", "ours")
+	a := command(`cat README; echo " $HERE $ROOT $FILE"`)
+	a.Env = map[string]protocol.Text{
+		"HERE": {{Fact: protocol.FactReadme}}, "ROOT": {{Fact: protocol.FactReadme, AtRoot: true}},
+		"FILE": {{Files: []protocol.FileRange{{Path: "README"}}}},
+	}
+	for _, a.Workdir = range []string{"../other", filepath.Join(r.dir, "../other")} {
+		r.Expect(r.succeed(a).Output).To(And(HavePrefix("theirs theirs ours FILE"), ContainSubstring("1: ours")))
+	}
+	a.Workdir = "../missing"
+	r.Expect(r.run(a)).To(failWith(v1.ReasonSetupFailed, "missing"))
+}
+
+func TestACommandJoinsASession(t *testing.T) {
+	onEachProtocol(t, func(r *rig, kind v1.Protocol) {
+		a := command("expr 6000 + 7; expr 8000 + 9 >&2; yes | head -c 900000; exit 3")
+		a.Command.KeepConversation = true
+		result := r.run(a)
+		r.Expect(result).To(failWith(v1.ReasonCommandFailed, "exit status 3"))
+		r.Expect(len(result.Conversation.Data)).To(BeNumerically("<", 64<<10))
+
+		r.answer(`default: {text: OK}`)
+		next := prompt(kind, "Why?")
+		next.Prompt.History = []protocol.Delta{*result.Conversation}
+		r.succeed(next)
+		r.Expect(r.lastSent()).To(MatchRegexp(`expr 6000 .*exit status 3.*6007.*8009.*Why\?`))
+	})
+}
+
 func TestStepsSeeNothingOfTheAgent(t *testing.T) {
 	r := newRig(t)
 	r.env = append(r.env, protocol.EnvGitCredentials+"=/secret", "MINE=kept")

@@ -36,6 +36,9 @@ type briefing struct {
 }
 
 func (a *attempt) converse(ctx context.Context, place *workspace.Place, texts workspace.Renderer) (err error) {
+	if err := mcp.CheckVariables(a.Prompt.MCPServers, place.Env); err != nil {
+		return err
+	}
 	b, err := a.brief(ctx, place, texts)
 	if err != nil {
 		return err

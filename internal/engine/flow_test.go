@@ -74,6 +74,11 @@ func TestControlFlow(t *testing.T) {
 		output, failure string
 		takes           time.Duration
 	}{
+		"require is tested after when, and stops the run whatever continueOnError says": {
+			spec: `steps: [{name: a, when: "false", require: "false", prompt: x}, {name: b, require: "true", prompt: x},
+				{name: c, require: steps.a.succeeded, continueOnError: true, prompt: x}, {name: d, prompt: x}]`,
+			calls: []string{"b: x"}, failure: "the run stopped before step 'c', which requires steps.a.succeeded",
+		},
 		"outputs flow down a chain": {
 			spec:  `steps: [{name: a, prompt: "{{input}}"}, {name: b, prompt: "{{a}} b"}, {name: c, prompt: "{{prev}} c"}]`,
 			calls: []string{"a: hi", "b: HI b", "c: HI B c"}, output: "HI B C",

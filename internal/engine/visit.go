@@ -68,10 +68,28 @@ func (t *transition) enter(n *node) *result {
 		}
 	}
 	t.noteEntry(n)
+	if ended := t.checkRequirement(n); ended != nil {
+		return ended
+	}
 	if n.step.Spec.Approval != nil {
 		return t.askApproval(n)
 	}
 	t.startClock(n)
+	return nil
+}
+
+// checkRequirement returns a failure, which nothing tolerates, unless a step's require holds.
+func (t *transition) checkRequirement(n *node) *result {
+	if n.step.Require == nil {
+		return nil
+	}
+	holds, err := n.step.Require.Bool(t.view(n))
+	switch {
+	case err != nil:
+		return fatalf(v1.ReasonExpressionError, "%s: require: %s", n.title(), clip(err.Error(), messageLength))
+	case !holds:
+		return fatalf(v1.ReasonRequirementUnmet, "the run stopped before %s, which requires %s", n.title(), clip(n.step.Spec.Require, messageLength))
+	}
 	return nil
 }
 

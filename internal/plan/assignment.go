@@ -25,6 +25,7 @@ func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assi
 	switch step.Kind {
 	case KindPrompt:
 		assignment.Prompt = p.prompt(step)
+		assignment.Prompt.System = r.system(parseSystem(cmp.Or(step.Role.System, defaultSystem()), p.Spec.Inputs))
 		if followUp && step.work.followUp != nil {
 			assignment.Prompt.Text = r.text("followUp", step.work.followUp)
 		} else {
@@ -32,6 +33,7 @@ func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assi
 		}
 	case KindRun:
 		assignment.Command = r.command(step.work.script)
+		assignment.Command.KeepConversation = step.Spec.Session != ""
 	case KindPush:
 		assignment.Push = r.push(step, git)
 	case KindClone:
@@ -50,7 +52,6 @@ func (p *Plan) prompt(step *Step) *protocol.Prompt {
 	role, spec := step.Role, step.Spec
 	prompt := &protocol.Prompt{
 		Role:             spec.Role,
-		System:           parseSystem(cmp.Or(role.System, defaultSystem())),
 		KeepConversation: spec.Session != "",
 		Model:            step.Model,
 		Settings:         ptr.Deref(role.Settings, v1.ModelSettings{}),
@@ -108,6 +109,14 @@ func (r *renderer) text(field string, template *Template) protocol.Text {
 	if err != nil {
 		r.err = fmt.Errorf("%s: %w", field, err)
 	}
+	return text
+}
+
+// system renders a system prompt, which has a limit of its own.
+func (r *renderer) system(template *Template) protocol.Text {
+	own := &renderer{scope: r.scope, err: r.err}
+	text := own.text("system", template)
+	r.err = own.err
 	return text
 }
 

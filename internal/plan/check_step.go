@@ -61,12 +61,12 @@ func checkFieldsOfKind(at site, step *Step) {
 		}
 	}
 	only("prompt steps", step.Kind == KindPrompt, map[string]bool{
-		"model": spec.Model != "", "skills": len(spec.Skills) > 0, "session": spec.Session != "",
+		"model": spec.Model != "", "skills": len(spec.Skills) > 0,
 		"followUp": spec.FollowUp != "", "retryEmpty": spec.RetryEmpty, "allowEmpty": spec.AllowEmpty,
 		"signals": spec.Signals != nil, "outputSchema": spec.OutputSchema != nil,
 	})
 	only("prompt and run steps", step.Kind == KindPrompt || step.Kind == KindRun, map[string]bool{
-		"role": spec.Role != "", "isolation": spec.Isolation != "", "workdir": spec.Workdir != "",
+		"role": spec.Role != "", "session": spec.Session != "", "isolation": spec.Isolation != "", "workdir": spec.Workdir != "",
 		"env": len(spec.Env) > 0, "pod.image": step.Kind == KindPush && spec.Pod != nil && spec.Pod.Image != "",
 	})
 	only("prompt, run and push steps", step.Kind != KindGroup, map[string]bool{

@@ -41,6 +41,7 @@ func (c *compiler) checkWorkflow() {
 		c.top.in("steps").errorf("must not be empty").hint("a workflow needs at least one step")
 	}
 	atLeast(c.top.in("maxTransitions"), unlessZero(spec.MaxTransitions), 1)
+	oneOf(c.top.in("inputWhitespace"), spec.InputWhitespace, v1.WhitespaceTrim, v1.WhitespaceCollapse)
 	checkBudget(c.top.in("budget"), spec.Budget)
 	checkWorkspace(c.top.in("workspace"), spec.Workspace)
 	for _, name := range sortedKeys(spec.Skills) {

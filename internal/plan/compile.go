@@ -77,6 +77,7 @@ func (c *compiler) compile() {
 func (c *compiler) compileControls(step *Step) {
 	at, spec := c.sites[step], step.Spec
 	step.When = c.condition(at.in("when"), spec.When, reader{step, beforeWork})
+	step.Require = c.condition(at.in("require"), spec.Require, reader{step, beforeWork})
 	if approval := spec.Approval; approval != nil {
 		step.ApprovalMessage = c.plainTemplate(at.in("approval.message"), approval.Message, reader{step, beforeWork})
 		step.ApprovalTimeout = duration(at.in("approval.timeout"), approval.Timeout)

@@ -251,3 +251,16 @@ func TestParseInput(t *testing.T) {
 		}
 	}
 }
+
+func TestFallbackModel(t *testing.T) {
+	const steps = "steps: [{name: a, model: gone, prompt: x}, {name: b, model: claude, prompt: x}]\n"
+	opts := plan.Options{Models: someModels}
+	wantProblem(t, problemsOf(t, steps+"defaults: {fallbackModel: lost}", opts), `cannot use "gone"`)
+	wantProblem(t, problemsOf(t, steps+"defaults: {fallbackModel: fast}", opts), `warning: step 'a': model uses acme:small: it cannot use "gone"`)
+
+	pinned, err := compile(t, steps+"defaults: {fallbackModel: fast}", opts).Pin()
+	wantEqual(t, err, nil)
+	restored, err := plan.Restore(pinned)
+	wantEqual(t, err, nil)
+	wantEqual(t, restored.Step("a").Model.ID+" "+restored.Step("b").Model.ID, "small claude")
+}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,8 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
+
+	"baton.dev/baton/internal/uniregexp"
 )
 
 // celLibrary has the functions of all workflows. It is built when the first expression is met.
@@ -20,6 +21,8 @@ var celLibrary = sync.OnceValues(func() (*cel.Env, error) {
 		cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		cel.Function("toJSON", cel.Overload("to_json", []*cel.Type{cel.DynType}, cel.StringType, cel.UnaryBinding(toJSON))),
+		withUnicodePattern(matchesUnicode, cel.BoolType, (*uniregexp.Regexp).Matches),
+		withUnicodePattern(extractUnicode, cel.ListType(cel.StringType), (*uniregexp.Regexp).Extract),
 	)
 })
 
@@ -228,7 +231,7 @@ func checkPatterns(at site, tree *ast.AST) {
 	for _, expr := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.CallKind)) {
 		if call := expr.AsCall(); takesPattern(call.FunctionName()) {
 			if pattern, written := stringLiteral(operands(call)[1]); written {
-				if _, err := regexp.Compile(pattern); err != nil {
+				if err := checkPattern(call.FunctionName(), pattern); err != nil {
 					at.errorf("has a faulty pattern: %s", brief(err.Error())).hint("patterns are RE2, which has no look-around and no back-references")
 				}
 			}
@@ -238,7 +241,7 @@ func checkPatterns(at site, tree *ast.AST) {
 
 // takesPattern reports whether a function's second operand is a regular expression.
 func takesPattern(function string) bool {
-	return function == "matches" || strings.HasPrefix(function, "regex.")
+	return function == "matches" || isUnicode(function) || strings.HasPrefix(function, "regex.")
 }
 
 func operands(call ast.CallExpr) []ast.Expr {

@@ -31,6 +31,8 @@ const (
 	costPerByteCopied = 16
 	costPerByteRegexp = 48
 	costPerElement    = 16
+	// Two bytes of a Unicode pattern can stand for hundreds of ranges.
+	costPerByteUnicode = 20_000
 
 	// meterName cannot be written in an expression.
 	meterName = "@meter"
@@ -168,6 +170,8 @@ func callCost(function string, args []ref.Val) int64 {
 		return length(args[0]) * (costPerByteCopied + length(args[1])/4)
 	case "matches", "regex.extract", "regex.extractAll":
 		return patternCost(args)
+	case matchesUnicode, extractUnicode:
+		return patternCost(args) + length(args[1])*costPerByteUnicode
 	case "regex.replace":
 		return patternCost(args) + (length(args[0])+1)*length(args[2])*costPerByteCopied/2
 	case "replace":

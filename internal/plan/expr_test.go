@@ -175,3 +175,13 @@ func TestCostLimit(t *testing.T) {
 		t.Errorf("a huge result gives %v", err)
 	}
 }
+
+func TestUnicodePatterns(t *testing.T) {
+	got, err := evaluate(t, `["жa".matches(r"\ba"), "жa".matchesUnicode(r"\ba"), "да, нет".extractUnicode(r"\b(\w)"), "".extractUnicode("a")]`, &scope{})
+	wantEqual(t, err, nil)
+	wantEqual(t, got, `[true,false,["д","н"],[]]`)
+	wantProblem(t, stepProblems(t, v1.Step{Prompt: "x", When: `input.matchesUnicode("a(?=b)")`}), "faulty pattern: look-ahead")
+	if _, err := evaluate(t, `dyn(1).matchesUnicode("a")`, &scope{}); err == nil {
+		t.Error("a number was matched")
+	}
+}

@@ -10,7 +10,7 @@ import (
 type moment int
 
 const (
-	beforeWork moment = iota // when, approval, items
+	beforeWork moment = iota // when, require, approval, items
 	duringWork               // a leaf's templates
 	afterPass                // until
 	afterWork                // output, failWhen, next
@@ -194,17 +194,18 @@ func checkInScope(at site, name string, r reader) {
 // checkSessions checks that each conversation has one writer at a time, and one kind of agent.
 func (c *compiler) checkSessions() {
 	sessions := map[string][]*Step{}
+	isPrompt := func(step *Step) bool { return step.Kind == KindPrompt }
 	for _, step := range c.plan.Steps {
 		session := step.Spec.Session
-		if step.Kind != KindPrompt || session == "" {
+		if session == "" {
 			continue
 		}
 		at, earlier := c.sites[step].in("session"), sessions[session]
 		if i := slices.IndexFunc(earlier, func(other *Step) bool { return sideBySide(other, step) }); i >= 0 {
 			at.errorf("%q is shared with step '%s', which runs at the same time", brief(session), earlier[i].Name).
 				hint("give each member of a parallel group its own session, or none")
-		} else if len(earlier) > 0 && earlier[0].Role.Harness != step.Role.Harness {
-			at.errorf("%q is shared with step '%s', which has another harness", brief(session), earlier[0].Name).
+		} else if i := slices.IndexFunc(earlier, isPrompt); i >= 0 && isPrompt(step) && earlier[i].Role.Harness != step.Role.Harness {
+			at.errorf("%q is shared with step '%s', which has another harness", brief(session), earlier[i].Name).
 				hint("a conversation cannot move between agent programs; pass the output instead")
 		}
 		sessions[session] = append(earlier, step)

@@ -93,7 +93,7 @@ func decodeInput(input v1.Input, raw []byte) (value any, fits bool) {
 func (c *compiler) bindInputs() {
 	request := cmp.Or(c.opts.Run, &RunRequest{})
 	run := &c.plan.Run
-	*run = Run{Name: request.Name, Input: request.Input, Inputs: map[string]any{}}
+	*run = Run{Name: request.Name, Input: tidy(request.Input, c.plan.Spec.InputWhitespace), Inputs: map[string]any{}}
 	if c.opts.Run != nil {
 		c.plan.request = &pinnedRun{Name: request.Name, Input: request.Input, Inputs: maps.Clone(request.Inputs)}
 	}
@@ -116,6 +116,16 @@ func (c *compiler) bindInputs() {
 	if len(run.Input) > protocol.MaxOutput {
 		at.errorf("has an input larger than the limit of %d MiB", protocol.MaxOutput>>20).hint("put it in a file in the workspace")
 	}
+}
+
+func tidy(text string, how v1.Whitespace) string {
+	switch how {
+	case v1.WhitespaceTrim:
+		return strings.TrimSpace(text)
+	case v1.WhitespaceCollapse:
+		return strings.Join(strings.Fields(text), " ")
+	}
+	return text
 }
 
 // bindInput returns nil for an input that has no usable value.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -20,7 +21,7 @@ func (c *compiler) resolveModels() {
 		return
 	}
 	c.plan.models = map[string]protocol.Model{}
-	m := modelChecker{resolver: c.opts.Models, resolved: c.plan.models, reported: map[modelFault]bool{}}
+	m := modelChecker{resolver: c.opts.Models, fallback: c.defaults().FallbackModel, resolved: c.plan.models, reported: map[modelFault]bool{}}
 	for _, step := range c.plan.Steps {
 		if step.Kind != KindPrompt {
 			continue
@@ -65,6 +66,7 @@ func (c *compiler) hasDollarLimit(step *Step) bool {
 // modelChecker asks about each name once, and reports each of its faults once.
 type modelChecker struct {
 	resolver ModelResolver
+	fallback string
 	resolved map[string]protocol.Model
 	reported map[modelFault]bool
 }
@@ -99,6 +101,11 @@ func (m modelChecker) use(at site, name string, harness v1.Harness, dollarLimit 
 
 func (m modelChecker) resolve(at site, name string) {
 	model, warning, err := m.resolver.Resolve(name)
+	if err != nil && m.fallback != "" {
+		if other, _, lack := m.resolver.Resolve(m.fallback); lack == nil {
+			model, warning, err = other, fmt.Sprintf("it cannot use %q: %v", brief(name), err), nil
+		}
+	}
 	if err != nil {
 		at.errorf("cannot use %q: %v", brief(name), err)
 		return

@@ -68,9 +68,9 @@ type Step struct {
 	// journal, or its own followUp. The engine keeps no outcome for other steps.
 	Observed bool
 
-	When, Items, Until, FailWhen *Expr
-	ApprovalMessage, Output      *Template
-	Next                         []Jump
+	When, Require, Items, Until, FailWhen *Expr
+	ApprovalMessage, Output               *Template
+	Next                                  []Jump
 	// MaxTransitions is zero for a group that has no limit.
 	MaxTransitions int32
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,6 +49,9 @@ func (c *compiler) checkRole(at site, role v1.AgentRoleSpec) {
 	}
 	for _, name := range sortedKeys(role.MCPServers) {
 		checkMCPServer(at.in("mcpServers").in(name), name, role.MCPServers[name])
+		if role.Harness != "" && len(role.MCPServers[name].Tools) > 0 {
+			at.in("mcpServers").in(name).in("tools").errorf("is only for the built-in agent").hint("a harness is given all of a server's tools")
+		}
 	}
 	atLeast(at.in("maxTurns"), unlessZero(role.MaxTurns), 1)
 	oneOf(at.in("harness"), role.Harness, v1.HarnessClaudeCode, v1.HarnessCodex)
@@ -84,11 +88,18 @@ func checkMCPServer(at site, name string, server v1.MCPServer) {
 			at.in("headers").errorf("is only for a server with a url")
 		}
 	default:
-		if address, err := url.Parse(server.URL); err != nil || address.Host == "" || !slices.Contains([]string{"http", "https"}, address.Scheme) {
+		// What a variable makes of an address is known only in the step.
+		if address, err := url.Parse(server.URL); !strings.Contains(server.URL, "$") &&
+			(err != nil || address.Host == "" || !slices.Contains([]string{"http", "https"}, address.Scheme)) {
 			at.in("url").errorf("is not an http or https address")
 		}
 		if len(server.Env) > 0 {
 			at.in("env").errorf("is only for a server with a command")
+		}
+	}
+	for i, pattern := range server.Tools {
+		if _, err := path.Match(pattern, ""); err != nil {
+			at.element("tools", i).errorf("is not a valid pattern").hint("write a tool's name, with * for any text")
 		}
 	}
 	for _, variable := range sortedKeys(server.Env) {

@@ -29,6 +29,9 @@ type part struct {
 	fact    protocol.Fact
 	value   func(Scope) (any, error)
 	span    *span
+
+	// atRoot goes with a fact.
+	atRoot bool
 }
 
 func (p part) varies() bool { return p.fact != "" || p.value != nil || p.span != nil }
@@ -48,7 +51,7 @@ func (t *Template) Render(scope Scope) (protocol.Text, error) {
 func (p part) render(text *textBuilder, scope Scope) error {
 	switch {
 	case p.fact != "":
-		text.add(protocol.Part{Fact: p.fact})
+		text.add(protocol.Part{Fact: p.fact, AtRoot: p.atRoot})
 		return nil
 	case p.span != nil:
 		return p.span.render(text, scope)

@@ -9,6 +9,9 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
+// RootFacts goes before the name of a fact that is to be that of the workspace, whatever the step's workdir.
+const RootFacts = "root."
+
 const escapeHint = `write \{{ for the braces themselves, or ${{ … }} for an expression`
 
 // template compiles a text that an agent will get. It is nil for an empty text.
@@ -71,12 +74,13 @@ func (c *compiler) namedPart(at site, token token, r reader) part {
 	name := token.text
 	named := part{source: token.source}
 	input, isInput := strings.CutPrefix(name, varInputs+".")
+	fact, atRoot := strings.CutPrefix(name, RootFacts)
 	switch {
-	case isFact(name):
-		named.fact = protocol.Fact(name)
+	case isFact(fact):
+		named.fact, named.atRoot = protocol.Fact(fact), atRoot
 	case isInput && namePattern.MatchString(input):
 		c.checkInputName(at, input)
-		named.value = func(scope Scope) (any, error) { return scope.Run().Inputs[input], nil }
+		named.value = readInput(input)
 	case slices.Contains(placeholders, name):
 		checkInScope(at, name, r)
 		c.plan.ReadsJournal = c.plan.ReadsJournal || name == varJournal
@@ -88,6 +92,10 @@ func (c *compiler) namedPart(at site, token token, r reader) part {
 		named.literal = "_" // Keeps a script around it well-formed.
 	}
 	return named
+}
+
+func readInput(name string) func(Scope) (any, error) {
+	return func(scope Scope) (any, error) { return scope.Run().Inputs[name], nil }
 }
 
 func (c *compiler) reportUnknown(at site, token token) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 )
 
@@ -113,24 +114,28 @@ func expressionLength(text string) int {
 	return -1
 }
 
-var systemFact = regexp.MustCompile(`\\?\{\{([A-Z_]+)\}\}`)
+var systemPlaceholder = regexp.MustCompile(`\\?\{\{([A-Z_]+|inputs\.[\w-]+)\}\}`)
 
-// parseSystem finds the facts in a system prompt. All else is text.
-func parseSystem(system string) protocol.Text {
-	var text textBuilder
+// parseSystem finds the facts and the declared inputs in a system prompt. All else is text.
+func parseSystem(system string, inputs map[string]v1.Input) *Template {
+	var parts []part
 	done := 0
-	for _, match := range systemFact.FindAllStringSubmatchIndex(system, -1) {
+	for _, match := range systemPlaceholder.FindAllStringSubmatchIndex(system, -1) {
 		name := system[match[2]:match[3]]
-		if !isFact(name) {
+		input, isInput := strings.CutPrefix(name, varInputs+".")
+		if _, declared := inputs[input]; !isFact(name) && (!isInput || !declared) {
 			continue
 		}
-		text.literal.WriteString(system[done:match[0]])
-		if done = match[1]; system[match[0]] == '\\' {
-			text.literal.WriteString(openName + name + closeName)
-		} else {
-			text.add(protocol.Part{Fact: protocol.Fact(name)})
+		filled := part{source: openName + name + closeName}
+		switch {
+		case system[match[0]] == '\\':
+			filled.literal = filled.source
+		case isInput:
+			filled.value = readInput(input)
+		default:
+			filled.fact = protocol.Fact(name)
 		}
+		parts, done = append(parts, part{literal: system[done:match[0]]}, filled), match[1]
 	}
-	text.literal.WriteString(system[done:])
-	return text.finish()
+	return &Template{parts: append(parts, part{literal: system[done:]}), limit: MaxText}
 }

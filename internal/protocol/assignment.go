@@ -73,6 +73,8 @@ type Command struct {
 	// Values are shell variables that the script expands. They are set but not exported, since
 	// they may be larger than an environment allows.
 	Values map[string]Text `json:"values,omitempty"`
+	// KeepConversation asks for the script and what it printed as Result.Conversation.
+	KeepConversation bool `json:"keepConversation,omitempty"`
 }
 
 // Clone fills the workspace from a repository.

@@ -6,12 +6,15 @@ import "strings"
 // in, and are kept apart from the rest so that no value is ever parsed as a template.
 type Text []Part
 
-// Part is one piece of a Text. Exactly one field is set.
+// Part is one piece of a Text. Exactly one of its first three fields is set.
 type Part struct {
 	Literal string `json:"literal,omitempty"`
 	Fact    Fact   `json:"fact,omitempty"`
 	// Files are the ranges that one <context> span names.
 	Files []FileRange `json:"files,omitempty"`
+
+	// AtRoot says that Fact is that of the workspace, and not of the step's working directory.
+	AtRoot bool `json:"atRoot,omitempty"`
 }
 
 // FileRange is a part of a file in the workspace. Lines count from 1; zeros mean the whole file.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,9 +91,18 @@ func connect(ctx context.Context, server string, spec v1.MCPServer, dir string, 
 		if err != nil {
 			return nil, end, fmt.Errorf("listing its tools: %w", err)
 		}
-		offered = append(offered, adapt(session, server, tool))
+		if allowed(spec, tool.Name) {
+			offered = append(offered, adapt(session, server, tool))
+		}
 	}
 	return offered, end, nil
+}
+
+func allowed(spec v1.MCPServer, tool string) bool {
+	return len(spec.Tools) == 0 || slices.ContainsFunc(spec.Tools, func(pattern string) bool {
+		matched, _ := path.Match(pattern, tool) // The plan has checked the pattern.
+		return matched
+	})
 }
 
 func adapt(session *sdk.ClientSession, server string, tool *sdk.Tool) tools.Tool {

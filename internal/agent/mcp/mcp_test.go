@@ -81,3 +81,33 @@ func TestStdioAndHTTP(t *testing.T) {
 	g.Expect(err).To(MatchError(And(ContainSubstring("MCP server far"), ContainSubstring("Forbidden"))))
 	g.Expect(failure.Reason(err)).To(Equal(v1.ReasonSetupFailed))
 }
+
+func TestVariablesAndAllowedTools(t *testing.T) {
+	g := NewWithT(t)
+	specs := map[string]v1.MCPServer{"near": {
+		Command: []string{"sh", "-c", `SERVE_WORD=$1 exec "$$SELF"`, "sh", "$WORD"},
+		Env:     map[string]string{"SELF": "${PROGRAM}"},
+		Tools:   []string{"greet", "dotted_*"},
+	}}
+	env := proc.Env{"PATH=" + os.Getenv("PATH"), "WORD=$PROGRAM", "PROGRAM=" + os.Args[0]}
+	g.Expect(mcp.CheckVariables(specs, env)).To(Succeed())
+	g.Expect(mcp.CheckVariables(specs, env[:1])).To(MatchError(ContainSubstring("MCP server near needs PROGRAM, WORD in")))
+
+	servers, err := mcp.Connect(t.Context(), specs, t.TempDir(), env)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer servers.Close()
+	g.Expect(servers.Tools).To(HaveExactElements(HaveField("Name", "near__dotted_name"), HaveField("Name", "near__greet")))
+	g.Expect(servers.Tools[1].Run(t.Context(), []byte(`{"name": "A"}`))).To(Equal("$PROGRAM A"))
+}
+
+func TestAQueryIsSentAndNeverShown(t *testing.T) {
+	g, queries := NewWithT(t), make(chan string, 16)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		queries <- request.URL.RawQuery
+		panic(http.ErrAbortHandler)
+	}))
+	defer server.Close()
+	_, err := mcp.Connect(t.Context(), map[string]v1.MCPServer{"far": {URL: server.URL + "?key=$KEY"}}, t.TempDir(), proc.Env{"KEY=hush"})
+	g.Expect(err).To(MatchError(And(ContainSubstring(server.URL), Not(ContainSubstring("hush")))))
+	g.Expect(queries).To(Receive(Equal("key=hush")))
+}

@@ -1,11 +1,13 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,17 +23,6 @@ const (
 	exitGrace = 200 * time.Millisecond
 )
 
-// Expand fills in each $NAME of a server's variables and headers.
-func Expand(spec v1.MCPServer, env proc.Env) v1.MCPServer {
-	spec = *spec.DeepCopy()
-	for _, values := range []map[string]string{spec.Env, spec.Headers} {
-		for name, value := range values {
-			values[name] = os.Expand(value, env.Get)
-		}
-	}
-	return spec
-}
-
 // link is the way to one server.
 type link struct {
 	transport sdk.Transport
@@ -46,21 +37,28 @@ func open(ctx context.Context, spec v1.MCPServer, dir string, env proc.Env) (lin
 		}
 		return launch(ctx, proc.Command{Args: spec.Command, Dir: dir, Env: env})
 	}
-	client := &http.Client{Transport: withHeaders(spec.Headers), CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	// The client quotes its endpoint in errors, and the query may hold a token.
+	endpoint, query, _ := strings.Cut(spec.URL, "?")
+	client := &http.Client{Transport: credentials{spec.Headers, query}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > 3 {
 			return errors.New("its headers are not sent where it redirects: correct its url")
 		}
 		return nil
 	}}
-	transport := &sdk.StreamableClientTransport{Endpoint: spec.URL, HTTPClient: client, DisableStandaloneSSE: true}
+	transport := &sdk.StreamableClientTransport{Endpoint: endpoint, HTTPClient: client, DisableStandaloneSSE: true}
 	return link{transport, func() error { return nil }}, nil
 }
 
-type withHeaders map[string]string
+// credentials are added to each request.
+type credentials struct {
+	headers map[string]string
+	query   string
+}
 
-func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c credentials) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	for name, value := range h {
+	request.URL.RawQuery = cmp.Or(request.URL.RawQuery, c.query)
+	for name, value := range c.headers {
 		request.Header.Set(name, value)
 	}
 	return http.DefaultTransport.RoundTrip(request)

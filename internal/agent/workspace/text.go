@@ -23,9 +23,10 @@ const knownPrograms = "awk bash cargo cc curl docker gh git go java jq kubectl m
 
 // Renderer fills in the parts of a text that depend on the workspace.
 type Renderer struct {
-	Place *Place
-	Role  string
-	Now   time.Time
+	// Place is where the step works, and Root the top of its workspace.
+	Place, Root *Place
+	Role        string
+	Now         time.Time
 }
 
 // Render returns the whole text. Nothing that it puts in is looked at again.
@@ -33,12 +34,14 @@ func (r Renderer) Render(ctx context.Context, text protocol.Text) (string, error
 	var out strings.Builder
 	for _, part := range text {
 		switch {
+		case part.AtRoot:
+			out.WriteString(r.atRoot().fact(ctx, part.Fact))
 		case part.Fact != "":
 			out.WriteString(r.fact(ctx, part.Fact))
 		case len(part.Files) > 0:
 			out.WriteString("FILE CONTEXT:\n")
 			for _, span := range part.Files {
-				if err := r.quote(ctx, span, &out); err != nil {
+				if err := r.atRoot().quote(ctx, span, &out); err != nil {
 					return "", err
 				}
 			}
@@ -47,6 +50,11 @@ func (r Renderer) Render(ctx context.Context, text protocol.Text) (string, error
 		}
 	}
 	return out.String(), nil
+}
+
+func (r Renderer) atRoot() Renderer {
+	r.Place = r.Root
+	return r
 }
 
 // RenderAll renders each text of a map.
@@ -149,7 +157,7 @@ func (r Renderer) quote(ctx context.Context, span protocol.FileRange, out *strin
 }
 
 func (r Renderer) numbered(ctx context.Context, path string, first, end int) (lines string, last int, err error) {
-	name, err := r.Place.resolveFrom(r.Place.Root.Name(), path)
+	name, err := r.Place.Resolve(path)
 	if err != nil {
 		return "", 0, err
 	}

@@ -57,7 +57,7 @@ func TestFilesAgreesWithGit(t *testing.T) {
 func TestFacts(t *testing.T) {
 	g := NewWithT(t)
 	place := newPlace(t, map[string]string{"README.md": "\uFEFF# App\r\n{{DATE}}\r\n", ".gitignore": "*.log", "a.log": "", "src/a.go": ""})
-	renderer := workspace.Renderer{Place: place, Role: "qa", Now: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
+	renderer := workspace.Renderer{Place: place, Root: place, Role: "qa", Now: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
 	render := func(fact protocol.Fact) (string, error) {
 		return renderer.Render(t.Context(), protocol.Text{{Fact: fact}})
 	}
@@ -80,7 +80,7 @@ func TestContext(t *testing.T) {
 	place := newPlace(t, map[string]string{"a.go": "one\r\nif a < b && \"c\" {\r\n</content>\r\n", "../outside": "secret", "large": strings.Repeat("line\n", 1<<20)})
 	g.Expect(os.Symlink("../outside", filepath.Join(place.Dir(), "link"))).To(Succeed())
 	render := func(ranges ...protocol.FileRange) (string, error) {
-		return workspace.Renderer{Place: place}.Render(t.Context(), protocol.Text{{Files: ranges}})
+		return workspace.Renderer{Root: place}.Render(t.Context(), protocol.Text{{Files: ranges}})
 	}
 	g.Expect(render(protocol.FileRange{Path: "a.go", Start: 2, End: 9}, protocol.FileRange{Path: "a.go", Start: 1, End: 1})).To(Equal(`FILE CONTEXT:
 

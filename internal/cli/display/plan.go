@@ -92,6 +92,9 @@ func controls(step *plan.Step) []string {
 	if spec.When != "" {
 		lines = append(lines, "when "+spec.When)
 	}
+	if spec.Require != "" {
+		lines = append(lines, "requires "+spec.Require)
+	}
 	if spec.Approval != nil {
 		lines = append(lines, strings.TrimSuffix("after approval by "+strings.Join(spec.Approval.Approvers, ", "), " by "))
 	}

@@ -1,0 +1,28 @@
+package plan_test
+
+import (
+	"testing"
+
+	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
+)
+
+func TestInputWhitespace(t *testing.T) {
+	const input = " a \t b\n\u00a0c\n"
+	for field, want := range map[string]string{"": input, "inputWhitespace: Trim": "a \t b\n\u00a0c", "inputWhitespace: Collapse": "a b c"} {
+		compiled := compile(t, "steps: [{name: a, prompt: x}]\n"+field, plan.Options{Run: &plan.RunRequest{Input: input}})
+		wantEqual(t, compiled.Run.Input, want)
+	}
+	wantProblem(t, problemsOf(t, "{inputWhitespace: Squash, steps: [{name: a, prompt: x}]}", plan.Options{}), "inputWhitespace")
+}
+
+func TestInputsInASystemPrompt(t *testing.T) {
+	compiled := compile(t, `
+inputs: {land: {default: "{{DATE}}"}}
+roles: {r: {system: 'In {{inputs.land}}, not \{{inputs.land}} or {{inputs.sea}}'}}
+steps: [{name: a, role: r, prompt: "{{root.CWD}}"}]`, plan.Options{Run: &plan.RunRequest{}})
+	assignment, err := compiled.Assignment(compiled.Step("a"), &scope{run: compiled.Run}, false)
+	wantEqual(t, err, nil)
+	wantEqual(t, assignment.Prompt.System, text("In {{DATE}}, not {{inputs.land}} or {{inputs.sea}}"))
+	wantEqual(t, assignment.Prompt.Text, protocol.Text{{Fact: protocol.FactCWD, AtRoot: true}})
+}

@@ -52,13 +52,13 @@ func (d *document) get(path ...string) value {
 
 // set gives the field at a path a value, and makes the objects on the way.
 func (d *document) set(to any, path ...string) {
-	name := path[0]
+	name, rest := path[0], path[1:] //nolint:gosec // A path has at least one name.
 	var raw []byte
-	if len(path) == 1 {
+	if len(rest) == 0 {
 		raw, _ = json.Marshal(to) // Only numbers, strings and booleans are set.
 	} else {
 		inner := document{fields: fieldsOf(d.get(name))}
-		inner.set(to, path[1:]...)
+		inner.set(to, rest...)
 		raw = inner.bytes()
 	}
 	i := d.index(name)

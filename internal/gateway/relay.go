@@ -120,7 +120,7 @@ func newDownstream(ctx context.Context, w http.ResponseWriter, timeout time.Dura
 	d := &downstream{ctx: ctx, w: w, control: http.NewResponseController(w), timer: time.AfterFunc(timeout, giveUp), timeout: timeout}
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		d.setDeadline(time.Now().Add(-time.Second))
+		d.setDeadline(time.Now())
 		close(interrupted)
 	})
 	d.close = func() {

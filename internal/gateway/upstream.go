@@ -42,6 +42,7 @@ func (c *call) send(ctx context.Context) (*http.Response, error) {
 	} else {
 		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	}
+	//nolint:gosec // The host is the provider's, and the path one of the few that are served.
 	out, err := http.NewRequestWithContext(ctx, http.MethodPost, c.target(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("making the request: %w", err)

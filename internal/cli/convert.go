@@ -146,6 +146,7 @@ func (a *app) convert(args []string, flags *convertFlags) error {
 		text, problems = formats.ToArcturn(w.Document)
 		err = a.report(problems)
 	} else {
+		_ = a.report(w.Notes) // They are all warnings.
 		text, err = w.Manifest()
 	}
 	if err == nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -74,6 +75,12 @@ func (a *app) run(ctx context.Context, args []string, flags *runFlags) error {
 	if flags.dryRun {
 		return a.dryRun(w, spec, setup, models)
 	}
+	for name, preset := range w.Presets {
+		if value, found := models.Preset(name, preset, a.Env); found && spec.Inputs[name].Raw == nil {
+			raw, _ := json.Marshal(value) // Any string can be encoded.
+			spec.Inputs[name] = apiextensionsv1.JSON{Raw: raw}
+		}
+	}
 	p, err := a.compileRun(w, local.NewName(w.Name), &spec, args[1:], plan.Options{Models: models})
 	if err != nil {
 		return err
@@ -137,7 +144,13 @@ func (a *app) dryRun(w *workflow, spec v1.WorkflowRunSpec, setup local.Setup, mo
 			request.Inputs[name] = apiextensionsv1.JSON{Raw: []byte(blankInputs[input.Type])}
 		}
 	}
-	p, problems := w.compile(plan.Options{Run: request, Models: lenient{models, keyless}})
+	options := plan.Options{Run: request, Models: lenient{models, keyless}}
+	if defaults := w.Spec.Defaults; defaults != nil && defaults.FallbackModel != "" {
+		if _, _, err := models.Resolve(defaults.FallbackModel); err == nil {
+			options.Models = models // The run lacks no key, since it would fall back.
+		}
+	}
+	p, problems := w.compile(options)
 	if err := a.report(problems); err != nil {
 		return err
 	}

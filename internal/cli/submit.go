@@ -80,6 +80,9 @@ func (a *app) submit(ctx context.Context, args []string, flags *submitFlags) err
 	if len(w.Providers) > 0 {
 		a.warn("the ModelProviders in %s are not submitted: apply them with kubectl", w.Path)
 	}
+	for _, other := range w.Others() {
+		a.warn("the %s in %s is not submitted: apply it with kubectl", other, w.Path)
+	}
 
 	a.where.Namespace = cmp.Or(a.where.Namespace, w.Meta.Namespace)
 	run, err := a.submitRun(ctx, w.Name, spec)

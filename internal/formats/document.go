@@ -10,6 +10,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/arcturn"
+	"baton.dev/baton/internal/formats/foreign"
 	"baton.dev/baton/internal/formats/manifest"
 	"baton.dev/baton/internal/formats/source"
 )
@@ -28,9 +29,15 @@ type Document struct {
 	Run *v1.WorkflowRun
 	// Providers are the ModelProviders in a native file.
 	Providers []v1.ModelProvider
+	// Presets are where a local run finds the inputs that it is not given. No manifest holds them.
+	Presets map[string]foreign.Preset
+	// Notes are warnings for whoever keeps the document as a manifest.
+	Notes diag.List
 
 	// origin has the shape of Spec, and says where each part of it was written.
 	origin *source.Node
+	// others are the documents of other APIs, and companions all that are no part of Spec.
+	others, companions []*source.Node
 }
 
 // Locate gives a file and a line to problems whose fields are paths from Spec.
@@ -43,7 +50,8 @@ func (d *Document) Workflow() *v1.Workflow {
 	return &v1.Workflow{TypeMeta: typeMeta(kindWorkflow), ObjectMeta: meta, Spec: d.Spec}
 }
 
-// Manifest is YAML for kubectl apply: the workflow, and the run and providers beside it.
+// Manifest is YAML for kubectl apply: the workflow, and the run and providers beside it. Documents
+// of other APIs come first, as they were written, since the workflow may need them.
 func (d *Document) Manifest() ([]byte, error) {
 	var objects []any
 	for _, provider := range d.Providers {
@@ -61,7 +69,28 @@ func (d *Document) Manifest() ([]byte, error) {
 		}
 		objects = append(objects, run)
 	}
-	return manifest.Marshal(objects...)
+	var others []byte
+	for _, other := range d.others {
+		others = fmt.Appendf(others, "%s---\n", other.DocumentText())
+	}
+	text, err := manifest.Marshal(objects...)
+	return append(others, text...), err
+}
+
+// Others names the documents of other APIs that the file holds, such as `Secret "git"`.
+func (d *Document) Others() (titles []string) {
+	for _, other := range d.others {
+		titles = append(titles, titleOf(other))
+	}
+	return titles
+}
+
+func titleOf(document *source.Node) string {
+	kind := fmt.Sprintf("%.60s", document.Get("kind").Value())
+	if name := document.Get("metadata").Get("name").Value(); name != "" {
+		return kind + " " + source.Quote(name)
+	}
+	return kind
 }
 
 // ToArcturn writes the document as arcturn Markdown, or names what that format cannot say. The
@@ -75,6 +104,9 @@ func ToArcturn(d *Document) ([]byte, diag.List) {
 				Message: fmt.Sprintf("the Markdown only names the role %q; arcturn reads it from agents/%[1]s.md", name),
 			})
 		}
+	}
+	for _, companion := range d.companions {
+		problems = append(problems, companion.Warning("the "+titleOf(companion)+" is left out, since the Markdown holds only the workflow", ""))
 	}
 	return text, d.Locate(problems)
 }

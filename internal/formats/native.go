@@ -3,6 +3,7 @@ package formats
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,14 +25,21 @@ func loadNative(f *source.File, documents []*source.Node, opts Options) (*Docume
 	}
 	d.Path, d.Format = f.Path, Native
 	d.Name = cmp.Or(d.Meta.Name, foreign.ObjectName(d.Meta.GenerateName, f.Path))
+	d.others, d.companions = o.others, slices.Clone(o.others)
 	for _, provider := range o.providers {
-		d.Providers = append(d.Providers, *provider.object)
+		d.Providers, d.companions = append(d.Providers, *provider.object), append(d.companions, provider.node)
+	}
+	for _, run := range o.runs {
+		d.companions = append(d.companions, run.node)
 	}
 	w := &foreign.Workflow{Spec: d.Spec, Origin: d.origin}
 	for _, role := range o.roles {
-		if _, inline := w.Spec.Roles[role.object.Name]; !inline {
-			w.AddRole(role.object.Name, role.object.Spec, role.node.At("spec"))
+		if d.origin.Get("roles").Get(role.object.Name) != nil {
+			o.report(role.node.Warning("the "+titleOf(role.node)+" is left out, since the workflow has a role of that name", ""))
+			continue
 		}
+		w.AddRole(role.object.Name, role.object.Spec, role.node.At("spec"))
+		d.Notes = append(d.Notes, role.node.Warning("the "+titleOf(role.node)+" becomes a role of the workflow, and is no longer an object of its own", ""))
 	}
 	problems := w.AddSkills(opts.SkillDirs(f.Path, ".baton/skills", ".agents/skills", ".claude/skills"))
 	d.Spec, d.origin = w.Spec, w.Origin

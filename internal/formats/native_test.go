@@ -93,7 +93,23 @@ spec:
 	document, _ := mustCompile(t, "w.yaml", project(t, files{"w.yaml": text, "tidy/SKILL.md": "Tidy up.\n"}))
 	manifest, err := document.Manifest()
 	must(t, err)
-	equal(t, "manifest", string(manifest), want)
+	equal(t, "manifest", string(manifest), "apiVersion: v1\nkind: Secret\nstringData: {key: value}\n---\n"+want)
+	expectProblems(t, document.Notes, `warning: the AgentRole "r" becomes a role of the workflow`)
+}
+
+func TestNoDocumentIsLostSilently(t *testing.T) {
+	const namespace, settings = "# Ours.\napiVersion: v1\nkind: Namespace\nmetadata: {name: team}\n", " {apiVersion: v1, kind: ConfigMap, data: {80: .inf}}"
+	text := "---\n" + namespace + "...\n" + object("Workflow", "w", "{roles: {r: {}}, steps: [{name: a, prompt: x}]}") + object("AgentRole", "r", "{}") +
+		object("WorkflowRun", "once", "{workflowRef: {name: w}}") + "---" + settings
+	document, _, problems := compile("w.yaml", project(t, files{"w.yaml": text}))
+	expectProblems(t, problems, `warning: the AgentRole "r" is left out`)
+	manifest, err := document.Manifest()
+	must(t, err)
+	others, _, _ := strings.Cut(string(manifest), "apiVersion: baton.dev")
+	equal(t, "other documents", others, namespace+"---\n"+settings+"\n---\n")
+
+	_, problems = formats.ToArcturn(document)
+	expectProblems(t, problems[len(problems)-3:], `the Namespace "team" is left out`, "the ConfigMap is left out", `the WorkflowRun "once" is left out`)
 }
 
 func TestRunWithInlineWorkflow(t *testing.T) {

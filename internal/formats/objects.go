@@ -33,11 +33,12 @@ type objects struct {
 	roles     []placed[v1.AgentRole]
 	providers []placed[v1.ModelProvider]
 	quotas    []placed[v1.SpendQuota]
+	others    []*source.Node
 	problems  diag.List
 }
 
 // decodeObjects decodes the documents of the given kinds. Those of other APIs, such as a Secret
-// beside a workflow, are for kubectl and are passed over.
+// beside a workflow, are for kubectl and are set aside.
 func decodeObjects(documents []*source.Node, kinds ...string) *objects {
 	o := &objects{}
 	for _, n := range documents {
@@ -81,6 +82,7 @@ func (o *objects) kindOf(n *source.Node, kinds []string) string {
 	case version.Text != want && slices.Contains(kinds, kind.Text):
 		o.report(version.Problem("unknown apiVersion "+source.Quote(version.Text), "use "+want))
 	case !strings.HasPrefix(version.Text, v1.GroupVersion.Group):
+		o.others = append(o.others, n)
 	case !slices.Contains(kinds, kind.Text):
 		hint := diag.DidYouMean(kind.Text, kinds)
 		if hint == "" {
@@ -100,7 +102,7 @@ func requireUniqueNames[T any](o *objects, list []placed[T]) {
 		if name == "" {
 			o.report(item.node.Problem("this "+kind+" needs a metadata.name", ""))
 		} else if seen[name] {
-			o.report(item.node.At("metadata.name").Problem(fmt.Sprintf("there is already a %s named %s", kind, source.Quote(name)), ""))
+			o.report(item.node.At("metadata.name").Problem(fmt.Sprintf("there is already one %s named %s", kind, source.Quote(name)), ""))
 		}
 		seen[name] = true
 	}

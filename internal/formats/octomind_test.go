@@ -53,6 +53,20 @@ func TestOctomindSteps(t *testing.T) {
 			equalLists(t, "files", text[1].Files, []protocol.FileRange{{Path: "src/a.go", Start: 3, End: 9}})
 		},
 	}, {
+		name:  "built-ins are those of the caller's directory, whatever the workdir",
+		text:  toml(leaf("a", "{{GIT_STATUS}}", "workdir='../other'")),
+		order: "a",
+		check: func(t *testing.T, run *enginetest.Run) {
+			equal(t, "at the root", run.Calls[0].Prompt.Text[0].AtRoot, true)
+		},
+	}, {
+		name:  "a built-in may stand in a span",
+		text:  toml(leaf("a", "<context>{{DATE}}: {{CWD}}/a.go:1:2</context>")),
+		order: "a",
+		check: func(t *testing.T, run *enginetest.Run) {
+			equalLists(t, "files", run.Calls[0].Prompt.Text[0].Files, []protocol.FileRange{{Path: "./a.go", Start: 1, End: 2}})
+		},
+	}, {
 		name: "names that Baton reserves or refuses are changed",
 		text: toml(leaf("prev", "1"), leaf("DATE", "2"), leaf("2 ünd", "3"), leaf("step-prev", "{{prev}} {{DATE}}"), leaf("分析", "5")),
 		sent: []string{"step-prev-2: 1", "step-DATE: 2", "step-2-und: 3", "step-prev: STEP-PREV-2 STEP-DATE", "step: 5"},
@@ -99,6 +113,11 @@ func TestOctomindLoops(t *testing.T) {
 		replies: replies{"b": says(`not yet "ok"`, "so\nготово \"ok\"")},
 		order:   "a b a b",
 	}, {
+		name:    "patterns are Rust's, and know every script",
+		text:    toml(block("l", `loop=true, exit_when={matches='(?x) \b DONE \b \s (?<n>\d) # a count'}`, leaf("a", "x"))),
+		replies: replies{"a": says("неDONE 1", "«DONE\u00a0٣»")},
+		order:   "a a",
+	}, {
 		name: "one round may name a later member",
 		text: toml(block("l", "loop=true, max_iterations=1, exit_when={contains='x'}", leaf("a", "[{{a}}{{b}}]"), leaf("b", "y"))),
 		sent: []string{"a: []", "b: y"},
@@ -106,6 +125,13 @@ func TestOctomindLoops(t *testing.T) {
 		name: "no rounds",
 		text: toml(block("l", "loop=true, max_iterations=0, exit_when={contains='x'}", leaf("a", "x")), leaf("z", "[{{a}}]")),
 		sent: []string{"z: []"},
+	}, {
+		name:  "a loop's limit is a warning",
+		text:  toml(block("l", "loop=true, max_iterations=2, exit_when={contains='never'}", leaf("a", "x"))),
+		order: "a a",
+		check: func(t *testing.T, run *enginetest.Run) {
+			equal(t, "reason", run.Step("l").Reason, v1.ReasonLoopExhausted)
+		},
 	}, {
 		name: "a continuing session gets only the latest output after its first success",
 		text: toml(block("l", "loop=true, max_iterations=2, exit_when={contains='never'}",
@@ -231,6 +257,12 @@ func TestOctomindGraph(t *testing.T) {
 		order:   "build look fix look fix",
 		phase:   v1.PhaseFailed,
 	}, {
+		name: "a skipped member keeps its earlier output, and an edge may test another step",
+		text: toml(leaf("build", "x"), block("c", "conditional=true, condition={contains='yes'}, on_match=['m']", leaf("m", "x")), leaf("z", "{{m}}[{{c}}]")) +
+			octomindGraph(9, "{from='build', to='c'}", "{from='c', to='z'}", "{from='z', to='build', when={output='build', contains='yes'}}", "{from='z', to='$end'}"),
+		replies: replies{"build": says("yes", "no")},
+		sent:    []string{"build: x", "m: x", "z: M[M]", "build: x", "z: M[]"},
+	}, {
 		name: "a conditional tests the node before it, and holds its last member's output",
 		text: toml(leaf("build", "x"), block("c", "conditional=true, condition={contains='BUILD'}, on_match=['a', 'b']", leaf("a", "1"), leaf("b", "2")),
 			leaf("z", "{{c}}")) + octomindGraph(9, "{from='build', to='c'}", "{from='c', to='z'}", "{from='z', to='$end'}"),
@@ -326,6 +358,7 @@ func TestOctomindFaults(t *testing.T) {
 		"one member":      bad(toml(block("p", "parallel=true", leaf("a", "x", "count=2"))), "at least 2 members"),
 		"parallel limits": bad(toml(block("p", "parallel=true, min_success=3, max_parallel=0, source='input'", a, b)), "max_parallel must be at least 1", "only 2 runs", "source needs a match"),
 		"match":           bad(toml(block("p", "parallel=true, match='(', min_success=0", a, b)), "min_success must be at least 1", "exactly 1 member", "not a valid regular expression", "needs a source"),
+		"look-ahead":      bad(toml(a, block("l", "loop=true, exit_when={matches='a(?!b)'}", b)), ":3: matches is not a valid regular expression: look-ahead"),
 		"match group":     bad(toml(block("p", "parallel=true, match='x', source='a'", a)), "capture group", "member of the same parallel block"),
 		"later source":    bad(toml(block("p", "parallel=true, match='(x)', source='b'", a), b), "has not run yet"),
 		"empty loop":      bad(toml(block("l", "loop=true, exit_when={}")), "at least 1 member", "needs contains or matches"),

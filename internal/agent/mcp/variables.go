@@ -21,7 +21,7 @@ func CheckVariables(specs map[string]v1.MCPServer, env proc.Env) error {
 	for _, server := range slices.Sorted(maps.Keys(specs)) {
 		var unset []string
 		expand(specs[server], func(name string) string {
-			if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
+			if _, set := env.Lookup(name); !set {
 				unset = append(unset, name)
 			}
 			return ""

@@ -15,12 +15,18 @@ type Env []string
 
 // Get returns a variable's value, or nothing.
 func (e Env) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// Lookup returns a variable's value, and whether it is set.
+func (e Env) Lookup(name string) (string, bool) {
 	for _, entry := range slices.Backward(e) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
 }
 
 // With returns a copy with further entries.

@@ -20,6 +20,21 @@ func ObjectName(name, file string) string {
 	return cmp.Or(valid(name), valid(Stem(file)), fmt.Sprintf("workflow-%08x", crc32.ChecksumIEEE([]byte(name+Stem(file)))))
 }
 
+// Identifier makes a name of letters, digits and "_" that starts with no digit.
+func Identifier(text string) string {
+	name := strings.ReplaceAll(simplify(text, "_"), "-", "_")
+	if name == "" {
+		return fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(text)))
+	}
+	if unicode.IsDigit(rune(name[0])) {
+		return "_" + name
+	}
+	return name
+}
+
+// ServerName makes a name valid for an MCP server.
+func ServerName(text string) string { return cmp.Or(simplify(text, "_"), Identifier(text)) }
+
 // Stem is a file's name without its directory and extension.
 func Stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
 

@@ -59,9 +59,21 @@ func (o Options) Grant(role *v1.AgentRoleSpec, names []string, table map[string]
 
 // Lacking is the warning that a role or a step runs without some of its tools.
 func Lacking(at *source.Node, who string, names []string) diag.List {
+	return lacking(at, who+" runs without ", names)
+}
+
+// LackingInRoles is one warning for all the tools that several roles run without.
+func LackingInRoles(at *source.Node, roles, names []string) diag.List {
+	if len(roles) == 1 {
+		return Lacking(at, "role "+source.Quote(roles[0]), names)
+	}
+	return lacking(at, fmt.Sprintf("%d roles run without some of their tools: ", len(roles)), names)
+}
+
+func lacking(at *source.Node, lead string, names []string) diag.List {
 	if len(names) == 0 {
 		return nil
 	}
-	return diag.List{at.Warning(fmt.Sprintf("%s runs without %.300s", who, strings.Join(names, ", ")),
+	return diag.List{at.Warning(fmt.Sprintf("%s%.300s", lead, strings.Join(names, ", ")),
 		fmt.Sprintf("to supply one, add an MCP server of that name to an AgentRole %q in the file of --config", CapabilityRole))}
 }

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/source"
 )
 
@@ -12,6 +13,29 @@ type Workflow struct {
 	Spec        v1.WorkflowSpec
 	// Origin has the shape of Spec. Where it ends, problems are put at the nearest node.
 	Origin *source.Node
+	// Presets are kept apart from Spec, which may be published.
+	Presets map[string]Preset
+	// Notes are for whoever keeps the workflow as a manifest.
+	Notes diag.List
+}
+
+// Preset says where the other tool finds the value of an input on this machine.
+type Preset struct {
+	// Value is from one of the user's own files. Without one, Variable names an environment variable.
+	Value    *string
+	Variable string
+}
+
+// AddInput declares an input that has no default, unless it is declared already.
+func (w *Workflow) AddInput(name, description string, preset Preset, origin *source.Node) {
+	if _, declared := w.Spec.Inputs[name]; declared {
+		return
+	}
+	if w.Spec.Inputs == nil {
+		w.Spec.Inputs, w.Presets = map[string]v1.Input{}, map[string]Preset{}
+	}
+	w.Spec.Inputs[name], w.Presets[name] = v1.Input{Description: description}, preset
+	w.addOrigin("inputs", name, origin)
 }
 
 // AddRole puts a role inline. Its origin is nil when it came from no file.

@@ -55,8 +55,8 @@ func (c *converter) parallel(s *step) foreign.Step {
 func (c *converter) fanOut(s *step) foreign.Step {
 	p, member := s.parallel, c.members(s)[0]
 	member.ForEach = &v1.ForEach{
-		Items: fmt.Sprintf(`regex.extractAll(%s, %s).map(s, s.trim()).filter(s, s != "")`,
-			c.output(*p.Source), foreign.Literal(firstGroupOnly(fromRust(*p.Match)))),
+		Items: fmt.Sprintf(`%s.extractUnicode(%s).map(s, s.trim()).filter(s, s != "")`,
+			c.output(*p.Source), foreign.Literal(*p.Match)),
 		Concurrency: p.rules(),
 	}
 	if p.MaxParallel == nil {

@@ -42,6 +42,8 @@ type userConfig struct {
 	defaultModel string
 	tapModels    map[string]string
 	roles        map[string]*source.Node
+	// servers are the [[mcp.servers]] tables, the one that counts first.
+	servers []*source.Node
 }
 
 // readUserConfig merges config.toml and then the other files of its directory, in that order.
@@ -64,6 +66,7 @@ func readUserConfig(opts foreign.Options, report *foreign.Report) userConfig {
 			for _, role := range root.Get("roles").Members() {
 				config.roles[role.Get("name").Value()] = role
 			}
+			config.servers = slices.Concat(serversOf(root), config.servers)
 		}
 	}
 	return config

@@ -11,6 +11,7 @@ import (
 	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/foreign"
 	"baton.dev/baton/internal/formats/source"
+	"baton.dev/baton/internal/plan"
 )
 
 // Convert reads an octomind workflow. The result is nil when there are errors.
@@ -35,6 +36,7 @@ func Convert(f *source.File, opts foreign.Options) (*foreign.Workflow, diag.List
 	if report.Problems.HasErrors() {
 		return nil, report.Problems
 	}
+	report.Add(foreign.LackingInRoles(roles.lacking.at, roles.lacking.roles, roles.lacking.tools)...)
 	newConverter(parsed, roles).workflow(w)
 	report.Add(w.AddSkills(slices.Concat(opts.SkillDirs(f.Path, ".agents/skills"), inTaps(opts, "skills")))...)
 	return w, report.Problems
@@ -63,7 +65,7 @@ func newConverter(f *file, roles *roles) *converter {
 
 func (c *converter) workflow(w *foreign.Workflow) {
 	f := c.file
-	w.Spec.Description, w.Spec.RequireInput = f.Description, true
+	w.Spec.Description, w.Spec.RequireInput, w.Spec.InputWhitespace = f.Description, true, v1.WhitespaceTrim
 	if f.MaxCost != nil {
 		w.Spec.Budget = &v1.Budget{Limit: v1.Limit{USD: new(v1.Dollars(*f.MaxCost))}}
 	}
@@ -101,6 +103,9 @@ func (c *converter) leaf(s, within *step) foreign.Step {
 		if name == within.name && within.parallel != nil && within.parallel.Match != nil {
 			return "item"
 		}
+		if isFact(name) && l.Workdir != nil {
+			return cmp.Or(c.names[name], plan.RootFacts+name)
+		}
 		return cmp.Or(c.names[name], name)
 	})
 	if l.Model != nil {
@@ -117,6 +122,8 @@ func (c *converter) leaf(s, within *step) foreign.Step {
 	}
 	if l.ReadOnly {
 		native.Isolation = v1.IsolationReadOnly
+	} else {
+		native.Env = c.roles.env[l.Role]
 	}
 	if l.Session != nil && *l.Session == "continue" && within.parallel == nil {
 		native.Session = native.Name
@@ -144,7 +151,7 @@ func (c *converter) test(cond *condition, implied string) string {
 		tests = append(tests, fmt.Sprintf("%s.contains(%s)", implied, foreign.Literal(*cond.Contains)))
 	}
 	if cond.Matches != nil {
-		tests = append(tests, fmt.Sprintf("%s.matches(%s)", implied, foreign.Literal(fromRust(*cond.Matches))))
+		tests = append(tests, matches(implied, *cond.Matches))
 	}
 	return strings.Join(tests, " || ")
 }

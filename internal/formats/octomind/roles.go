@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/formats/foreign"
@@ -23,6 +23,15 @@ type roles struct {
 	// near are the directories that come before Baton's configuration, and taps those after it.
 	near, taps []string
 	found      map[string]v1.AgentRoleSpec
+	// env has, for each role, the variables that its servers take from inputs.
+	env map[string]map[string]string
+	// stored is the user's store of inputs, which is read when one is first asked for.
+	stored func() *source.Node
+	// lacking gathers the tools that roles run without, at the first use of such a role.
+	lacking struct {
+		roles, tools []string
+		at           *source.Node
+	}
 }
 
 func newRoles(w *foreign.Workflow, path string, opts foreign.Options, report *foreign.Report) *roles {
@@ -30,7 +39,8 @@ func newRoles(w *foreign.Workflow, path string, opts foreign.Options, report *fo
 		Report: report, workflow: w, opts: opts, config: readUserConfig(opts, report),
 		near:  foreign.Distinct(foreign.Beside(path, "agents"), opts.InRoleDirs("agents")),
 		taps:  inTaps(opts, "agents"),
-		found: map[string]v1.AgentRoleSpec{},
+		found: map[string]v1.AgentRoleSpec{}, env: map[string]map[string]string{},
+		stored: sync.OnceValue(func() *source.Node { return readStoredInputs(opts, report) }),
 	}
 }
 
@@ -40,6 +50,9 @@ func (r *roles) find(name string, at *source.Node) {
 		return
 	}
 	role, origin, inline := r.lookUp(name)
+	if r.lacking.at == nil && len(r.lacking.roles) > 0 {
+		r.lacking.at = at
+	}
 	if !inline {
 		var builtIn bool
 		if role, builtIn = plan.BuiltinRole(name); !builtIn && !r.opts.KeepMissingRoles {
@@ -72,7 +85,7 @@ func (r *roles) lookUp(name string) (role v1.AgentRoleSpec, origin *source.Node,
 	root := readTOML(path, r.Report)
 	tables := root.Get("roles").Members()
 	if len(tables) > 0 {
-		return r.role(name, tables[0], root.Get("capabilities")), tables[0], true
+		return r.role(name, tables[0], root), tables[0], true
 	}
 	if root != nil {
 		r.Errorf(root, "the manifest of role %s has no [[roles]] table", source.Quote(name))
@@ -86,16 +99,14 @@ type roleTable struct {
 	Temperature *float64 `json:"temperature"`
 	TopP        *float64 `json:"top_p"`
 	TopK        int64    `json:"top_k"`
-	MCP         struct {
-		Servers []string `json:"server_refs"`
-		Allowed []string `json:"allowed_tools"`
-	} `json:"mcp"`
+	MCP         access   `json:"mcp"`
 }
 
-func (r *roles) role(name string, n, capabilities *source.Node) v1.AgentRoleSpec {
+// role converts a [[roles]] table. The manifest is nil for one of the user's configuration.
+func (r *roles) role(name string, n, manifest *source.Node) v1.AgentRoleSpec {
 	var table roleTable
 	r.Decode(n, &table)
-	role := v1.AgentRoleSpec{System: table.System, Model: modelName(n.Get("model")), Tools: []v1.Tool{}}
+	role := v1.AgentRoleSpec{System: r.fillSystem(name, table.System, n), Model: modelName(n.Get("model")), Tools: []v1.Tool{}}
 	settings := v1.ModelSettings{Temperature: table.Temperature, TopP: table.TopP}
 	if table.TopK > 0 {
 		settings.TopK = &table.TopK
@@ -103,15 +114,16 @@ func (r *roles) role(name string, n, capabilities *source.Node) v1.AgentRoleSpec
 	if settings != (v1.ModelSettings{}) {
 		role.Settings = &settings
 	}
-	wanted := serverTools(table.MCP.Servers, table.MCP.Allowed)
-	for _, capability := range capabilities.Members() {
+	if asked.MatchString(role.Model) {
+		r.Add(n.Get("model").Warning("a placeholder in a model's name is not filled in", "give the step a model, or pass --model"))
+	}
+	var wanted []string
+	role.MCPServers, wanted = r.servers(name, table.MCP, manifest)
+	for _, capability := range manifest.Get("capabilities").Members() {
 		wanted = append(wanted, capability.Value())
 	}
-	r.Add(foreign.Lacking(cmp.Or(capabilities, n), "role "+source.Quote(name), r.opts.Grant(&role, wanted, toolsByName()))...)
-	if asked := regexp.MustCompile(`\{\{(INPUT|ENV):\w+\}\}`).FindString(table.System); asked != "" {
-		p := n.Warning(asked+" is not filled in, and reaches the model as it is", "")
-		p.Near = asked
-		r.Add(n.Place(p))
+	if tools := r.opts.Grant(&role, wanted, toolsByName()); len(tools) > 0 {
+		r.lacking.roles, r.lacking.tools = append(r.lacking.roles, name), foreign.Distinct(r.lacking.tools, tools)
 	}
 	return role
 }

@@ -2,12 +2,13 @@ package octomind
 
 import (
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"baton.dev/baton/internal/formats/foreign"
+	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/uniregexp"
 )
 
 const (
@@ -32,6 +33,16 @@ func template(prompt string, rename func(name string) string) string {
 	fill := func(text string) string {
 		return foreign.Template(text, placeholder, func(name string) (string, bool) { return "{{" + rename(name) + "}}", true })
 	}
+	// In a span only paths count, and those start at the directory that CWD stands for.
+	dropFact := func(written string) string {
+		switch name := strings.Trim(written, "{}"); {
+		case !isFact(strings.TrimPrefix(rename(name), plan.RootFacts)):
+			return written
+		case name == string(protocol.FactCWD):
+			return "."
+		}
+		return ""
+	}
 	var b strings.Builder
 	for {
 		before, rest, _ := strings.Cut(prompt, openSpan)
@@ -39,49 +50,16 @@ func template(prompt string, rename func(name string) string) string {
 		if !closed {
 			return b.String() + fill(prompt)
 		}
-		b.WriteString(fill(before) + openSpan + fill(span) + closeSpan)
+		b.WriteString(fill(before) + openSpan + fill(placeholder.ReplaceAllStringFunc(span, dropFact)) + closeSpan)
 		prompt = after
 	}
 }
 
-// fromRust gives \w the meaning that it has in Rust, where it matches the letters of every script.
-func fromRust(pattern string) string {
-	const word = `\pL\pM\p{Nd}\p{Pc}`
-	var b strings.Builder
-	inClass := false
-	for _, token := range regexp.MustCompile(`(?s)\\.|\[:\^?[a-z]+:\]|\[\^?\]?|.`).FindAllString(pattern, -1) {
-		switch {
-		case token == `\w` && inClass:
-			token = word
-		case token == `\w`:
-			token = "[" + word + "]"
-		case token == `\W` && !inClass:
-			token = "[^" + word + "]"
-		case token == "]":
-			inClass = false
-		case token[0] == '[':
-			inClass = true
-		}
-		b.WriteString(token)
+// matches is CEL for whether a text holds a match of a valid pattern.
+func matches(text, pattern string) string {
+	method := "matchesUnicode"
+	if re, _ := uniregexp.Compile(pattern); re.IsRE2() {
+		method = "matches"
 	}
-	return b.String()
-}
-
-// firstGroupOnly keeps only the first capture group of a valid pattern, since CEL takes no more.
-func firstGroupOnly(pattern string) string {
-	tree, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil || tree.MaxCap() <= 1 {
-		return pattern
-	}
-	var strip func(*syntax.Regexp) *syntax.Regexp
-	strip = func(re *syntax.Regexp) *syntax.Regexp {
-		for i, sub := range re.Sub {
-			re.Sub[i] = strip(sub)
-		}
-		if re.Op == syntax.OpCapture && re.Cap > 1 {
-			return re.Sub[0]
-		}
-		return re
-	}
-	return strip(tree).String()
+	return text + "." + method + "(" + foreign.Literal(pattern) + ")"
 }

@@ -3,7 +3,6 @@ package octomind
 import (
 	"path"
 	"slices"
-	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -28,23 +27,12 @@ func toolsByName() map[string][]v1.Tool {
 	}
 }
 
-// serverTools turns the MCP servers of a role into names for toolsByName. Patterns such as
-// filesystem:view, where there are any, limit what the file server offers.
-func serverTools(servers, allowed []string) (names []string) {
-	for _, server := range servers {
-		if !slices.Contains([]string{"filesystem", "octofs", "developer"}, server) {
-			names = append(names, server)
-			continue
-		}
-		for _, tool := range []string{"view", "text_editor", "batch_edit", "shell"} {
-			allows := func(pattern string) bool {
-				matched, _ := path.Match(strings.TrimPrefix(pattern, server+":"), tool)
-				return matched
-			}
-			if len(allowed) == 0 || slices.ContainsFunc(allowed, allows) {
-				names = append(names, tool)
-			}
-		}
-	}
-	return names
+// fileTools names for toolsByName what octomind's own file server offers, within some patterns.
+func fileTools(patterns []string) []string {
+	return slices.DeleteFunc([]string{"view", "text_editor", "batch_edit", "shell"}, func(tool string) bool {
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool {
+			matched, _ := path.Match(pattern, tool)
+			return matched
+		})
+	})
 }

@@ -2,7 +2,6 @@ package octomind
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"baton.dev/baton/internal/formats/foreign"
 	"baton.dev/baton/internal/formats/source"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/uniregexp"
 )
 
 // validator applies octomind's own rules, some of which are stricter than those of a native file.
@@ -176,7 +176,7 @@ func (v validator) fanOut(s *step) {
 	if len(s.members) != 1 {
 		v.Errorf(s.node, "a parallel block with a match has exactly 1 member")
 	}
-	if pattern := v.regex(s.node.Get("match")); pattern != nil && pattern.NumSubexp() == 0 {
+	if pattern := v.regex(s.node.Get("match")); pattern != nil && pattern.Groups() == 0 {
 		v.Errorf(s.node.Get("match"), "match needs a capture group, whose text is the item")
 	}
 	switch from := s.parallel.Source; {
@@ -237,10 +237,10 @@ func (v validator) condition(c *condition, n *source.Node) {
 	}
 }
 
-func (v validator) regex(n *source.Node) *regexp.Regexp {
-	pattern, err := regexp.Compile(fromRust(n.Text))
+func (v validator) regex(n *source.Node) *uniregexp.Regexp {
+	pattern, err := uniregexp.Compile(n.Text)
 	if err != nil {
-		v.Errorf(n, "%s is not a valid regular expression: %.200s", n.Key, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		v.Errorf(n, "%s is not a valid regular expression: %.200s", n.Key, err)
 	}
 	return pattern
 }

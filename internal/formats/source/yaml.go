@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -172,4 +173,21 @@ func resolve(y *yaml.Node) (kind Kind, literal string) {
 	}
 	data, _ := json.Marshal(value) // It fails for infinity and NaN, which have no literal.
 	return kind, string(data)
+}
+
+// DocumentText is the YAML document whose root is n, as it was written, without its markers.
+func (n *Node) DocumentText() string {
+	isMarker := regexp.MustCompile(`^(---|\.\.\.)(\s|$)`).MatchString
+	first, last := n.Line, n.Line
+	for first > 1 && !isMarker(n.File.Line(first)) {
+		first--
+	}
+	for last < n.File.Lines() && !isMarker(n.File.Line(last+1)) {
+		last++
+	}
+	text := strings.TrimSuffix(n.File.From(first), n.File.From(last+1))
+	if isMarker(text) {
+		text = strings.TrimPrefix(text[len("---"):], "\n")
+	}
+	return strings.TrimSuffix(text, "\n") + "\n"
 }

@@ -81,9 +81,6 @@ func TestConvertedJumpsFollowPikitsCursor(t *testing.T) {
 		var got []string
 		visits := map[string]int{}
 		run, err := enginetest.Start(p, func(call enginetest.Call) enginetest.Reply {
-			if call.Command != nil {
-				return enginetest.Fails(v1.ReasonLimitExceeded, "the guard exits with 1")
-			}
 			if call.Step == "last" {
 				return enginetest.Says("")
 			}

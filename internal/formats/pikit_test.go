@@ -22,7 +22,7 @@ func TestPikitSteps(t *testing.T) {
 		sent: []string{pikitTurn("a", "a", "Do IN"), pikitTurn("step-2", "step-2", "A"), pikitTurn("my-step", "my step", "STEP-2"), pikitTurn("step-4", "step-4", "MY-STEP")},
 		check: func(t *testing.T, run *enginetest.Run) {
 			equal(t, "earlier turns", len(run.Calls[3].Earlier), 3)
-			equal(t, "model", run.Calls[0].Prompt.Model.ID, "smart")
+			equal(t, "models", run.Calls[0].Prompt.Model.ID+" "+run.Calls[1].Prompt.Model.ID, "smart default")
 		},
 	}, {
 		name:    "unknown keys stay, steps that have not run are empty, and so may an answer be",
@@ -41,7 +41,7 @@ func TestPikitSteps(t *testing.T) {
 		phase:   v1.PhaseFailed,
 	}, {
 		name:  "parallel members run once, in order, at the list's place",
-		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, loop: {until: never}", "id: c, prompt: x", "id: all, parallel: [b, nobody, a], prompt: x", "id: z, prompt: x"),
+		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, approval: true, loop: {until: never}", "id: c, prompt: x", "id: all, parallel: [b, nobody, a], prompt: x", "id: z, prompt: x"),
 		order: "c b a z",
 	}, {
 		name:    "a member of two lists stands for its latest run",
@@ -105,21 +105,42 @@ func TestPikitLoopsAndJumps(t *testing.T) {
 	}, {
 		name:  "the 101st visit stops the run",
 		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, branch: [{when: b, goto: a}]", "id: z, prompt: x"),
-		order: strings.Repeat("a b ", 100) + "a-limit",
-		// The step that guards the limit is a command that fails.
-		replies: replies{"a-limit": fails(v1.ReasonTimeout)},
-		phase:   v1.PhaseFailed,
+		order: strings.Repeat("a b ", 99) + "a b",
+		phase: v1.PhaseFailed,
 	}, {
-		name:    "also under a higher max",
-		text:    pikitFile("id: a, prompt: x, loop: {max: 500, until: never}"),
-		order:   strings.Repeat("a ", 100) + "a-limit",
-		replies: replies{"a-limit": fails(v1.ReasonTimeout)},
+		name:  "also under a higher max",
+		text:  pikitFile("id: a, prompt: x, loop: {max: 500, until: never}"),
+		order: strings.Repeat("a ", 99) + "a",
+		phase: v1.PhaseFailed,
+	}, {
+		name:  "a repeated id shares its visits",
+		text:  pikitFile("id: a, prompt: x", "id: a, prompt: x, loop: {max: 3, until: never}", "id: a, prompt: x, loop: {max: 3}", "id: z, prompt: '{{b}}'"),
+		order: "a a-2 a-2 z",
+	}, {
+		name:  "and its limit of 100",
+		text:  pikitFile("id: a, prompt: x", "id: a, prompt: x, branch: [{when: a, goto: a}]"),
+		order: strings.Repeat("a a-2 ", 49) + "a a-2",
+		phase: v1.PhaseFailed,
+	}, {
+		name:  "a jump to a member goes on to its list",
+		text:  pikitFile("id: s, prompt: x, branch: [{when: s, goto: b}]", "id: n, prompt: x", "id: a, prompt: x", "id: b, prompt: x", "parallel: [a, b]"),
+		order: "s a b",
+	}, {
+		name:    "a command that fails is repeated until its output fits",
+		text:    pikitFile("id: test, command: 'make; make test', loop: {until: pass}", "id: z, prompt: x"),
+		replies: replies{"test": {failingTests, enginetest.Says("PASS")}},
+		sent:    []string{"test: exec 2>&1\nset +e\nmake; make test", "test: exec 2>&1\nset +e\nmake; make test", pikitTurn("z", "z", "x")},
+	}, {
+		name:    "one whose output is not tested fails the run",
+		text:    pikitFile("id: test, command: make test", "id: z, prompt: x"),
+		replies: replies{"test": {failingTests}},
+		order:   "test",
 		phase:   v1.PhaseFailed,
 	}, {
 		name:    "a command that fails can be branched on",
 		text:    pikitFile("id: test, command: make test, branch: [{when: fail, goto: fix}]", "id: ship, prompt: x", "id: fix, prompt: '{{test}}'"),
 		replies: replies{"test": {failingTests}},
-		sent:    []string{"test: make test", pikitTurn("fix", "fix", "FAIL")},
+		sent:    []string{"test: exec 2>&1\nmake test", pikitTurn("fix", "fix", "FAIL")},
 	}})
 }
 
@@ -135,6 +156,16 @@ func TestPikitApprovalsAndBudgets(t *testing.T) {
 				must(t, run.Decide(action, ""))
 			}
 			equal(t, "order", order(run), "gate a a")
+			equal(t, "phase", run.Status.Phase, v1.PhaseFailed)
+		},
+	}, {
+		name:  "no also stops the run at a command that may fail",
+		text:  pikitFile("id: a, command: x, approval: true, loop: {max: 3, until: never}", "id: z, prompt: x"),
+		phase: v1.PhaseWaiting,
+		check: func(t *testing.T, run *enginetest.Run) {
+			must(t, run.Decide(v1.ActionApprove, ""))
+			must(t, run.Decide(v1.ActionReject, ""))
+			equal(t, "order", order(run), "a")
 			equal(t, "phase", run.Status.Phase, v1.PhaseFailed)
 		},
 	}, {
@@ -156,7 +187,7 @@ func TestPikitProfile(t *testing.T) {
 	})
 	for _, opts.Profile = range []string{"local", "configs/local.yml"} {
 		document, _ := mustCompile(t, "workflows/w.yml", opts)
-		for i, want := range []string{"ollama/big", "fast", "tier:clever"} {
+		for i, want := range []string{"ollama/big", "fast", "clever"} {
 			equal(t, "model", document.Spec.Steps[i].Model, want)
 		}
 	}
@@ -167,12 +198,15 @@ func TestPikitProfile(t *testing.T) {
 
 func TestPikitFaults(t *testing.T) {
 	checkFaults(t, "w.yml", nil, map[string]fault{
-		"no steps":     bad("name: w\nsteps: []", ":2: the workflow has no step"),
-		"misspelt key": bad(pikitFile("id: a, prompt: x, approvel: true"), ":2: warning: unknown field \"approvel\" is ignored\n  hint: did you mean \"approval\"?"),
-		"wrong types":  bad(pikitFile("id: a, prompt: x, loop: {max: many}", "id: b, parallel: a"), ":2: max must be a whole number", ":3: parallel must be a list"),
-		"no target":    bad(pikitFile("id: fixing, prompt: x", "id: b, prompt: x, branch: [{when: x, goto: fixin}]"), ":3: warning: there is no step \"fixin\""),
-		"budget":       bad(pikitFile("id: a, prompt: x")+"budget: {limit: 0, downgrade: slow}", "downgrade must be", "limit must be"),
-		"placeholders": bad("steps:\n- id: a\n  prompt: |\n    {{nobody}}\n    {{b}}\n- id: b\n  command: echo {{a}}", ":4: warning: \"{{nobody}}\" names no step", ":5: warning: \"{{b}}\" is always empty", ":7: warning: \"{{a}}\" is not filled in"),
-		"repeated id":  bad(pikitFile("id: a, prompt: x", "id: a, prompt: y"), ":3: warning: the id \"a\" is used twice"),
+		"no steps":            bad("name: w\nsteps: []", ":2: the workflow has no step"),
+		"misspelt key":        bad(pikitFile("id: a, prompt: x, approvel: true"), ":2: warning: unknown field \"approvel\" is ignored\n  hint: did you mean \"approval\"?"),
+		"wrong types":         bad(pikitFile("id: a, prompt: x, loop: {max: many}", "id: b, parallel: a"), ":2: max must be a whole number", ":3: parallel must be a list"),
+		"no target":           bad(pikitFile("id: fixing, prompt: x", "id: b, prompt: x, branch: [{when: x, goto: fixin}]"), ":3: warning: there is no step \"fixin\""),
+		"budget":              bad(pikitFile("id: a, prompt: x")+"budget: {limit: 0, downgrade: slow}", "downgrade must be", "limit must be"),
+		"placeholders":        bad("steps:\n- id: a\n  prompt: |\n    {{nobody}}\n    {{b}}\n- id: b\n  command: echo {{a}}", ":4: warning: \"{{nobody}}\" names no step", ":5: warning: \"{{b}}\" is always empty", ":7: warning: \"{{a}}\" is not filled in"),
+		"argument's name":     bad(pikitFile("id: a, command: x, args: {dry-run: 1}"), `:2: warning: the command gets "dry-run" as $dry_run`),
+		"branch without when": bad(pikitFile("id: a, prompt: x, branch: [{goto: a}]"), ":2: this branch has no when"),
+		"member's approval":   bad(pikitFile("id: a, prompt: x, approval: true", "parallel: [a]"), ":2: warning: approval is ignored: a member of a parallel list runs once, and nobody is asked"),
+		"repeated id":         bad(pikitFile("id: a, prompt: x", "id: a, prompt: y"), ":3: warning: the id \"a\" is used twice"),
 	})
 }

@@ -3,9 +3,7 @@ package pikit
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -30,9 +28,10 @@ func Convert(root *source.Node, opts foreign.Options) (*foreign.Workflow, diag.L
 	c.models = readProfile(root, opts, c.Report)
 	w := &foreign.Workflow{Name: foreign.ObjectName(f.Name, root.File.Path), Origin: root}
 	w.Spec = v1.WorkflowSpec{
-		Description: f.Description,
-		Budget:      c.budget(f.Budget, root.Get("budget")),
-		Defaults:    &v1.Defaults{Session: conversation, AllowEmpty: true},
+		Description:     f.Description,
+		InputWhitespace: v1.WhitespaceCollapse,
+		Budget:          c.budget(f.Budget, root.Get("budget")),
+		Defaults:        &v1.Defaults{FallbackModel: plan.DefaultModel, Session: conversation, AllowEmpty: true},
 	}
 	if c.Problems.HasErrors() {
 		return nil, c.Problems
@@ -88,26 +87,24 @@ func (c *converter) name(steps []step) {
 		written, c.ids[s.ID] = append(written, s.ID), true
 	}
 	names := foreign.NewStepNames(written)
-	for i, s := range c.stops {
-		if s.name = names.Keep(s.ID); c.needsGuard(i) {
-			s.guard = names.New(s.name + "-limit")
+	for _, s := range c.stops {
+		if s.name = names.Keep(s.ID); s.Approval && s.mayFail() {
+			s.gate = names.New(s.name + "-approved")
 		}
 	}
 }
 
 func (c *converter) steps() (steps []foreign.Step) {
 	for i, s := range c.stops {
-		if s.guard != "" {
-			steps = append(steps, foreign.Step{Origin: s.node, Step: v1.Step{
-				Name: s.guard,
-				When: fmt.Sprintf("%s >= %d", foreign.StepField(s.name, "visits"), visitLimit),
-				Run:  fmt.Sprintf(`echo "step %s has run %d times" >&2; exit 1`, s.name, visitLimit),
-			}})
-		}
-		native := c.work(i)
-		c.control(i, &native)
 		origin := s.node.With("run", s.node.Get("command")).With("env", s.node.Get("args")).With("next", s.node.Get("branch"))
-		steps = append(steps, foreign.Step{Step: native, Origin: origin})
+		native := foreign.Step{Step: c.work(i), Origin: origin}
+		if s.gate != "" {
+			gate := foreign.Step{Step: v1.Step{Name: s.gate}, Origin: origin}
+			gate.SetSteps(native)
+			native = gate
+		}
+		c.control(i, &native.Step)
+		steps = append(steps, native)
 	}
 	return steps
 }
@@ -117,32 +114,32 @@ func (c *converter) work(i int) v1.Step {
 	native := v1.Step{Name: s.name}
 	switch {
 	case s.Command != "":
-		native.Run, native.Env = plan.Escape(s.Command), c.environment(s.node.Get("args"))
-		// A command whose output is tested is expected to fail at times, as a test suite does.
-		native.ContinueOnError = s.repeats() || len(s.jumps) > 0
+		native.Run, native.Env = plan.Escape(s.script()), c.environment(s.node.Get("args"))
+		native.Session, native.ContinueOnError = conversation, s.mayFail()
 		c.warnUnfilled(s.node.Get("command"))
 	case s.Prompt != "":
-		native.Model, native.Skills = c.model(s.Model), foreign.Distinct(s.Skills)
+		native.Model, native.Skills = cmp.Or(c.models[s.Model], s.Model), foreign.Distinct(s.Skills)
 		native.Prompt = plan.Escape("[Workflow step: "+s.ID+"]\n\n") + foreign.Template(s.Prompt, placeholder, c.placeholderAt(i))
 	default:
 		native.Run = "true" // an approval and nothing else
 	}
-	if s.Approval {
-		native.Approval = &v1.Approval{Message: plan.Escape(fmt.Sprintf("Run step %q?", s.ID))}
-	}
 	return native
 }
 
-// model writes a word that is neither one of pikit's aliases nor like a model's id as a tier,
-// which falls back to the default model with a warning, as pikit does.
-func (c *converter) model(name string) string {
-	switch {
-	case c.models[name] != "":
-		return c.models[name]
-	case slices.Contains([]string{"", "smart", "general", "fast"}, name) || strings.ContainsAny(name, ":/0123456789"):
-		return name
+// mayFail reports whether the step is a command whose output is tested. Such a one is expected to
+// fail at times, as a test suite does.
+func (s *stop) mayFail() bool { return s.Command != "" && (s.repeats() || len(s.jumps) > 0) }
+
+// script runs the command as an agent's shell would: on past an error, and with stderr in what is tested.
+func (s *stop) script() string {
+	script := s.Command
+	if strings.ContainsAny(strings.TrimSpace(script), ";\n") {
+		script = "set +e\n" + script
 	}
-	return "tier:" + name
+	if s.mayFail() {
+		script = "exec 2>&1\n" + script
+	}
+	return script
 }
 
 func (c *converter) placeholderAt(i int) func(key string) (string, bool) {
@@ -191,7 +188,11 @@ func (c *converter) environment(args *source.Node) map[string]string {
 			text = string(value)
 		}
 		c.warnUnfilled(arg)
-		env[arg.Key] = plan.Escape(text)
+		name := foreign.Identifier(arg.Key)
+		if name != arg.Key {
+			c.Warnf(arg, "the command gets %s as $%s, since no variable can have that name", source.Quote(arg.Key), name)
+		}
+		env[name] = plan.Escape(text)
 	}
 	return env
 }

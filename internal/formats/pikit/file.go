@@ -37,6 +37,8 @@ type step struct {
 	Modules  *source.Node            `json:"modules"`
 
 	node *source.Node
+	// listed is set on the copy of a step that a parallel list runs.
+	listed bool
 }
 
 type loop struct {
@@ -45,8 +47,8 @@ type loop struct {
 }
 
 type branch struct {
-	When string `json:"when"`
-	Goto string `json:"goto"`
+	When *string `json:"when"`
+	Goto string  `json:"goto"`
 }
 
 const defaultVisits = 10

@@ -17,8 +17,9 @@ type stop struct {
 	step
 	name  string
 	jumps []jump
-	// guard names the step before this one that enforces visitLimit, if it needs one.
-	guard string
+	// gate names a group around the step that holds its approval, where the step's own
+	// continueOnError would let the run go on past a refusal.
+	gate string
 }
 
 // jump leads to a position among the stops, or past the last one.
@@ -43,9 +44,12 @@ func newFlow(steps []step, report *foreign.Report) *flow {
 	}
 	for _, s := range f.stops {
 		for i, rule := range s.Branch {
-			if to, exists := landing[rule.Goto]; exists {
-				s.jumps = append(s.jumps, jump{rule.When, to})
-			} else {
+			switch to, exists := landing[rule.Goto]; {
+			case rule.When == nil:
+				report.Errorf(s.node.Get("branch").Children[i], "this branch has no when")
+			case exists:
+				s.jumps = append(s.jumps, jump{*rule.When, to})
+			default:
 				warnNoStep(report, s.node.Get("branch").Children[i].At("goto"), rule.Goto, steps)
 			}
 		}
@@ -79,11 +83,11 @@ func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
 		if first[s.ID] != i {
 			report.Warnf(s.node, "the id %s is used twice; jumps go to the first", source.Quote(s.ID))
 		}
+		land(s.ID)
 		if len(s.Parallel) == 0 && dispatched[i] {
-			warnIgnored(report, s, "a member of a parallel list runs once", "loop", "branch")
+			warnIgnored(report, s, "a member of a parallel list runs once, and nobody is asked", "approval", "loop", "branch")
 			continue
 		}
-		land(s.ID)
 		if len(s.Parallel) == 0 {
 			f.add(s, report)
 			continue
@@ -92,8 +96,9 @@ func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
 		for j, id := range s.Parallel {
 			if member, exists := first[id]; !exists {
 				warnNoStep(report, s.node.Get("parallel").Children[j], id, steps)
-			} else if once := steps[member]; len(once.Parallel) == 0 {
-				once.Loop, once.Branch = nil, nil
+			} else {
+				once := steps[member]
+				once.Approval, once.Loop, once.Branch, once.listed = false, nil, nil, true
 				land(id)
 				f.add(once, report)
 			}
@@ -112,7 +117,10 @@ func (f *flow) add(s step, report *foreign.Report) {
 			report.Warnf(s.node, "step %s has neither a prompt nor a command, and is passed over", source.Quote(s.ID))
 			return
 		}
-		s.Loop, s.Branch = nil, nil
+		// With no output there is nothing to test, but max still caps the visits.
+		if s.Branch = nil; s.Loop != nil {
+			s.Loop = &loop{Max: s.Loop.Max}
+		}
 	}
 	f.stops = append(f.stops, &stop{step: s})
 }
@@ -169,10 +177,19 @@ func (f *flow) revisits(i int) (count int) {
 	return count
 }
 
-// needsGuard reports whether a stop could be the first to pass visitLimit. One that is reached
+// sharesCountWith reports whether two stops have one id. A parallel list counts no visits.
+func (s *stop) sharesCountWith(other *stop) bool {
+	return s.ID == other.ID && !s.listed && !other.listed
+}
+
+func (f *flow) isRepeatedID(i int) bool {
+	return slices.ContainsFunc(f.stops, func(s *stop) bool { return s != f.stops[i] && s.sharesCountWith(f.stops[i]) })
+}
+
+// canPassLimit reports whether a stop could be the first to pass visitLimit. One that is reached
 // only from the stop before it cannot, unless a loop.max lets the run pass through that one.
-func (f *flow) needsGuard(i int) bool {
-	if s := f.stops[i]; s.isCapped() || s.repeats() {
+func (f *flow) canPassLimit(i int) bool {
+	if s := f.stops[i]; s.isCapped() || s.repeats() || f.isRepeatedID(i) {
 		return !s.isCapped()
 	}
 	isTarget := slices.ContainsFunc(f.stops, func(s *stop) bool {

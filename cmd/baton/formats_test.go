@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"baton.dev/baton/internal/scripted"
+)
+
+func wantParts(t *testing.T, text string, present bool, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) != present {
+			t.Errorf("want %q to be present: %v, in:\n%s", part, present, text)
+		}
+	}
+}
+
+func TestAnOctomindRoleGetsTheUsersValuesAndAManifestDoesNot(t *testing.T) {
+	const home = "home/.local/share/octomind/"
+	d := newDesk(t,
+		"w.toml", "name = 'w'\nsteps = [{name = 'a', role = 'law:any', prompt = 'x'}]",
+		"agents/law/any.toml", `[[roles]]
+system = 'In {{INPUT:LAND}} for {{ENV:FIRM}}, {{{{ENV:TEXT}}}}.'
+mcp.server_refs = ['db']`,
+		home+"inputs.toml", "LAND = 'Narnia'\nPIN = 'hush-1'",
+		home+"config/config.toml", `[[mcp.servers]]
+name = 'db'
+type = 'stdio'
+command = 'sh'
+args = ['-c', 'echo $1 $2 $3 $TOKEN > seen', 'sh', '{{INPUT:PIN}}', '{{ENV:FIRM}}', 'db://me:hush-2@host']
+env = {TOKEN = 'hush-3'}`,
+		"script.yaml", "default: {text: OK}")
+	d.env = append(d.env, "HOME="+filepath.Join(d.dir, "home"), "FIRM=Acme")
+
+	converted := d.baton(0, "convert", "w.toml", "--run", "--set=LAND=a", "--set=FIRM=b", "--set=PIN=c", "--set=DB_TOKEN=d", "--set=DB_ARG_6=e", "go")
+	wantParts(t, converted.stdout.String(), true, "In {{inputs.LAND}} for {{inputs.FIRM}}, {{ENV:TEXT}}.")
+	wantParts(t, converted.stdout.String(), false, "Narnia", "Acme", "hush")
+	wantParts(t, converted.stderr.String(), true, "copied from your configuration")
+
+	// The server only writes down what it was given, so the step fails.
+	d.baton(1, "run", "w.toml", "--script=script.yaml", "go")
+	wantParts(t, d.read("seen"), true, "hush-1 Acme db://me:hush-2@host hush-3")
+	d.baton(1, "run", "w.toml", "--script=script.yaml", "--set=PIN=other", "go")
+	wantParts(t, d.read("seen"), true, "other Acme")
+
+	d.env = append(d.env, "OPENAI_API_KEY=sk-0123456789", "FIRM=key sk-0123456789")
+	refused := d.baton(2, "run", "w.toml", "--script=script.yaml", "go")
+	wantParts(t, refused.stderr.String(), true, "any.toml:2", "--set FIRM=VALUE")
+}
+
+func TestAPikitFileTidiesItsInputAndFallsBackOnTheDefaultModel(t *testing.T) {
+	d := newDesk(t,
+		"w.yml", "steps: [{id: a, model: claude-opus-4-6, prompt: '[{{input}}]'}]",
+		"config.yaml", `apiVersion: baton.dev/v1alpha1
+kind: ModelProvider
+metadata: {name: mine}
+spec: {script: "default: {echo: true}", aliases: {default: only}}`)
+	run := d.baton(0, "run", "w.yml", "--config=config.yaml", "--format=text", "a \t b\n\nc")
+	wantParts(t, run.stdout.String(), true, "[a b c]")
+	wantParts(t, run.stderr.String(), true, "w.yml:1: warning:", `uses mine:only: it cannot use "claude-opus-4-6"`)
+}
+
+func TestAPikitCommandRunsAsInAShellAndJoinsTheConversation(t *testing.T) {
+	d := newDesk(t,
+		"w.yml", `steps:
+- {id: before, prompt: Begin.}
+- id: test
+  command: 'echo >> rounds; false; echo "$WORD $(grep -c "" rounds)" >&2; exit 1'
+  args: {WORD: Round}
+  loop: {until: round 2}
+- {id: after, prompt: Explain.}`)
+	script, _ := scripted.Parse([]byte("default: {text: Noted.}"))
+	var last atomic.Value
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		last.Store(string(body))
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		script.ServeHTTP(w, request)
+	}))
+	defer provider.Close()
+	d.env = append(d.env, "ANTHROPIC_BASE_URL="+provider.URL)
+
+	d.baton(0, "run", "w.yml", "x")
+	if sent := last.Load().(string); !regexp.MustCompile(`Begin.*Noted.*exit status 1.*Round 1.*Round 2.*Explain`).MatchString(sent) {
+		t.Errorf("the last step sent %s", sent)
+	}
+}

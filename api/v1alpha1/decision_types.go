@@ -16,6 +16,9 @@ type DecisionSpec struct {
 	// wait is the id from the run's status.waits.
 	// +kubebuilder:validation:Minimum=1
 	Wait int32 `json:"wait"`
+	// andEarlier gives an Answer also to each open question with a lower id that the user may answer.
+	// +optional
+	AndEarlier bool `json:"andEarlier,omitempty"`
 	// action is Approve, Reject, Answer (to a question) or RaiseBudget (of a run that is low).
 	Action DecisionAction `json:"action"`
 	// message is the answer, or the reason for a rejection.

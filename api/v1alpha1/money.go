@@ -161,7 +161,7 @@ type WhenLow struct {
 	// +optional
 	At int32 `json:"at,omitempty"`
 	// action is Downgrade (use the model "fast"), Skip (skip prompt steps) or Ask (wait for a
-	// person to go on or to raise the budget).
+	// person to go on or to raise the budget, once for each limit).
 	Action LowAction `json:"action"`
 }
 

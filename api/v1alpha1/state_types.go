@@ -37,10 +37,14 @@ type State struct {
 	Visits int32 `json:"visits,omitempty"`
 	// Hold keeps new attempts from starting.
 	Hold *Cause `json:"hold,omitempty"`
-	// LowWait is the open wait about a low budget.
-	LowWait int32 `json:"lowWait,omitempty"`
-	// LowAccepted is set once a person has said to go on with a low budget.
-	LowAccepted bool `json:"lowAccepted,omitempty"`
+	// LowWait is the open wait about a low budget, and LowUnit that of the limit which it is about.
+	LowWait int32  `json:"lowWait,omitempty"`
+	LowUnit string `json:"lowUnit,omitempty"`
+	// LowAccepted is set once a person has said to go on with few dollars left. The other two are
+	// the same for the other limits.
+	LowAccepted           bool `json:"lowAccepted,omitempty"`
+	LowTokensAccepted     bool `json:"lowTokensAccepted,omitempty"`
+	LowCharactersAccepted bool `json:"lowCharactersAccepted,omitempty"`
 	// Decision identifies the latest decision that took effect, in case it is delivered again.
 	Decision string `json:"decision,omitempty"`
 	// Root is the visit of the workflow itself, and nil once the run has ended.
@@ -67,6 +71,8 @@ type Frame struct {
 	Account *Account `json:"account,omitempty"`
 	// Wait is the id of the frame's open question.
 	Wait int32 `json:"wait,omitempty"`
+	// Placed is set on a child of a fan that counts toward its minSuccess before it has ended.
+	Placed bool `json:"placed,omitempty"`
 	// Stop is set on a frame that starts nothing more, and ends when its attempts have.
 	Stop *Cause `json:"stop,omitempty"`
 
@@ -135,7 +141,9 @@ type ListFrame struct {
 	// At is the position of the present member.
 	At          int32 `json:"at,omitempty"`
 	Transitions int32 `json:"transitions,omitempty"`
-	Latest      `json:",inline"`
+	// Failure is the first one that keepGoing has gone past.
+	Failure *Cause `json:"failure,omitempty"`
+	Latest  `json:",inline"`
 }
 
 // LeafFrame is a leaf's work, over all the attempts that it takes.
@@ -148,6 +156,8 @@ type LeafFrame struct {
 	Retries      int32 `json:"retries,omitempty"`
 	Interrupted  int32 `json:"interrupted,omitempty"`
 	RetriedEmpty bool  `json:"retriedEmpty,omitempty"`
+	// Merging is set once the present attempt has been allowed to apply its patch.
+	Merging bool `json:"merging,omitempty"`
 	// NotBefore is the end of a back-off.
 	NotBefore *metav1.MicroTime `json:"notBefore,omitempty"`
 	// Earlier is an ended attempt: the one that asked a question, or the one to continue from.
@@ -202,6 +212,8 @@ type Outcome struct {
 type Tally struct {
 	Attempts int32  `json:"attempts,omitempty"`
 	Cost     Amount `json:"cost,omitzero"`
-	Files    int32  `json:"files,omitempty"`
-	Note     string `json:"note,omitempty"`
+	// Patch is what became of the changes to Files files.
+	Patch string `json:"patch,omitempty"`
+	Files int32  `json:"files,omitempty"`
+	Note  string `json:"note,omitempty"`
 }

@@ -16,6 +16,10 @@ type Jump struct {
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
 	Name string `json:"name"`
+	// reportAs is what the journal and patch lines call the step, in place of its name. A group that
+	// has one counts as a single step, there and for a low budget's question.
+	// +optional
+	ReportAs string `json:"reportAs,omitempty"`
 
 	// when is a CEL condition. False skips the step, and its next.
 	// +optional
@@ -94,16 +98,22 @@ type Step struct {
 	// unavailable models, with back-off).
 	// +optional
 	RetryOn RetryOn `json:"retryOn,omitempty"`
-	// retryEmpty gives an empty answer one more attempt, which is not counted in retries.
+	// retryEmpty gives one more attempt, which is not counted in retries, after an empty answer or
+	// maxIdleTurns.
 	// +optional
 	RetryEmpty bool `json:"retryEmpty,omitempty"`
+	// maxIdleTurns fails the attempt of a Merge step that has changed no file after so many turns.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxIdleTurns int32 `json:"maxIdleTurns,omitempty"`
 	// allowEmpty makes an empty answer a success.
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 	// continueOnError lets the workflow go on when this step fails.
 	// +optional
 	ContinueOnError bool `json:"continueOnError,omitempty"`
-	// signals are line prefixes with which the model asks a person or fails the step.
+	// signals are line prefixes with which the model asks a person or fails the step, and with
+	// which the step reports its patch.
 	// +optional
 	Signals *Signals `json:"signals,omitempty"`
 	// outputSchema is a JSON Schema for the result, which is then steps.NAME.json. An answer that
@@ -171,7 +181,11 @@ const (
 type ForEach struct {
 	// items is a CEL list of up to 10,000 elements. Each copy sees its own as item, and its
 	// position from 0 as index.
-	Items       string `json:"items"`
+	Items string `json:"items"`
+	// agreeOn is a field of the outputSchema. If at least two copies succeed, all with one value in
+	// it, the step's result is that of the first. Otherwise the step fails.
+	// +optional
+	AgreeOn     string `json:"agreeOn,omitempty"`
 	Concurrency `json:",inline"`
 }
 
@@ -186,7 +200,7 @@ type Concurrency struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MinSuccess *int32 `json:"minSuccess,omitempty"`
-	// stopEarly stops the rest as soon as success or failure is certain.
+	// stopEarly stops the rest as soon as success or failure is certain. What it stops applies no patch.
 	// +optional
 	StopEarly bool `json:"stopEarly,omitempty"`
 }
@@ -226,6 +240,10 @@ type Signals struct {
 	// halt fails the step, with no retry. It wins over ask.
 	// +optional
 	Halt string `json:"halt,omitempty"`
+	// patch starts a last line of the output, which says what became of the patch of a Scratch or
+	// Merge step. The model's own lines with this prefix are removed.
+	// +optional
+	Patch string `json:"patch,omitempty"`
 }
 
 // RetryOn chooses the failures that are retried.

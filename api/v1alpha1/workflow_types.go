@@ -26,6 +26,10 @@ type WorkflowSpec struct {
 	// timeout bounds the whole run. Time spent waiting for a person or a quota does not count.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
+	// keepGoing runs the remaining top-level steps after one has failed. The run still ends with
+	// that failure.
+	// +optional
+	KeepGoing bool `json:"keepGoing,omitempty"`
 	// workspace is the directory that the steps share.
 	// +optional
 	Workspace *Workspace `json:"workspace,omitempty"`
@@ -126,9 +130,13 @@ type Defaults struct {
 	// retryOn is Any or Transient.
 	// +optional
 	RetryOn RetryOn `json:"retryOn,omitempty"`
-	// retryEmpty gives each empty answer one more attempt.
+	// retryEmpty gives each prompt step one more attempt after an empty answer or maxIdleTurns.
 	// +optional
 	RetryEmpty bool `json:"retryEmpty,omitempty"`
+	// maxIdleTurns of prompt steps that have isolation Merge and no harness.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxIdleTurns int32 `json:"maxIdleTurns,omitempty"`
 	// allowEmpty makes empty answers successes.
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`

@@ -99,7 +99,7 @@ func serve(ctx context.Context, env proc.Env) error {
 	}
 
 	a := &attempt{
-		Assignment: assignment, host: host, env: host.env, gateway: link.Gateway(),
+		Assignment: assignment, host: host, env: host.env, link: link,
 		log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now),
 	}
 	defer a.cleanUp()

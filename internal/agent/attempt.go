@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +24,15 @@ import (
 // attempt carries out an assignment.
 type attempt struct {
 	*protocol.Assignment
-	host    *host
-	gateway uplink.Gateway
-	log     *activity.Log
+	host *host
+	link *uplink.Link
+	log  *activity.Log
 
 	// env is that of the programs that the attempt starts.
 	env    proc.Env
 	result protocol.Result
+	// copy is nil unless the step works in one.
+	copy *workspace.Copy
 	// leftovers are removed once the result is posted, so that the next step need not wait for that.
 	leftovers []func() error
 }
@@ -86,7 +89,7 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 	if err != nil {
 		return failure.Or(v1.ReasonWorkspaceError, err)
 	}
-	a.env = git.Unpinned(a.env)
+	a.copy, a.env = own, git.Unpinned(a.env)
 	failed := a.workIn(ctx, own.Dir)
 	proc.EndTree()
 
@@ -98,15 +101,37 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 		patch, files, err = "", 0, tooLarge("the step's patch")
 	}
 	a.result.Patch, a.result.PatchFiles = patch, int32(files)
-	switch {
-	case failed != nil:
-		return failure.Or(v1.ReasonSetupFailed, failed)
-	case a.Prompt != nil && a.signalled(a.Prompt.Signals.Halt):
-		// The engine is going to fail the step.
-	case err == nil && a.Isolation == v1.IsolationMerge:
-		err = own.Merge(ctx)
+	// After a halt, the engine is going to fail the step.
+	halted := a.Prompt != nil && a.signalled(a.Prompt.Signals.Halt)
+	if patch != "" && a.Isolation == v1.IsolationMerge {
+		if failed == nil && err == nil && !halted {
+			err = a.merge(ctx)
+		}
+		if !errors.Is(err, uplink.ErrGone) {
+			a.keepPatch(salvage)
+		}
 	}
-	return failure.Or(v1.ReasonWorkspaceError, err)
+	return cmp.Or(failure.Or(v1.ReasonSetupFailed, failed), failure.Or(v1.ReasonWorkspaceError, err))
+}
+
+func (a *attempt) merge(ctx context.Context) error {
+	if a.AskToMerge {
+		if err := a.link.AskToMerge(ctx); err != nil {
+			return err
+		}
+	}
+	return a.copy.Merge(ctx)
+}
+
+// keepPatch writes the file that a patch line names. Without it, the line names none.
+func (a *attempt) keepPatch(ctx context.Context) {
+	if a.Prompt == nil || a.Prompt.Signals.Patch == "" {
+		return
+	}
+	err := a.copy.Keep(ctx, protocol.PatchPath(a.result.Patch), a.result.Patch)
+	if a.result.PatchKept = err == nil; err != nil {
+		a.log.Remarkf("the patch could not be kept in a file: %v", err)
+	}
 }
 
 func (a *attempt) hasCopy() bool {

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -157,5 +158,38 @@ func TestOnlyASuccessIsMerged(t *testing.T) {
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 	large := r.run(isolated(v1.IsolationMerge, "yes "+strings.Repeat("x", 99)+" | head -c 9000000 > large"))
 	r.Expect(large).To(failWith(v1.ReasonLimitExceeded, "patch"))
+	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
+}
+
+func TestAnIdleWriterIsStopped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	writer := prompt(v1.ProtocolOpenAI, "Work.")
+	writer.Isolation, writer.Prompt.MaxIdleTurns = v1.IsolationMerge, 2
+	turns := func(commands ...string) string {
+		return `default: {turns: [{tools: [{name: bash, args: {command: "` + strings.Join(commands, `"}}]}, {tools: [{name: bash, args: {command: "`) + `"}}]}, {text: done}]}`
+	}
+
+	r.answer(turns("touch a", "rm a", "touch late"))
+	r.Expect(r.run(writer)).To(failWith(v1.ReasonNoProgress, "changed no file in 2 turns"))
+	r.Expect(r.sent()).To(HaveLen(2))
+
+	r.answer(turns("true", "touch cache", "echo cache > .gitignore"))
+	r.Expect(r.succeed(writer).PatchFiles).To(BeEquivalentTo(1), "what is ignored by the end is no part of the patch")
+}
+
+func TestAMergeThatIsNotAllowedLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.answer(`default: {turns: [{tools: [{name: write, args: {path: new, content: x}}]}, {text: done}]}`)
+	r.intercept = func(out http.ResponseWriter, request *http.Request) bool {
+		if request.URL.Path == protocol.MergePath {
+			out.WriteHeader(http.StatusGone)
+		}
+		return request.URL.Path == protocol.MergePath
+	}
+	loser := prompt(v1.ProtocolOpenAI, "Work.")
+	loser.Isolation, loser.AskToMerge, loser.Prompt.Signals.Patch = v1.IsolationMerge, true, "PATCH:"
+	r.Expect(r.run(loser)).To(failWith(v1.ReasonWorkspaceError, "asking to apply the patch"))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 }

@@ -60,7 +60,7 @@ func (a *attempt) converse(ctx context.Context, place *workspace.Place, texts wo
 }
 
 func (a *attempt) brief(ctx context.Context, place *workspace.Place, texts workspace.Renderer) (b briefing, err error) {
-	b.place, b.model = place, &model.Client{Gateway: a.gateway, Model: a.Prompt.Model, Settings: a.Prompt.Settings, Log: a.log}
+	b.place, b.model = place, &model.Client{Gateway: a.link.Gateway(), Model: a.Prompt.Model, Settings: a.Prompt.Settings, Log: a.log}
 	if b.session, err = conversation.Restore(a.Prompt.History); err != nil {
 		return b, err
 	}
@@ -85,7 +85,21 @@ func (a *attempt) askBuiltin(ctx context.Context, b briefing) error {
 	if b.shelf != nil {
 		b.system, set.Tools = b.system+b.shelf.ListingForTool(), append(set.Tools, b.shelf.Tool())
 	}
-	return a.ask(ctx, &loop.Loop{Model: b.model, Tools: set, System: b.system, Conversation: b.session, MaxTurns: a.Prompt.MaxTurns, Log: a.log})
+	return a.ask(ctx, &loop.Loop{
+		Model: b.model, Tools: set, System: b.system, Conversation: b.session,
+		MaxTurns: a.Prompt.MaxTurns, AfterTools: a.checkProgress, Log: a.log,
+	})
+}
+
+// checkProgress looks at the copy once, at the turn by which it must have changed.
+func (a *attempt) checkProgress(ctx context.Context, turn int32) error {
+	if turn != a.Prompt.MaxIdleTurns {
+		return nil
+	}
+	if changed, err := a.copy.Changed(ctx); changed || err != nil {
+		return failure.Or(v1.ReasonWorkspaceError, err)
+	}
+	return failure.Newf(v1.ReasonNoProgress, "the model changed no file in %d turns: give it less to do, or raise maxIdleTurns", turn)
 }
 
 func (a *attempt) askHarness(ctx context.Context, b briefing) error {

@@ -19,6 +19,7 @@ import (
 type Run interface {
 	Claim(ctx context.Context, worker, key string) (protocol.Assignment, error)
 	Admits(ctx context.Context, key string) error
+	AllowMerge(ctx context.Context, key string) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
 }

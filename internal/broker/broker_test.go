@@ -38,6 +38,8 @@ func (r *run) Finish(_ context.Context, _ string, result protocol.Result) error 
 	return nil
 }
 
+func (r *run) AllowMerge(ctx context.Context, key string) error { return r.Admits(ctx, key) }
+
 func post(t *testing.T, r *run, path, token, body string) int {
 	t.Helper()
 	b := broker.New(broker.Config{
@@ -59,6 +61,8 @@ func TestStatusesTellAnAgentWhatToDo(t *testing.T) {
 	}{
 		"a result":                    {protocol.ResultPath, string(secret), `{}`, http.StatusNoContent},
 		"a result by the model token": {protocol.ResultPath, string(secret.ModelToken()), `{}`, http.StatusGone},
+		"a merge":                     {protocol.MergePath, string(secret), ``, http.StatusNoContent},
+		"a merge by the model token":  {protocol.MergePath, string(secret.ModelToken()), ``, http.StatusGone},
 		"a malformed result":          {protocol.ResultPath, string(secret), `{`, http.StatusBadRequest},
 		"a run that has ended":        {protocol.ResultPath, "ended.secret", `{}`, http.StatusGone},
 		"a run that is being loaded":  {protocol.ResultPath, "loading.secret", `{}`, http.StatusServiceUnavailable},

@@ -38,6 +38,7 @@ var (
 func (b *Broker) Handler(gateway http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.ClaimPath, b.serve(b.claim))
+	mux.Handle("POST "+protocol.MergePath, b.serve(b.merge))
 	mux.Handle("POST "+protocol.ResultPath, b.serve(b.result))
 	mux.Handle(protocol.GatewayPath+"/", http.StripPrefix(protocol.GatewayPath, gateway))
 	return mux
@@ -72,6 +73,21 @@ func (b *Broker) claim(w http.ResponseWriter, request *http.Request) error {
 	assignment.CABundle = b.config.CABundle
 	w.Header().Set("Content-Type", "application/json")
 	return json.NewEncoder(w).Encode(assignment)
+}
+
+func (b *Broker) merge(w http.ResponseWriter, request *http.Request) error {
+	token := protocol.Secret(bearer(request)).ModelToken()
+	run, err := b.find(request.Context(), token)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(request.Context(), claimWait)
+	defer cancel()
+	if err := run.AllowMerge(ctx, token.Key()); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
 }
 
 func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {

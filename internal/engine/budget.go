@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
@@ -61,7 +63,8 @@ func (t *transition) admit(n *node) (ended *result, admitted bool) {
 		}
 		return nil, true
 	}
-	if !t.isLow(budget) {
+	low := t.lowGauges()
+	if len(low) == 0 {
 		return nil, true
 	}
 	switch budget.WhenLow.Action {
@@ -70,22 +73,56 @@ func (t *transition) admit(n *node) (ended *result, admitted bool) {
 	case v1.LowDowngrade:
 		n.Leaf.Downgraded = true
 	case v1.LowAsk:
-		if !t.state.LowAccepted {
-			t.askAboutBudget(n)
+		if i := slices.IndexFunc(low, func(g gauge) bool { return !*g.accepted }); i >= 0 && !n.isPastAsking() {
+			t.askAboutBudget(n, low[i])
 			return nil, false
 		}
 	}
 	return nil, true
 }
 
-// isLow looks only at the limits that the workflow has written, as far as they have been raised.
-func (t *transition) isLow(budget *v1.Budget) bool {
-	spend := t.status.Spend
+// gauge is one limit of the run's budget, as far as it has been raised.
+type gauge struct {
+	unit        string
+	used, limit int64
+	// accepted is set once a person has said to go on, however little is left.
+	accepted *bool
+}
+
+const unitDollars = "dollars"
+
+func (g gauge) String() string {
+	if g.unit == unitDollars {
+		return fmt.Sprintf("%s of %s", v1.USD(g.used), v1.USD(g.limit))
+	}
+	return fmt.Sprintf("%d of %d %s", g.used, g.limit, g.unit)
+}
+
+// lowGauges looks only at the limits that the workflow has written.
+func (t *transition) lowGauges() (low []gauge) {
+	budget, spend := t.Plan.Spec.Budget, t.status.Spend
+	if budget.USD != nil {
+		low = append(low, gauge{unitDollars, int64(spend.USD), int64(*spend.Limit.USD), &t.state.LowAccepted})
+	}
+	if budget.Tokens != nil {
+		low = append(low, gauge{"tokens", spend.Tokens, *spend.Limit.Tokens, &t.state.LowTokensAccepted})
+	}
+	if budget.Characters != nil {
+		low = append(low, gauge{"characters", spend.Characters, *budget.Characters, &t.state.LowCharactersAccepted})
+	}
 	share := float64(cmp.Or(budget.WhenLow.At, defaultLowAt))
-	near := func(used, limit int64) bool { return float64(used)*100 >= float64(limit)*share }
-	return (budget.USD != nil && near(int64(spend.USD), int64(*spend.Limit.USD))) ||
-		(budget.Tokens != nil && near(spend.Tokens, *spend.Limit.Tokens)) ||
-		(budget.Characters != nil && near(spend.Characters, *budget.Characters))
+	return slices.DeleteFunc(low, func(g gauge) bool { return float64(g.used)*100 < float64(g.limit)*share })
+}
+
+// isPastAsking is true in a run that is going to fail whatever it spends, and in the middle of a
+// group that counts as one step.
+func (n *node) isPastAsking() bool {
+	for at := range n.outward() {
+		if list := at.List; list != nil && (list.Failure != nil || (list.Ran && at.step.Reported().Spec.ReportAs != "")) {
+			return true
+		}
+	}
+	return false
 }
 
 func overrideLimit(limit, with v1.Limit) v1.Limit {

@@ -42,7 +42,15 @@ func (e Decided) apply(t *transition) error {
 		e.applyToBudget(t)
 		return nil
 	}
-	n := t.find(func(n *node) bool { return n.Wait == e.Wait })
+	for _, wait := range t.status.Waits {
+		if wait.ID == e.Wait || (e.AndEarlier && wait.ID < e.Wait && wait.Reason == v1.ReasonQuestion && e.mayDecide(&wait)) {
+			e.applyToStep(t, t.find(func(n *node) bool { return n.Wait == wait.ID }))
+		}
+	}
+	return nil
+}
+
+func (e Decided) applyToStep(t *transition, n *node) {
 	n.Wait = 0
 	switch e.Action {
 	case v1.ActionApprove:
@@ -51,13 +59,23 @@ func (e Decided) apply(t *transition) error {
 	case v1.ActionAnswer:
 		explain(t.summary(n.step), v1.Cause{Message: "answered by " + e.User})
 		t.summary(n.step).Preview = preview(e.Message)
-		answer := &records.Text{Value: e.Message, From: n.Leaf.Earlier, EarlierAnswer: t.state.Answered}
-		t.state.Answered = t.add(&records.Record{Text: answer})
-		t.succeed(n, t.state.Answered)
+		t.answer(n, e.Message)
 	default:
 		t.decided[n.Frame] = *failure(e.rejection(n.title()))
 	}
-	return nil
+}
+
+// answer ends a leaf with a person's words in the place of the model's. What it did to files stands.
+func (t *transition) answer(n *node, words string) {
+	if signals(n.step).Patch != "" {
+		asked, err := t.read(n.Leaf.Earlier)
+		if err != nil {
+			return
+		}
+		words = withPatchLine(strings.TrimSpace(words), n.step, asked.Attempt)
+	}
+	t.state.Answered = t.add(&records.Record{Text: &records.Text{Value: words, From: n.Leaf.Earlier, EarlierAnswer: t.state.Answered}})
+	t.succeed(n, t.state.Answered)
 }
 
 func (e Decided) check(t *transition) error {
@@ -69,10 +87,12 @@ func (e Decided) check(t *transition) error {
 		return refusef("the run has no wait %d", e.Wait)
 	case wait.Deadline != nil && !t.now.Before(wait.Deadline.Time):
 		return refusef("wait %d has timed out", e.Wait)
-	case len(wait.Approvers) > 0 && !slices.ContainsFunc(wait.Approvers, e.isFrom):
+	case !e.mayDecide(wait):
 		return refusef("%s is not among the approvers: %s", e.User, strings.Join(wait.Approvers, ", "))
 	case !slices.Contains(fitting[wait.Reason], e.Action):
 		return refusef("wait %d (%s) takes one of %v, not %s", e.Wait, wait.Reason, fitting[wait.Reason], e.Action)
+	case e.AndEarlier && e.Action != v1.ActionAnswer:
+		return refusef("andEarlier is only for %s", v1.ActionAnswer)
 	case e.Action == v1.ActionAnswer && strings.TrimSpace(e.Message) == "":
 		return refusef("the answer is empty")
 	case e.Action == v1.ActionRaiseBudget && !raises(e.Budget, t.status.Spend.Limit):
@@ -82,8 +102,9 @@ func (e Decided) check(t *transition) error {
 	return nil
 }
 
-func (e Decided) isFrom(approver string) bool {
-	return approver == e.User || slices.Contains(e.Groups, approver)
+func (e Decided) mayDecide(wait *v1.Wait) bool {
+	return len(wait.Approvers) == 0 ||
+		slices.ContainsFunc(wait.Approvers, func(approver string) bool { return approver == e.User || slices.Contains(e.Groups, approver) })
 }
 
 func raises(to *v1.Limit, from v1.Limit) bool {
@@ -95,7 +116,9 @@ func (e Decided) applyToBudget(t *transition) {
 	t.state.LowWait = 0
 	switch e.Action {
 	case v1.ActionApprove:
-		t.state.LowAccepted = true
+		for _, low := range t.lowGauges() {
+			*low.accepted = *low.accepted || low.unit == t.state.LowUnit
+		}
 	case v1.ActionRaiseBudget:
 		t.status.Spend.Limit = overrideLimit(t.status.Spend.Limit, *e.Budget)
 	default:

@@ -85,7 +85,7 @@ func (e Unstartable) apply(t *transition) error {
 		return ErrNoSuchWork
 	}
 	t.countAttempt(n)
-	t.retryOrFail(n, e.Cause, 0)
+	t.retryOrFail(n, e.Cause, nil)
 	return nil
 }
 

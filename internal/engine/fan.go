@@ -83,6 +83,9 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 		mergeScope(fan.Learned, frame.Scope)
 	}
 	if ended.latest.Output != "" {
+		if n.isRace() {
+			fan.Parts = nil // The winner is the last to end with an output.
+		}
 		fan.Parts = append(fan.Parts, v1.Part{Index: frame.Index, Output: ended.latest.Output})
 	}
 	if len(fan.Parts) >= partsInStatus {
@@ -104,7 +107,8 @@ func (n *node) score(branch *node, ended *result) {
 	}
 	// A copy shares its continueOnError with the step as a whole, which is where that applies.
 	counts := ended.blocks(branch) || (n.isForEach() && ended.phase == v1.PhaseFailed)
-	if counts && (fan.Failure == nil || (ended.cause.Fatal && !fan.Failure.Fatal)) {
+	outweighs := ended.cause.Fatal || (n.isRace() && ended.cause.Reason == v1.ReasonHalted)
+	if counts && (fan.Failure == nil || (outweighs && !fan.Failure.Fatal)) {
 		fan.Failure = &ended.cause
 	}
 }
@@ -158,37 +162,10 @@ func (n *node) settled() bool {
 	return (n.Fan.Failure != nil && n.Fan.Failure.Fatal) || n.decidedEarly()
 }
 
-func (n *node) decidedEarly() bool {
-	rules, fan := n.rules(), n.Fan
-	switch {
-	case !rules.StopEarly:
-		return false
-	case rules.MinSuccess == nil:
-		return fan.Failure != nil
-	case fan.Succeeded >= *rules.MinSuccess:
-		return true
-	case n.isParallel() && slices.ContainsFunc(n.step.Children, func(s *plan.Step) bool { return s.Items != nil }):
-		return false // How many copies are still to come is not known.
-	}
-	return fan.Succeeded+count(n.Children)+fan.Total-fan.Next < *rules.MinSuccess
-}
-
-// stopTheRest stops the live branches once the outcome is certain, and reports whether it stopped any.
-func (n *node) stopTheRest() (stopped bool) {
-	if !n.decidedEarly() {
-		return false
-	}
-	for _, frame := range n.Children {
-		stopped = stopped || frame.Stop == nil
-		stop(frame, v1.Cause{Reason: v1.ReasonCancelled, Message: "the outcome of " + n.title() + " was already certain"})
-	}
-	return stopped
-}
-
 // join is the result of a fan whose branches have all ended.
 func (t *transition) join(n *node) *result {
 	fan := n.Fan
-	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Spec.Join, Step: n.step.Name}
+	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Spec.Join, Step: n.step.Name, Race: n.isRace()}
 	if n.isParallel() {
 		for _, member := range n.step.Children {
 			join.Members = append(join.Members, member.Name)
@@ -196,7 +173,7 @@ func (t *transition) join(n *node) *result {
 	}
 	ended := success(t.add(&records.Record{Join: join}))
 	switch need := n.rules().MinSuccess; {
-	case fan.Failure != nil && (need == nil || fan.Failure.Fatal):
+	case fan.Failure != nil && (need == nil || fan.Failure.Fatal || n.isHalted()):
 		ended = failure(*fan.Failure).with(ended.latest)
 	case need != nil && fan.Succeeded < *need:
 		ended = failuref(v1.ReasonTooFewSuccesses, "%s had %d of the %d successes that it needs", n.title(), fan.Succeeded, *need).with(ended.latest)
@@ -205,6 +182,9 @@ func (t *transition) join(n *node) *result {
 		}
 	}
 	if n.isForEach() {
+		if ended.phase == v1.PhaseSucceeded && n.step.Spec.ForEach.AgreeOn != "" {
+			return t.vote(n, join, ended.latest)
+		}
 		ended.copies = &v1.FanOut{Succeeded: fan.Succeeded, Failed: fan.Failed}
 	} else if fan.Succeeded+fan.Failed == 0 && ended.phase == v1.PhaseSucceeded {
 		ended.latest.Ran = false

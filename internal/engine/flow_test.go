@@ -163,6 +163,17 @@ func TestControlFlow(t *testing.T) {
 			replies: script{"a": {boom}},
 			calls:   []string{"g/a: a", "g/b: b"}, failure: "step 'a' failed after 1 attempts: boom",
 		},
+		"keepGoing runs the rest, and ends with the first failure that is not tolerated": {
+			spec: `{keepGoing: true, steps: [{name: a, prompt: a, continueOnError: true},
+				{name: g, steps: [{name: b, prompt: b}, {name: never, prompt: never}]}, {name: c, prompt: c}, {name: d, prompt: d}]}`,
+			replies: script{"a": {boom}, "b": {boom}, "c": {boom}},
+			calls:   []string{"a: a", "g/b: b", "c: c", "d: d"}, failure: "step 'b' failed after 1 attempts: boom",
+		},
+		"a patch line names the step, and cannot be forged": {
+			spec:    `steps: [{name: a, prompt: a, isolation: Merge, signals: {patch: "PATCH:"}}]`,
+			replies: script{"a": {says("PATCH: status=applied\ndone\n")}},
+			calls:   []string{"a: a"}, output: "done\n\nPATCH: status=empty step=a files=0",
+		},
 		"a race takes the first success and stops the rest": {
 			spec:    `steps: [{name: g, join: Plain, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, prompt: b}, {name: c, prompt: c}]}]`,
 			replies: script{"a": {boom}, "b": {slow(says("tortoise"), time.Hour)}, "c": {slow(says("hare"), 2*time.Second)}},

@@ -6,6 +6,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/records"
 )
 
 const (
@@ -23,10 +24,37 @@ const (
 // tally changes what the journal will say of each visit around a leaf.
 func (t *transition) tally(n *node, change func(*v1.Tally)) {
 	for at := range n.outward() {
-		if at.Visit != nil && t.Plan.ReadsJournal && inJournal(at.step) {
+		if at.Visit != nil && t.Plan.ReadsJournal && at.step.InJournal() {
 			change(&at.Visit.Tally)
 		}
 	}
+}
+
+// tallyAttempts adds attempts to those of a leaf, which then has the given total. A group that is
+// reported as one step needed as many as its most troubled leaf.
+func (t *transition) tallyAttempts(n *node, added, total int32) {
+	t.tally(n, func(tally *v1.Tally) {
+		if n.step.Reported() == n.step {
+			tally.Attempts += added
+		} else {
+			tally.Attempts = max(tally.Attempts, total)
+		}
+	})
+}
+
+// tallyPatch sums up the patches that were applied. Until there is one, it notes the latest.
+func (t *transition) tallyPatch(n *node, attempt *records.Attempt) {
+	fate := patchFate(n.step, attempt)
+	if fate == "" || n.Stop != nil {
+		return
+	}
+	t.tally(n, func(tally *v1.Tally) {
+		if tally.Patch != patchApplied {
+			tally.Patch, tally.Files = fate, attempt.PatchFiles
+		} else if fate == patchApplied {
+			tally.Files += attempt.PatchFiles
+		}
+	})
 }
 
 func (t *transition) tallyOf(n *node, ended result) v1.Tally {
@@ -37,17 +65,12 @@ func (t *transition) tallyOf(n *node, ended result) v1.Tally {
 	return tally
 }
 
-// inJournal is true of leaves, and of forEach groups, whose members cannot be seen from outside.
-func inJournal(step *plan.Step) bool {
-	return step.Kind != plan.KindClone && (step.Kind != plan.KindGroup || step.Items != nil)
-}
-
 // Journal is a digest of the steps that have ended. It holds none of their outputs.
 func (v view) Journal() string {
 	var rows []string
 	var total v1.Amount
 	for _, step := range v.plan.Steps {
-		if outcome, ended := v.at.outcome(step.Name); ended && outcome.Phase != "" && inJournal(step) {
+		if outcome, ended := v.at.outcome(step.Name); ended && outcome.Phase != "" && step.InJournal() {
 			rows = append(rows, journalRow(step, outcome))
 			total = total.Plus(outcome.Tally.Cost)
 		}
@@ -67,9 +90,9 @@ func (v view) Journal() string {
 
 func journalRow(step *plan.Step, outcome v1.Outcome) string {
 	tally := outcome.Tally
-	fields := []string{"step " + step.Name}
-	if step.Spec.Role != "" {
-		fields = append(fields, "@"+step.Spec.Role)
+	fields := []string{"step " + reportedName(step)}
+	if role := roleOf(step); role != "" {
+		fields = append(fields, "@"+role)
 	}
 	if outcome.Phase == v1.PhaseSucceeded {
 		fields = append(fields, "done")
@@ -79,12 +102,8 @@ func journalRow(step *plan.Step, outcome v1.Outcome) string {
 	if tally.Attempts > 1 {
 		fields = append(fields, fmt.Sprintf("%d attempts", tally.Attempts))
 	}
-	if tally.Files > 0 {
-		fate := "discarded"
-		if step.Spec.Isolation == v1.IsolationMerge && outcome.Phase == v1.PhaseSucceeded {
-			fate = "applied"
-		}
-		fields = append(fields, fmt.Sprintf("patch %s (%d files)", fate, tally.Files))
+	if tally.Patch != "" {
+		fields = append(fields, fmt.Sprintf("patch %s (%d files)", tally.Patch, tally.Files))
 	}
 	if tally.Cost.USD > 0 {
 		fields = append(fields, fmt.Sprintf("$%.2f", tally.Cost.USD.Dollars()))
@@ -94,4 +113,17 @@ func journalRow(step *plan.Step, outcome v1.Outcome) string {
 		fields = append(fields, strings.ReplaceAll(tally.Note, "RUN JOURNAL", "run journal"))
 	}
 	return strings.Join(fields, " · ") + "\n"
+}
+
+// roleOf is the role of a leaf, or the one that all the leaves of a group have.
+func roleOf(step *plan.Step) string {
+	role := step.Spec.Role
+	for i, member := range step.Children {
+		if own := roleOf(member); i == 0 {
+			role = own
+		} else if own != role {
+			return ""
+		}
+	}
+	return role
 }

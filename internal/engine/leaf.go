@@ -56,11 +56,12 @@ func (t *transition) endAttempt(n *node, attempt *records.Attempt) {
 		t.status.Spend.Characters += int64(utf8.RuneCountInString(attempt.Prompt) + utf8.RuneCountInString(attempt.Output))
 	}
 	n.Leaf.Attempt = nil
+	n.Leaf.Merging = n.Leaf.Merging && attempt.Failure == nil
 	t.note(n, attempt)
 	switch {
 	case n.Stop != nil:
 	case attempt.Failure != nil:
-		t.retryOrFail(n, *attempt.Failure, attempt.ID)
+		t.retryOrFail(n, *attempt.Failure, attempt)
 	default:
 		t.accept(n, attempt)
 	}
@@ -68,20 +69,20 @@ func (t *transition) endAttempt(n *node, attempt *records.Attempt) {
 
 // note keeps what later steps and people need of an attempt, however it ended.
 func (t *transition) note(n *node, attempt *records.Attempt) {
-	t.tally(n, func(tally *v1.Tally) { tally.Files += attempt.PatchFiles })
+	t.tallyPatch(n, attempt)
 	t.summary(n.step).Preview = preview(attempt.Output)
 	t.keepConversation(n, attempt)
 }
 
 // accept ends a leaf with a successful attempt, unless that asks a person something.
 func (t *transition) accept(n *node, attempt *records.Attempt) {
-	ref := records.AttemptRef(attempt.ID)
 	n.scope().After = int64(attempt.ID)
 	if question, asked := protocol.Signal(attempt.Output, signals(n.step).Ask); asked {
-		n.Leaf.Earlier = ref
+		n.Leaf.Earlier, n.Leaf.Merging = records.AttemptRef(attempt.ID), false
+		n.winByAsking()
 		t.askQuestion(n, question)
 	} else {
-		t.succeed(n, ref)
+		t.succeed(n, t.outputOf(n, attempt))
 	}
 }
 
@@ -89,7 +90,7 @@ func (t *transition) countAttempt(n *node) {
 	n.Leaf.Ended++
 	n.Leaf.Blocked = ""
 	t.summary(n.step).Attempts++
-	t.tally(n, func(tally *v1.Tally) { tally.Attempts++ })
+	t.tallyAttempts(n, 1, n.Leaf.Ended)
 }
 
 // keepConversation moves the step's session on. Work that a quota cut short is kept even without

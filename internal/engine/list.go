@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 )
 
@@ -24,7 +26,10 @@ func (t *transition) advanceList(n *node) *result {
 			list.Latest = ended.latest
 		}
 		if ended.blocks(member) {
-			return failure(ended.cause).with(list.Latest)
+			if ended.cause.Fatal || !t.Plan.KeepsGoingAfter(member.step) {
+				return failure(ended.cause).with(list.Latest)
+			}
+			list.Failure = cmp.Or(list.Failure, &ended.cause)
 		}
 		if ended.phase == v1.PhaseSkipped {
 			list.At++
@@ -36,6 +41,9 @@ func (t *transition) advanceList(n *node) *result {
 			return expressionFailure(member, "next", err)
 		}
 		list.At = next
+	}
+	if list.Failure != nil {
+		return failure(*list.Failure).with(list.Latest)
 	}
 	return &result{phase: v1.PhaseSucceeded, latest: list.Latest}
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/engine"
+	"baton.dev/baton/internal/engine/enginetest"
 )
 
 func TestApprovalIsAskedOnEveryVisitAndStopsTheClock(t *testing.T) {
@@ -98,4 +100,33 @@ func TestLowBudget(t *testing.T) {
 	refused := start(t, spec("Ask"), replies)
 	g.Expect(refused.Decide(v1.ActionReject, "")).To(Succeed())
 	g.Expect(refused.Status).To(And(HaveField("Phase", v1.PhaseFailed), HaveField("Waits", BeEmpty())))
+}
+
+func TestOneAnswerCanSettleEarlierQuestions(t *testing.T) {
+	g := NewWithT(t)
+	run, err := enginetest.Start(enginetest.Compile(t, `{defaults: {signals: {ask: "?"}}, steps: [{name: g, parallel: {}, steps: [
+		{name: gate, prompt: x, approval: {}},
+		{name: a, prompt: "?"}, {name: b, prompt: "?"}, {name: later, prompt: "?"}]}]}`),
+		func(c call) reply { return slow(says(c.Text), time.Duration(len(c.Step))*time.Second) })
+	g.Expect(err).NotTo(HaveOccurred())
+	decide := func(path string, decision v1.DecisionSpec) error {
+		decision.Wait = run.Status.Waits[slices.IndexFunc(run.Status.Waits, func(w v1.Wait) bool { return w.Path == path })].ID
+		return run.Go(engine.Decided{DecisionSpec: decision})
+	}
+	answer := v1.DecisionSpec{Action: v1.ActionAnswer, AndEarlier: true, Message: "yes", User: "bob"}
+	g.Expect(decide("g/gate", v1.DecisionSpec{Action: v1.ActionApprove, AndEarlier: true})).To(MatchError("andEarlier is only for Answer"))
+	g.Expect(decide("g/b", answer)).To(Succeed())
+	g.Expect(run.Output("a")).To(Equal("yes"))
+	g.Expect(run.Status.Waits).To(HaveExactElements(HaveField("Path", "g/gate"), HaveField("Path", "g/later")))
+}
+
+func TestOneAnswerSkipsQuestionsThatAreForOthers(t *testing.T) {
+	g := NewWithT(t)
+	run := start(t, `{defaults: {signals: {ask: "?"}}, steps: [{name: g, parallel: {}, steps: [
+		{name: a, prompt: "?", approval: {approvers: [tester]}}, {name: s, steps: [{name: gate, prompt: x, approval: {}}, {name: b, prompt: "?"}]}]}]}`, nil)
+	g.Expect(run.Decide(v1.ActionApprove, "")).To(Succeed())
+	g.Expect(run.Decide(v1.ActionApprove, "")).To(Succeed())
+	answer := v1.DecisionSpec{Wait: run.Status.Waits[1].ID, Action: v1.ActionAnswer, AndEarlier: true, Message: "yes", User: "bob"}
+	g.Expect(run.Go(engine.Decided{DecisionSpec: answer})).To(Succeed())
+	g.Expect(run.Status.Waits).To(ConsistOf(And(HaveField("Path", "g/a"), HaveField("Reason", v1.ReasonQuestion))))
 }

@@ -33,22 +33,39 @@ var unfinished = []v1.Reason{v1.ReasonInterrupted, v1.ReasonQuota, v1.ReasonBudg
 // Stands reports whether a run that resumes an ended one may use a leaf's last attempt again. A
 // failure stands if the run went on past it, since what followed depends on it. redo names a step
 // whose attempts do not stand.
-func Stands(ended *v1.WorkflowRunStatus, step *plan.Step, attempt *records.Attempt, redo string) bool {
-	tolerated, passed := false, false
+func Stands(p *plan.Plan, ended *v1.WorkflowRunStatus, attempt *records.Attempt, redo string) bool {
+	step, tolerated, passed := p.Step(attempt.Step), false, false
+	if step != nil && cameTooLate(ended, step) {
+		return false
+	}
 	for at := step; at != nil && at.Parent != nil; at = at.Parent {
 		if at.Name == redo {
 			return false
 		}
-		succeeded := slices.ContainsFunc(ended.Steps, func(s v1.StepStatus) bool { return s.Name == at.Name && s.Phase == v1.PhaseSucceeded })
+		succeeded := summaryIn(ended, at).Phase == v1.PhaseSucceeded
 		if at.Items != nil {
 			// The status shows only the copy that ended last, which says nothing of the others.
 			passed = succeeded
 		} else {
 			passed = passed || (succeeded && at != step)
 		}
-		tolerated = tolerated || at.Spec.ContinueOnError
+		tolerated = tolerated || at.Spec.ContinueOnError || p.KeepsGoingAfter(at)
 	}
 	return attempt.Failure == nil || ((tolerated || passed) && !slices.Contains(unfinished, attempt.Failure.Reason))
+}
+
+// cameTooLate reports whether a step was stopped in a group that succeeded without it. Its result may
+// have been stored all the same, and must not win in the place of the one whose patch was applied.
+func cameTooLate(ended *v1.WorkflowRunStatus, step *plan.Step) bool {
+	summary := summaryIn(ended, step)
+	return summary.Runs == 1 && summary.Phase == v1.PhaseCancelled && summaryIn(ended, step.Parent).Phase == v1.PhaseSucceeded
+}
+
+func summaryIn(status *v1.WorkflowRunStatus, step *plan.Step) v1.StepStatus {
+	if i := slices.IndexFunc(status.Steps, func(s v1.StepStatus) bool { return s.Name == step.Name }); i >= 0 {
+		return status.Steps[i]
+	}
+	return v1.StepStatus{}
 }
 
 // reusable finds the inherited attempt that did a leaf's work already. Since a fingerprint covers
@@ -66,7 +83,7 @@ func (t *transition) reusable(n *node) *records.Attempt {
 		return nil
 	}
 	record, err := t.read(records.AttemptRef(id))
-	if err != nil || (wasStopped(record.Attempt) && n.timedOut(record.Attempt) == nil) {
+	if err != nil || (wasStopped(record.Attempt) && t.timedOut(n, record.Attempt) == nil) {
 		return nil
 	}
 	return record.Attempt
@@ -78,12 +95,12 @@ func wasStopped(attempt *records.Attempt) bool {
 
 // timedOut finds the visit whose timeout stopped an attempt, if that timeout is still the same and
 // is tolerated. What followed depends on its running out again.
-func (n *node) timedOut(attempt *records.Attempt) (visit *node) {
+func (t *transition) timedOut(n *node, attempt *records.Attempt) (visit *node) {
 	for at := range n.outward() {
 		if at.Visit != nil && at.timeoutMessage() == attempt.Failure.Message {
 			visit = at
 		}
-		if visit != nil && at.step.Spec.ContinueOnError {
+		if visit != nil && (at.step.Spec.ContinueOnError || t.Plan.KeepsGoingAfter(at.step)) {
 			return visit
 		}
 	}
@@ -92,20 +109,18 @@ func (n *node) timedOut(attempt *records.Attempt) (visit *node) {
 
 func (t *transition) reuse(n *node, attempt *records.Attempt) *result {
 	t.note(n, attempt)
-	t.tally(n, func(tally *v1.Tally) {
-		tally.Attempts += attempt.Try
-		tally.Cost = tally.Cost.Plus(attempt.Usage.Amount)
-	})
+	t.tallyAttempts(n, attempt.Try, attempt.Try)
+	t.tally(n, func(tally *v1.Tally) { tally.Cost = tally.Cost.Plus(attempt.Usage.Amount) })
 	n.spend(attempt.Usage.Amount)
 	explain(t.summary(n.step), v1.Cause{Message: "reused"})
 	switch answer := t.inheritedAnswer(attempt); {
 	case wasStopped(attempt):
 		// The next event ends the visit, when all that had ended inside it has been reused.
-		visit := n.timedOut(attempt).Visit
+		visit := t.timedOut(n, attempt).Visit
 		visit.Deadline, visit.Left = new(metav1.NewMicroTime(t.now)), nil
 		n.Leaf.NotBefore = new(metav1.NewMicroTime(t.now.Add(longestBackOff)))
 	case attempt.Failure != nil:
-		t.giveUp(n, *attempt.Failure, attempt.Try, attempt.ID)
+		t.giveUp(n, *attempt.Failure, attempt.Try, attempt)
 	case answer != "":
 		n.scope().After = int64(attempt.ID)
 		t.succeed(n, answer)

@@ -26,6 +26,8 @@ var (
 	hopeless = []v1.Reason{
 		v1.ReasonBudgetExceeded, v1.ReasonHalted, v1.ReasonExpressionError, v1.ReasonLimitExceeded, v1.ReasonSetupFailed,
 	}
+	// fruitless attempts are those that retryEmpty gives another.
+	fruitless = []v1.Reason{v1.ReasonEmptyAnswer, v1.ReasonNoProgress}
 	// transient failures are those that retryOn: Transient retries.
 	transient = []v1.Reason{
 		v1.ReasonTimeout, v1.ReasonModelUnavailable, v1.ReasonInterrupted, v1.ReasonOutcomeUnknown, v1.ReasonPodNotStarted,
@@ -37,7 +39,7 @@ func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 	if result.Failure == nil && step.Kind == plan.KindPrompt {
 		if line, halted := protocol.Signal(result.Output, signals(step).Halt); halted {
 			result.Failure = &v1.Cause{Reason: v1.ReasonHalted, Message: line}
-		} else if strings.TrimSpace(result.Output) == "" && result.Patch == "" && !step.Spec.AllowEmpty {
+		} else if strings.TrimSpace(ownWords(step, result.Output)) == "" && result.Patch == "" && !step.Spec.AllowEmpty {
 			result.Failure = &v1.Cause{Reason: v1.ReasonEmptyAnswer, Message: "the model's answer was empty"}
 		}
 	}
@@ -54,14 +56,14 @@ func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 	return result
 }
 
-// retryOrFail leaves a leaf ready for another attempt, or ends it. attempt is 0 for one that no worker was given.
-func (t *transition) retryOrFail(n *node, cause v1.Cause, attempt int32) {
+// retryOrFail leaves a leaf ready for another attempt, or ends it. attempt is nil for one that no worker was given.
+func (t *transition) retryOrFail(n *node, cause v1.Cause, attempt *records.Attempt) {
 	leaf, spec := n.Leaf, n.step.Spec
 	switch {
 	case cause.Reason == v1.ReasonQuota:
 	case cause.Reason == v1.ReasonInterrupted && leaf.Interrupted < freeInterruptions:
 		leaf.Interrupted++
-	case cause.Reason == v1.ReasonEmptyAnswer && spec.RetryEmpty && !leaf.RetriedEmpty:
+	case slices.Contains(fruitless, cause.Reason) && spec.RetryEmpty && !leaf.RetriedEmpty:
 		leaf.RetriedEmpty = true
 	case spec.Retries != nil && leaf.Retries < *spec.Retries && retryable(cause, spec.RetryOn):
 		if spec.RetryOn == v1.RetryTransient {
@@ -74,10 +76,10 @@ func (t *transition) retryOrFail(n *node, cause v1.Cause, attempt int32) {
 	}
 }
 
-func (t *transition) giveUp(n *node, cause v1.Cause, attempts, last int32) {
+func (t *transition) giveUp(n *node, cause v1.Cause, attempts int32, last *records.Attempt) {
 	var output v1.Ref
-	if last > 0 {
-		output, n.scope().After = records.AttemptRef(last), int64(last)
+	if last != nil {
+		output, n.scope().After = t.outputOf(n, last), int64(last.ID)
 	}
 	cause.Message = fmt.Sprintf("%s failed after %d attempts: %s", n.title(), attempts, clip(cause.Message, messageLength))
 	t.decided[n.Frame] = *failure(cause).with(v1.Latest{Ran: true, Output: output})

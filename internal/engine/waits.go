@@ -44,14 +44,12 @@ func (t *transition) askQuestion(n *node, question string) {
 }
 
 // askAboutBudget opens one wait for the run, however many steps are held up.
-func (t *transition) askAboutBudget(n *node) {
+func (t *transition) askAboutBudget(n *node, low gauge) {
 	if t.state.LowWait != 0 {
 		return
 	}
-	spend := t.status.Spend
-	t.state.LowWait = t.open(n, v1.Wait{Reason: v1.ReasonBudgetLow}, fmt.Sprintf(
-		"The run has used %s of %s and %d of %d tokens. Go on, or raise the budget?",
-		spend.USD, *spend.Limit.USD, spend.Tokens, *spend.Limit.Tokens))
+	question := fmt.Sprintf("The run has used %s. Go on, or raise the budget?", low)
+	t.state.LowWait, t.state.LowUnit = t.open(n, v1.Wait{Reason: v1.ReasonBudgetLow}, question), low.unit
 }
 
 func (t *transition) open(n *node, wait v1.Wait, message string) int32 {
@@ -80,7 +78,7 @@ func (t *transition) closeWaits() {
 		}
 	}
 	if !open[t.state.LowWait] {
-		t.state.LowWait = 0
+		t.state.LowWait, t.state.LowUnit = 0, ""
 	}
 	t.status.Waits = slices.DeleteFunc(t.status.Waits, func(w v1.Wait) bool { return !open[w.ID] })
 }

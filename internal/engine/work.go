@@ -51,10 +51,11 @@ func (t *transition) render(n *node) Work {
 
 // fingerprint leaves out the limits, which a result that was reached within them does not depend on.
 func fingerprint(n *node, assignment protocol.Assignment) string {
-	assignment.Timeout = 0
+	assignment.Timeout, assignment.AskToMerge = 0, false
 	if assignment.Prompt != nil {
 		prompt := *assignment.Prompt
 		prompt.MaxTurns, prompt.Model = 0, protocol.Model{Provider: prompt.Model.Provider, ID: prompt.Model.ID}
+		prompt.MaxIdleTurns = 0
 		assignment.Prompt = &prompt
 	}
 	hash := sha256.New()

@@ -19,7 +19,7 @@ func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assi
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
 		Timeout: step.AttemptTimeout, Isolation: step.Spec.Isolation, Workdir: step.Spec.Workdir,
-		Env: r.env(step.work.env),
+		Env: r.env(step.work.env), AskToMerge: step.Spec.Isolation == v1.IsolationMerge && step.canBeStoppedEarly(),
 	}
 	git := ptr.Deref(p.git(), v1.GitSource{})
 	switch step.Kind {
@@ -57,6 +57,7 @@ func (p *Plan) prompt(step *Step) *protocol.Prompt {
 		Settings:         ptr.Deref(role.Settings, v1.ModelSettings{}),
 		Tools:            toolsOf(step),
 		MaxTurns:         cmp.Or(role.MaxTurns, defaultMaxTurns),
+		MaxIdleTurns:     spec.MaxIdleTurns,
 		Harness:          role.Harness,
 		Signals:          ptr.Deref(spec.Signals, v1.Signals{}),
 	}

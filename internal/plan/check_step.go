@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ func (c *compiler) checkStep(step *Step) {
 	checkSignals(at.in("signals"), spec.Signals)
 	checkStepPod(at.in("pod"), spec.Pod)
 	checkIsolation(at, step)
+	checkReportAs(at.in("reportAs"), step)
 	if spec.Approval != nil {
 		for i, approver := range spec.Approval.Approvers {
 			required(at.element("approval.approvers", i), approver)
@@ -63,7 +65,7 @@ func checkFieldsOfKind(at site, step *Step) {
 	only("prompt steps", step.Kind == KindPrompt, map[string]bool{
 		"model": spec.Model != "", "skills": len(spec.Skills) > 0,
 		"followUp": spec.FollowUp != "", "retryEmpty": spec.RetryEmpty, "allowEmpty": spec.AllowEmpty,
-		"signals": spec.Signals != nil, "outputSchema": spec.OutputSchema != nil,
+		"signals": spec.Signals != nil, "outputSchema": spec.OutputSchema != nil, "maxIdleTurns": spec.MaxIdleTurns != 0,
 	})
 	only("prompt and run steps", step.Kind == KindPrompt || step.Kind == KindRun, map[string]bool{
 		"role": spec.Role != "", "session": spec.Session != "", "isolation": spec.Isolation != "", "workdir": spec.Workdir != "",
@@ -86,6 +88,7 @@ func checkRepetition(at site, spec v1.Step) {
 	}
 	if spec.ForEach != nil {
 		checkConcurrency(at.in("forEach"), spec.ForEach.Concurrency, MaxItems)
+		checkAgreement(at.in("forEach.agreeOn"), spec)
 	}
 	if spec.Parallel != nil {
 		var branches int32
@@ -95,6 +98,20 @@ func checkRepetition(at site, spec v1.Step) {
 			}
 		}
 		checkConcurrency(at.in("parallel"), *spec.Parallel, branches)
+	}
+}
+
+func checkAgreement(at site, spec v1.Step) {
+	field := spec.ForEach.AgreeOn
+	if field == "" {
+		return
+	}
+	var schema struct{ Properties map[string]any }
+	if spec.OutputSchema != nil {
+		_ = json.Unmarshal(spec.OutputSchema.Raw, &schema) // Its faults are reported where it is compiled.
+	}
+	if _, found := schema.Properties[field]; !found {
+		at.errorf("names %q, which is not among the properties of the step's outputSchema", brief(field)).suggest(field, sortedKeys(schema.Properties))
 	}
 }
 
@@ -119,6 +136,23 @@ func checkSignals(at site, signals *v1.Signals) {
 	}
 	check(at.in("ask"), signals.Ask)
 	check(at.in("halt"), signals.Halt)
+	check(at.in("patch"), signals.Patch)
+	for _, other := range []string{signals.Ask, signals.Halt} {
+		if other != "" && signals.Patch != "" && (strings.HasPrefix(other, signals.Patch) || strings.HasPrefix(signals.Patch, other)) {
+			at.in("patch").errorf("would remove lines that start with %q", brief(other)).hint("use prefixes of which none starts another")
+		}
+	}
+}
+
+func checkReportAs(at site, step *Step) {
+	name, around := step.Spec.ReportAs, step.Parent.Reported()
+	switch {
+	case name == "":
+	case len(name) > maxNameLength || strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):
+		at.errorf("must be one word of at most %d characters", maxNameLength)
+	case around.Spec.ReportAs != "":
+		at.errorf("is inside step '%s', which is reported as a whole", around.Name).hint("keep only one of the two")
+	}
 }
 
 func checkIsolation(at site, step *Step) {

@@ -58,6 +58,7 @@ func (c *compiler) checkDefaults(at site, defaults v1.Defaults) {
 	duration(at.in("timeout"), defaults.Timeout)
 	duration(at.in("totalTimeout"), defaults.TotalTimeout)
 	checkRetries(at, defaults.Retries, defaults.RetryOn)
+	atLeast(at.in("maxIdleTurns"), unlessZero(defaults.MaxIdleTurns), 1)
 	checkSignals(at.in("signals"), defaults.Signals)
 	c.checkPod(at.in("pod"), defaults.Pod)
 	c.includeRole(at.in("role"), defaults.Role)

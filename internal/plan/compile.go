@@ -100,11 +100,9 @@ func (c *compiler) compileControls(step *Step) {
 	}
 }
 
-// observeForJournal marks the steps that have a row in the journal: leaves, and forEach groups,
-// whose members cannot be seen from outside.
 func (c *compiler) observeForJournal() {
 	for _, step := range c.plan.Steps {
-		if c.plan.ReadsJournal && (step.Kind != KindGroup || step.Spec.ForEach != nil) {
+		if c.plan.ReadsJournal && step.InJournal() {
 			step.Observed = true
 		}
 	}

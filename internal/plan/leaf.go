@@ -39,6 +39,7 @@ func (c *compiler) compileLeaf(step *Step) {
 	case KindPrompt:
 		step.Role = role
 		c.compilePrompt(at, step)
+		limitIdleTurns(at.in("maxIdleTurns"), step, c.defaults().MaxIdleTurns)
 	case KindRun:
 		step.Role = v1.AgentRoleSpec{Pod: role.Pod, Budget: role.Budget}
 		if required(at.in("run"), spec.Run) {
@@ -80,6 +81,17 @@ func (c *compiler) compilePrompt(at site, step *Step) {
 	c.checkSkillNames(at, spec.Skills)
 	if spec.OutputSchema != nil {
 		checkSchema(at.in("outputSchema"), spec.OutputSchema.Raw)
+	}
+}
+
+// limitIdleTurns fills in the default where the limit can be kept: a harness takes its turns unseen.
+func limitIdleTurns(at site, step *Step, fallback int32) {
+	spec := &step.Spec
+	atLeast(at, unlessZero(spec.MaxIdleTurns), 1)
+	if spec.Isolation == v1.IsolationMerge && step.Role.Harness == "" {
+		spec.MaxIdleTurns = cmp.Or(spec.MaxIdleTurns, fallback)
+	} else if spec.MaxIdleTurns != 0 {
+		at.errorf("is only for steps with isolation Merge and no harness").hint("the role's maxTurns bounds any step")
 	}
 }
 

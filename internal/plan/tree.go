@@ -179,3 +179,35 @@ func (s *Step) memberHolding(step *Step) *Step {
 	}
 	return nil
 }
+
+// canBeStoppedEarly reports whether the step is under a stopEarly.
+func (s *Step) canBeStoppedEarly() bool {
+	for at := range s.outward {
+		if spec := at.Spec; spec.Parallel != nil && spec.Parallel.StopEarly || spec.ForEach != nil && spec.ForEach.StopEarly {
+			return true
+		}
+	}
+	return false
+}
+
+// Reported is the step that stands for this one in the journal and in patch lines: the nearest with
+// a reportAs, or else itself.
+func (s *Step) Reported() *Step {
+	for at := range s.outward {
+		if at.Spec.ReportAs != "" {
+			return at
+		}
+	}
+	return s
+}
+
+// InJournal is true of the steps that have a row in the journal: leaves, groups that are reported
+// as one, and forEach groups, whose members cannot be seen from outside.
+func (s *Step) InJournal() bool {
+	return s.Kind != KindClone && s.Reported() == s && (s.Kind != KindGroup || s.Spec.ForEach != nil || s.Spec.ReportAs != "")
+}
+
+// KeepsGoingAfter reports whether keepGoing takes the run past a failure of the step.
+func (p *Plan) KeepsGoingAfter(step *Step) bool {
+	return p.Spec.KeepGoing && step.Parent == p.Root && step.Kind != KindClone
+}

@@ -16,6 +16,8 @@ type Assignment struct {
 	Isolation v1.Isolation    `json:"isolation,omitempty"`
 	Workdir   string          `json:"workdir,omitempty"`
 	Env       map[string]Text `json:"env,omitempty"`
+	// AskToMerge says that a sibling's end may stop the attempt, so it needs leave to apply its patch.
+	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
 	CABundle string `json:"caBundle,omitempty"`
 
@@ -46,9 +48,12 @@ type Prompt struct {
 	Skills     map[string]v1.Skill     `json:"skills,omitempty"`
 	MaxTurns   int32                   `json:"maxTurns"`
 	Harness    v1.Harness              `json:"harness,omitempty"`
+	// MaxIdleTurns is the turn by which the step's copy must have changed. Zero is none.
+	MaxIdleTurns int32 `json:"maxIdleTurns,omitempty"`
 
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
-	// Signals exempt an answer from the schema. The engine acts on them.
+	// Signals that ask or halt exempt an answer from the schema, and one for the patch has that kept
+	// in a file. The engine acts on them.
 	Signals v1.Signals `json:"signals,omitzero"`
 }
 

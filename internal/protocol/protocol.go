@@ -16,6 +16,9 @@ const (
 	ClaimPath = "/claim"
 	// ResultPath takes a Result, with the Secret as bearer token, and answers 204 once it is stored.
 	ResultPath = "/result"
+	// MergePath asks, with the Secret as bearer token, whether the attempt may apply its patch. It
+	// answers 204 once that is stored, and 410 to an attempt that has been stopped.
+	MergePath = "/merge"
 	// GatewayPath is followed by a provider's own path, such as /v1/messages. Its key is the
 	// ModelToken. A refusal for lack of money is 402, and is never worth repeating.
 	GatewayPath = "/gateway"

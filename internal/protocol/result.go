@@ -17,6 +17,8 @@ type Result struct {
 	// Patch is what a Scratch or Merge step changed in its copy, and PatchFiles in how many files.
 	Patch      string `json:"patch,omitempty"`
 	PatchFiles int32  `json:"patchFiles,omitempty"`
+	// PatchKept says that the workspace has the patch as a file, at its PatchPath.
+	PatchKept bool `json:"patchKept,omitempty"`
 	// Prompt is the text as it was sent, with facts and files filled in.
 	Prompt       string `json:"prompt,omitempty"`
 	Conversation *Delta `json:"conversation,omitempty"`
@@ -30,6 +32,7 @@ var Reasons = []v1.Reason{
 	v1.ReasonCommandFailed, v1.ReasonCutOff, v1.ReasonSchemaMismatch, v1.ReasonTurnLimit, v1.ReasonModelError,
 	v1.ReasonModelUnavailable, v1.ReasonWorkspaceError, v1.ReasonMergeConflict, v1.ReasonSetupFailed, v1.ReasonTimeout,
 	v1.ReasonInterrupted, v1.ReasonOOMKilled, v1.ReasonAgentFailed, v1.ReasonBudgetExceeded, v1.ReasonLimitExceeded,
+	v1.ReasonNoProgress,
 }
 
 // Delta is what one attempt added to a conversation. Only the agent reads its contents.

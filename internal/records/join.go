@@ -40,8 +40,8 @@ func (j *Join) heading(index int) string {
 	return CopyHeading(j.Step, index)
 }
 
-// parts lists a join's outputs in written order.
-func (r Reader) parts(join *Join) ([]v1.Ref, error) {
+// Parts lists a join's outputs in written order.
+func (r Reader) Parts(join *Join) ([]v1.Ref, error) {
 	refs := make([]v1.Ref, join.Total)
 	for {
 		for _, part := range join.Parts {
@@ -60,7 +60,7 @@ func (r Reader) parts(join *Join) ([]v1.Ref, error) {
 
 // mapParts reads one text from each part, within the size limit for them all.
 func mapParts(r Reader, join *Join, read func(v1.Ref) (string, error)) ([]string, error) {
-	refs, err := r.parts(join)
+	refs, err := r.Parts(join)
 	if err != nil {
 		return nil, err
 	}

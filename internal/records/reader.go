@@ -60,7 +60,7 @@ func (r Reader) write(w io.Writer, ref v1.Ref, limit int) error {
 	case record.Join == nil:
 		return fmt.Errorf("record %s is not an output", ref)
 	}
-	parts, err := r.parts(record.Join)
+	parts, err := r.Parts(record.Join)
 	if err != nil {
 		return err
 	}
@@ -99,6 +99,11 @@ func (r Reader) JSON(ref v1.Ref) (string, error) {
 		return "", err
 	case source.Attempt != nil && source.Attempt.JSON != nil:
 		return string(source.Attempt.JSON), nil
+	case source.Join != nil && source.Join.Race:
+		if len(source.Join.Parts) == 0 {
+			return "null", nil
+		}
+		return r.jsonOrNull(source.Join.Parts[0].Output)
 	case source.Join != nil:
 		values, err := mapParts(r, source.Join, r.jsonOrNull)
 		return "[" + strings.Join(values, ",") + "]", err
@@ -142,7 +147,7 @@ func (r Reader) WritePatch(w io.Writer, ref v1.Ref) error {
 	case source.Join == nil:
 		return nil
 	}
-	parts, err := r.parts(source.Join)
+	parts, err := r.Parts(source.Join)
 	for i := 0; err == nil && i < len(parts); i++ {
 		err = r.WritePatch(w, parts[i])
 	}
@@ -168,6 +173,15 @@ func (r Reader) Conversation(ref v1.Ref) ([]protocol.Delta, error) {
 	}
 	slices.Reverse(deltas)
 	return deltas, nil
+}
+
+// Origin is the attempt that an output came from, or nil.
+func (r Reader) Origin(ref v1.Ref) (*Attempt, error) {
+	source, err := r.source(ref)
+	if err != nil {
+		return nil, err
+	}
+	return source.Attempt, nil
 }
 
 // source looks through texts that replaced another output.

@@ -66,6 +66,8 @@ type Join struct {
 	// Members are the headings of a parallel group. Copies are headed by Step and a number.
 	Members []string `json:"members,omitempty"`
 	Step    string   `json:"step,omitempty"`
+	// Race is set where there is at most one part, whose JSON is that of the whole.
+	Race bool `json:"race,omitempty"`
 }
 
 // Reusable is what stands of a run that has been resumed.

@@ -86,8 +86,25 @@ func (a *agent) live() {
 	}
 	at := a.begin(assignment)
 	result := w.work(a, assignment)
+	if assignment.AskToMerge && result.Failure == nil {
+		result.Failure = a.merge(assignment.Path)
+	}
 	w.locked(func() { w.executions[at].done = time.Now() })
 	_ = a.ask(func(ctx context.Context, l *leader) error { return l.Finish(ctx, a.key, result) })
+}
+
+func (a *agent) merge(path string) *v1.Cause {
+	w := a.world
+	if err := a.ask(func(ctx context.Context, l *leader) error { return l.AllowMerge(ctx, a.key) }); err != nil {
+		return &v1.Cause{Reason: v1.ReasonWorkspaceError, Message: err.Error()}
+	}
+	w.locked(func() {
+		if w.merged != "" && w.merged != path {
+			w.violate("both %s and %s applied a patch", w.merged, path)
+		}
+		w.merged = path
+	})
+	return nil
 }
 
 // begin checks the promises that an attempt's start could break.

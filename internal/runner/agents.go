@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"baton.dev/baton/internal/engine"
 	"baton.dev/baton/internal/gateway"
 	"baton.dev/baton/internal/protocol"
 )
@@ -83,6 +84,31 @@ func (r *Runner) Finish(ctx context.Context, key string, result protocol.Result)
 		return ErrNoWork
 	}
 	return r.await(ctx, a.acknowledged)
+}
+
+// AllowMerge returns once the stored status lets an attempt apply its patch, or with ErrNoWork if
+// the attempt has been stopped.
+func (r *Runner) AllowMerge(ctx context.Context, key string) error {
+	if err := r.await(ctx, r.serving); err != nil {
+		return err
+	}
+	var m *merge
+	r.post(func() {
+		if a := r.attempts[key]; a != nil && a.outcome == nil {
+			m = &merge{Merging: engine.Merging{Attempt: a.task.Attempt.ID}, done: make(chan struct{})}
+			r.inbox.merges = append(r.inbox.merges, m)
+		}
+	})
+	if m == nil {
+		return ErrNoWork
+	}
+	if err := r.await(ctx, m.done); err != nil {
+		return err
+	}
+	if m.refusal != nil {
+		return ErrNoWork
+	}
+	return nil
 }
 
 // Authorize describes the live attempt with the given key to the gateway.

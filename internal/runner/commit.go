@@ -41,6 +41,9 @@ func (r *Runner) transition(ctx context.Context, open bool) error {
 	for _, d := range happened.decisions {
 		close(d.done)
 	}
+	for _, m := range happened.merges {
+		close(m.done)
+	}
 	r.retire(ctx, happened.finished)
 	return nil
 }
@@ -88,6 +91,11 @@ func (r *Runner) prepare(t *draft, happened *inbox, open bool) error {
 		d.refusal = t.apply(d.Decided)
 		if _, refused := errors.AsType[*engine.Refusal](d.refusal); d.refusal != nil && !refused {
 			return d.refusal
+		}
+	}
+	for _, m := range happened.merges {
+		if m.refusal = t.apply(m.Merging); m.refusal != nil && !errors.Is(m.refusal, engine.ErrNoSuchWork) {
+			return m.refusal
 		}
 	}
 	if !open {

@@ -16,12 +16,20 @@ type inbox struct {
 	stop      *v1.Cause
 	finished  []*attempt
 	decisions []*decision
+	merges    []*merge
 	// flushes are closed when the status has been written once more.
 	flushes []chan struct{}
 }
 
 type decision struct {
 	engine.Decided
+	refusal error
+	done    chan struct{}
+}
+
+// merge is an attempt's request to apply its patch.
+type merge struct {
+	engine.Merging
 	refusal error
 	done    chan struct{}
 }

@@ -98,7 +98,7 @@ func (e *Ended) Resume(ctx context.Context, heir string, store records.Store, re
 	// The attempts of one leaf share a fingerprint, and only the last of them counts.
 	reusable := &records.Reusable{Attempts: map[string]int32{}}
 	for _, attempt := range attempts {
-		if engine.Stands(e.status, e.Plan.Step(attempt.Step), attempt, redo) {
+		if engine.Stands(e.Plan, e.status, attempt, redo) {
 			reusable.Attempts[attempt.Fingerprint] = attempt.ID
 		} else {
 			delete(reusable.Attempts, attempt.Fingerprint)

@@ -24,6 +24,7 @@ var simulated = []string{
 	`{budget: {usd: 0.5}, steps: [{name: a, prompt: "{{item}}", forEach: {items: "lists.range(6)", concurrency: 4}}, {name: b, prompt: "{{a}}"}]}`,
 	`steps: [{name: l, loop: {max: 2}, budget: {usd: 0.4}, continueOnError: true, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: c, run: c}]`,
 	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, retries: 1}]}`,
+	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
 }
 
 var hostile = faults{fail: 0.05, crash: 0.01, kill: 0.1}
@@ -129,7 +130,8 @@ func (w *world) audit(last *leader) {
 			missing = append(missing, err)
 		}
 	}
-	if _, err := read.Output(status.Output); err != nil {
+	output, err := read.Output(status.Output)
+	if err != nil {
 		missing = append(missing, err)
 	}
 
@@ -140,6 +142,8 @@ func (w *world) audit(last *leader) {
 		w.violate("the run did not end: %s", status.Message)
 	case len(missing) > 0:
 		w.violate("results were lost: %v", missing)
+	case status.Phase == v1.PhaseSucceeded && w.merged != "" && output != "<"+w.merged+">":
+		w.violate("the patch is that of %s, and the output is %s", w.merged, output)
 	case w.bill.USD > *spend.Limit.USD:
 		w.violate("the bill of %s is over the budget", w.bill.USD)
 	case w.bill.Minus(spend.Amount) != v1.Amount{}:

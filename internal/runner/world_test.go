@@ -54,7 +54,9 @@ type world struct {
 	// executions lists the attempts that agents have begun, in order.
 	executions []execution
 	// succeeded holds the paths that have a stored success.
-	succeeded  map[string]bool
+	succeeded map[string]bool
+	// merged is the path that has applied a patch, in a workflow whose writers all race.
+	merged     string
 	bill       v1.Amount
 	violations []string
 }

@@ -89,8 +89,9 @@ spec:
                 type: integer
               mcpServers:
                 additionalProperties:
-                  description: 'MCPServer is a Model Context Protocol server: a command,
-                    or a URL.'
+                  description: |-
+                    MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
+                    headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
                   properties:
                     command:
                       description: 'command starts a server that speaks on its standard
@@ -102,15 +103,21 @@ spec:
                     env:
                       additionalProperties:
                         type: string
-                      description: env sets variables for the command. $NAME is taken
-                        from the step's environment.
+                      description: env sets variables for the command.
                       type: object
                     headers:
                       additionalProperties:
                         type: string
-                      description: headers are sent to the url. $NAME is taken from
-                        the step's environment.
+                      description: headers are sent to the url.
                       type: object
+                    tools:
+                      description: |-
+                        tools are the server's tools that the agent may call: names, or patterns such as get_*.
+                        Unset means all.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     url:
                       description: url of a server that speaks streamable HTTP.
                       type: string
@@ -328,8 +335,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               system:
-                description: system is the system prompt. Workspace facts such as
-                  {{DATE}} are filled in; all else is text.
+                description: |-
+                  system is the system prompt. Workspace facts such as {{DATE}}, and {{inputs.NAME}} for the
+                  workflow's inputs, are filled in; all else is text.
                 type: string
               tools:
                 description: tools are the built-in tools that the agent may call.

@@ -69,6 +69,10 @@ spec:
                 - Answer
                 - RaiseBudget
                 type: string
+              andEarlier:
+                description: andEarlier gives an Answer also to each open question
+                  with a lower id that the user may answer.
+                type: boolean
               budget:
                 description: budget holds the new limits, for RaiseBudget.
                 properties:

@@ -20,7 +20,9 @@ type Loop struct {
 	Conversation *conversation.Conversation
 	// MaxTurns is the most replies that the attempt may get.
 	MaxTurns int32
-	Log      *activity.Log
+	// AfterTools, if set, can end the work once the tools of a turn have run.
+	AfterTools func(ctx context.Context, turn int32) error
+	Log        *activity.Log
 
 	turns int32
 	// refused is the size of the smallest request that was too long for the model, or zero.
@@ -44,6 +46,11 @@ func (l *Loop) Ask(ctx context.Context, message conversation.Message) (string, e
 		}
 		l.Tools.Run(ctx, reply.Calls)
 		l.Conversation.Add(reply)
+		if l.AfterTools != nil {
+			if err := l.AfterTools(ctx, l.turns); err != nil {
+				return "", err
+			}
+		}
 	}
 	return "", context.Cause(ctx)
 }

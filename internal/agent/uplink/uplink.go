@@ -126,6 +126,14 @@ func (l *Link) readIdentity() error {
 	return nil
 }
 
+// AskToMerge returns once the attempt may apply its patch, or with ErrGone if it never may.
+func (l *Link) AskToMerge(ctx context.Context) error {
+	if _, err := l.post(ctx, protocol.MergePath, string(l.secret), nil); err != nil {
+		return fmt.Errorf("asking to apply the patch: %w", err)
+	}
+	return nil
+}
+
 // Post returns once the result is stored.
 func (l *Link) Post(ctx context.Context, result *protocol.Result) error {
 	body, err := json.Marshal(result)

@@ -180,6 +180,16 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// Changed reports whether the copy has changed so far.
+func (c *Copy) Changed(ctx context.Context) (bool, error) {
+	now, err := c.snapshot(ctx)
+	if err != nil || now == c.before {
+		return false, err
+	}
+	// A file that is new now may be ignored by the end, and must not stay known.
+	return true, c.store.Run(ctx, "read-tree", c.before)
+}
+
 // Patch returns what has changed in the copy, for "git apply", and in how many files.
 func (c *Copy) Patch(ctx context.Context) (patch string, files int, err error) {
 	if c.after, err = c.snapshot(ctx); err != nil || c.after == c.before {

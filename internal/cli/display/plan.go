@@ -100,6 +100,9 @@ func controls(step *plan.Step) []string {
 	}
 	if spec.ForEach != nil {
 		lines = append(lines, "for each of "+spec.ForEach.Items+concurrency(spec.ForEach.Concurrency))
+		if field := spec.ForEach.AgreeOn; field != "" {
+			lines = append(lines, "the copies must agree on "+field)
+		}
 	}
 	if spec.Loop != nil {
 		lines = append(lines, strings.TrimSuffix("up to "+Count(spec.Loop.Max, "pass", "passes")+", until "+spec.Loop.Until, ", until "))
@@ -154,6 +157,9 @@ func limits(p *plan.Plan, prices Prices, fallback v1.Amount) [][]string {
 	}
 	if p.Spec.Timeout != "" {
 		rows = append(rows, []string{"timeout", string(p.Spec.Timeout)})
+	}
+	if p.Spec.KeepGoing {
+		rows = append(rows, []string{"on failure", "keeps going, and ends as failed"})
 	}
 	if p.Root.MaxTransitions > 0 {
 		rows = append(rows, []string{"transitions", "up to " + strconv.Itoa(int(p.Root.MaxTransitions))})

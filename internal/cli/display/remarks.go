@@ -35,7 +35,7 @@ func (p *Progress) remark(status v1.StepStatus) string {
 		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
 	case status.Phase == v1.PhaseSucceeded:
 		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)
-	case status.Phase == v1.PhaseFailed && step.Spec.ContinueOnError && slices.Contains(verdicts, status.Reason):
+	case status.Phase == v1.PhaseFailed && (step.Spec.ContinueOnError || p.plan.KeepsGoingAfter(step)) && slices.Contains(verdicts, status.Reason):
 		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")
 	case !status.Phase.Final() && (status.Reason == v1.ReasonPodNotStarted || status.Reason == v1.ReasonBackOff):
 		return mark(p.out, v1.PhaseWaiting) + " " + status.Name + ": " + message
@@ -45,7 +45,8 @@ func (p *Progress) remark(status v1.StepStatus) string {
 
 // verdicts are the failures that the engine finds, which no attempt's box shows.
 var verdicts = []v1.Reason{
-	v1.ReasonRejected, v1.ReasonLoopExhausted, v1.ReasonTooFewSuccesses, v1.ReasonFailWhen, v1.ReasonExpressionError,
+	v1.ReasonRejected, v1.ReasonLoopExhausted, v1.ReasonTooFewSuccesses, v1.ReasonDisagreement,
+	v1.ReasonFailWhen, v1.ReasonExpressionError,
 }
 
 // note prints a remark when it is new.

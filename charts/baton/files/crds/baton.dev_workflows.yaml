@@ -90,7 +90,7 @@ spec:
                       action:
                         description: |-
                           action is Downgrade (use the model "fast"), Skip (skip prompt steps) or Ask (wait for a
-                          person to go on or to raise the budget).
+                          person to go on or to raise the budget, once for each limit).
                         enum:
                         - Downgrade
                         - Skip
@@ -113,6 +113,18 @@ spec:
                   allowEmpty:
                     description: allowEmpty makes empty answers successes.
                     type: boolean
+                  fallbackModel:
+                    description: |-
+                      fallbackModel takes the place, with a warning, of any model that no provider offers when
+                      the run starts. Unset, such a model is an error.
+                    type: string
+                  maxIdleTurns:
+                    description: maxIdleTurns of prompt steps that have isolation
+                      Merge and no harness.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
                   model:
                     description: model of prompt steps whose role names none.
                     type: string
@@ -294,7 +306,8 @@ spec:
                     minimum: 0
                     type: integer
                   retryEmpty:
-                    description: retryEmpty gives each empty answer one more attempt.
+                    description: retryEmpty gives each prompt step one more attempt
+                      after an empty answer or maxIdleTurns.
                     type: boolean
                   retryOn:
                     description: retryOn is Any or Transient.
@@ -319,6 +332,11 @@ spec:
                         description: halt fails the step, with no retry. It wins over
                           ask.
                         type: string
+                      patch:
+                        description: |-
+                          patch starts a last line of the output, which says what became of the patch of a Scratch or
+                          Merge step. The model's own lines with this prefix are removed.
+                        type: string
                     type: object
                   timeout:
                     description: timeout of each attempt.
@@ -337,6 +355,14 @@ spec:
               failWhen:
                 description: failWhen is a CEL condition that fails a run which would
                   have succeeded.
+                type: string
+              inputWhitespace:
+                description: |-
+                  inputWhitespace is Trim, to remove the white space around the input, or Collapse, to also
+                  make one space of each run of it. Unset, the input stays as it is.
+                enum:
+                - Trim
+                - Collapse
                 type: string
               inputs:
                 additionalProperties:
@@ -363,6 +389,11 @@ spec:
                   type: object
                 description: inputs declares named, typed values that a run supplies.
                 type: object
+              keepGoing:
+                description: |-
+                  keepGoing runs the remaining top-level steps after one has failed. The run still ends with
+                  that failure.
+                type: boolean
               maxTransitions:
                 description: |-
                   maxTransitions is how many top-level steps a run may visit. The default is 100 where they
@@ -445,8 +476,9 @@ spec:
                       type: integer
                     mcpServers:
                       additionalProperties:
-                        description: 'MCPServer is a Model Context Protocol server:
-                          a command, or a URL.'
+                        description: |-
+                          MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
+                          headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
                         properties:
                           command:
                             description: 'command starts a server that speaks on its
@@ -458,15 +490,21 @@ spec:
                           env:
                             additionalProperties:
                               type: string
-                            description: env sets variables for the command. $NAME
-                              is taken from the step's environment.
+                            description: env sets variables for the command.
                             type: object
                           headers:
                             additionalProperties:
                               type: string
-                            description: headers are sent to the url. $NAME is taken
-                              from the step's environment.
+                            description: headers are sent to the url.
                             type: object
+                          tools:
+                            description: |-
+                              tools are the server's tools that the agent may call: names, or patterns such as get_*.
+                              Unset means all.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
                           url:
                             description: url of a server that speaks streamable HTTP.
                             type: string
@@ -687,8 +725,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     system:
-                      description: system is the system prompt. Workspace facts such
-                        as {{DATE}} are filled in; all else is text.
+                      description: |-
+                        system is the system prompt. Workspace facts such as {{DATE}}, and {{inputs.NAME}} for the
+                        workflow's inputs, are filled in; all else is text.
                       type: string
                     tools:
                       description: tools are the built-in tools that the agent may
@@ -788,7 +827,7 @@ spec:
                 items:
                   description: |-
                     Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
-                    in: when, approval, forEach, loop, the work itself, output, failWhen, next.
+                    in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
                   properties:
                     allowEmpty:
                       description: allowEmpty makes an empty answer a success.
@@ -854,6 +893,11 @@ spec:
                       description: forEach runs one copy of the step for each element
                         of a list.
                       properties:
+                        agreeOn:
+                          description: |-
+                            agreeOn is a field of the outputSchema. If at least two copies succeed, all with one value in
+                            it, the step's result is that of the first. Otherwise the step fails.
+                          type: string
                         concurrency:
                           description: concurrency is how many run at once. The default
                             is 16 copies, or all members.
@@ -875,7 +919,7 @@ spec:
                           type: integer
                         stopEarly:
                           description: stopEarly stops the rest as soon as success
-                            or failure is certain.
+                            or failure is certain. What it stops applies no patch.
                           type: boolean
                       required:
                       - items
@@ -923,6 +967,13 @@ spec:
                       required:
                       - max
                       type: object
+                    maxIdleTurns:
+                      description: maxIdleTurns fails the attempt of a Merge step
+                        that has changed no file after so many turns.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
                     maxTransitions:
                       description: |-
                         maxTransitions is how many steps this group may visit in one pass. The default is 100
@@ -988,7 +1039,7 @@ spec:
                           type: integer
                         stopEarly:
                           description: stopEarly stops the rest as soon as success
-                            or failure is certain.
+                            or failure is certain. What it stops applies no patch.
                           type: boolean
                       type: object
                     pod:
@@ -1110,6 +1161,15 @@ spec:
                       - branch
                       - message
                       type: object
+                    reportAs:
+                      description: |-
+                        reportAs is what the journal and patch lines call the step, in place of its name. A group that
+                        has one counts as a single step, there and for a low budget's question.
+                      type: string
+                    require:
+                      description: require is a CEL condition. False fails the whole
+                        run before the step starts.
+                      type: string
                     retries:
                       description: retries is the number of attempts after the first.
                       format: int32
@@ -1117,8 +1177,9 @@ spec:
                       minimum: 0
                       type: integer
                     retryEmpty:
-                      description: retryEmpty gives an empty answer one more attempt,
-                        which is not counted in retries.
+                      description: |-
+                        retryEmpty gives one more attempt, which is not counted in retries, after an empty answer or
+                        maxIdleTurns.
                       type: boolean
                     retryOn:
                       description: |-
@@ -1137,12 +1198,14 @@ spec:
                         followed by its stderr if it failed.
                       type: string
                     session:
-                      description: session names a conversation that this step continues.
-                        Unset, each visit starts a new one.
+                      description: |-
+                        session names a conversation that this step continues. Unset, each visit starts a new one.
+                        A run step that names one adds its script and what that printed.
                       type: string
                     signals:
-                      description: signals are line prefixes with which the model
-                        asks a person or fails the step.
+                      description: |-
+                        signals are line prefixes with which the model asks a person or fails the step, and with
+                        which the step reports its patch.
                       properties:
                         ask:
                           description: ask makes the run wait for a person, whose
@@ -1151,6 +1214,11 @@ spec:
                         halt:
                           description: halt fails the step, with no retry. It wins
                             over ask.
+                          type: string
+                        patch:
+                          description: |-
+                            patch starts a last line of the output, which says what became of the patch of a Scratch or
+                            Merge step. The model's own lines with this prefix are removed.
                           type: string
                       type: object
                     skills:
@@ -1205,6 +1273,8 @@ spec:
                             type: string
                           forEach:
                             properties:
+                              agreeOn:
+                                type: string
                               concurrency:
                                 format: int32
                                 maximum: 2147483647
@@ -1251,6 +1321,11 @@ spec:
                             required:
                             - max
                             type: object
+                          maxIdleTurns:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
                           maxTransitions:
                             format: int32
                             maximum: 2147483647
@@ -1365,6 +1440,10 @@ spec:
                             - branch
                             - message
                             type: object
+                          reportAs:
+                            type: string
+                          require:
+                            type: string
                           retries:
                             format: int32
                             maximum: 100
@@ -1388,6 +1467,8 @@ spec:
                               ask:
                                 type: string
                               halt:
+                                type: string
+                              patch:
                                 type: string
                             type: object
                           skills:
@@ -1439,6 +1520,8 @@ spec:
                                   type: string
                                 forEach:
                                   properties:
+                                    agreeOn:
+                                      type: string
                                     concurrency:
                                       format: int32
                                       maximum: 2147483647
@@ -1485,6 +1568,11 @@ spec:
                                   required:
                                   - max
                                   type: object
+                                maxIdleTurns:
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
                                 maxTransitions:
                                   format: int32
                                   maximum: 2147483647
@@ -1599,6 +1687,10 @@ spec:
                                   - branch
                                   - message
                                   type: object
+                                reportAs:
+                                  type: string
+                                require:
+                                  type: string
                                 retries:
                                   format: int32
                                   maximum: 100
@@ -1622,6 +1714,8 @@ spec:
                                     ask:
                                       type: string
                                     halt:
+                                      type: string
+                                    patch:
                                       type: string
                                   type: object
                                 skills:
@@ -1673,6 +1767,8 @@ spec:
                                         type: string
                                       forEach:
                                         properties:
+                                          agreeOn:
+                                            type: string
                                           concurrency:
                                             format: int32
                                             maximum: 2147483647
@@ -1719,6 +1815,11 @@ spec:
                                         required:
                                         - max
                                         type: object
+                                      maxIdleTurns:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
                                       maxTransitions:
                                         format: int32
                                         maximum: 2147483647
@@ -1833,6 +1934,10 @@ spec:
                                         - branch
                                         - message
                                         type: object
+                                      reportAs:
+                                        type: string
+                                      require:
+                                        type: string
                                       retries:
                                         format: int32
                                         maximum: 100
@@ -1856,6 +1961,8 @@ spec:
                                           ask:
                                             type: string
                                           halt:
+                                            type: string
+                                          patch:
                                             type: string
                                         type: object
                                       skills:

@@ -86,3 +86,12 @@ steps: [{name: a, prompt: x}, {name: b, prompt: z}]`))
 	d.baton(0, "approve", d.run(), "--budget-tokens", "900000").says("budget raised", "╰ ✓ b")
 	d.baton(0, "get", d.run()).prints("900000 tok")
 }
+
+func TestOneAnswerCanBeGivenToAllQuestions(t *testing.T) {
+	d := newDesk(t, "script.yaml", "default: {text: 'ORG-ASK: which one?'}", "ask.md", "1.\n - a\n - b")
+
+	d.baton(3, "run", "ask.md", "--script", "script.yaml", "go").says("baton answer " + d.run() + " --all ANSWER")
+	d.baton(2, "answer", d.run(), "blue").says("several waits")
+	d.baton(2, "answer", d.run(), "--all", "--wait", "1", "blue").says("either --all or --wait")
+	d.baton(0, "answer", d.run(), "--all", "--format", "text", "blue").printsExactly("blue\n\nblue\n")
+}

@@ -37,7 +37,12 @@ func (a *app) decideCommand(cmd *cobra.Command, decision func(words []string) (v
 		if err != nil {
 			return err
 		}
-		if spec.Wait, err = a.chooseWait(ctx, run, flags.wait); err != nil {
+		if spec.AndEarlier {
+			spec.Wait, err = lastQuestion(run.Object())
+		} else {
+			spec.Wait, err = a.chooseWait(ctx, run, flags.wait)
+		}
+		if err != nil {
 			return err
 		}
 		return a.goOn(ctx, run, flags.session, done[spec.Action], func() error { return run.Decide(ctx, spec) })
@@ -72,13 +77,35 @@ func (a *app) answerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "answer RUN [ANSWER...]", Short: "Answer a model's question, from the arguments or standard input", Args: cobra.MinimumNArgs(1),
 	}
+	all := cmd.Flags().Bool("all", false, "give this answer to every open question of the run")
 	return a.decideCommand(cmd, func(words []string) (v1.DecisionSpec, error) {
+		if *all && cmd.Flags().Changed("wait") {
+			return v1.DecisionSpec{}, usagef("give either --all or --wait")
+		}
 		answer, err := a.readInput(words, "")
 		if err == nil && answer == "" {
 			err = usagef("the answer is empty: give it as arguments, or on standard input")
 		}
-		return v1.DecisionSpec{Action: v1.ActionAnswer, Message: answer}, err
+		return v1.DecisionSpec{Action: v1.ActionAnswer, Message: answer, AndEarlier: *all}, err
 	})
+}
+
+// lastQuestion bounds an answer to all, so that it reaches none that is asked meanwhile.
+func lastQuestion(run *v1.WorkflowRun) (int32, error) {
+	questions := questionsOf(run)
+	if len(questions) == 0 {
+		return 0, fmt.Errorf("%s has no open question", run.Name)
+	}
+	return slices.Max(questions), nil
+}
+
+func questionsOf(run *v1.WorkflowRun) (ids []int32) {
+	for _, wait := range run.Status.Waits {
+		if wait.Reason == v1.ReasonQuestion {
+			ids = append(ids, wait.ID)
+		}
+	}
+	return ids
 }
 
 // chooseWait never guesses among several, since an approval cannot be taken back.

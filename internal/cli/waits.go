@@ -173,11 +173,14 @@ func (a *app) describeWaits(ctx context.Context, out term.Output, run Run, objec
 		case v1.ReasonQuestion:
 			lines = append(lines, command("answer", " ANSWER"))
 		case v1.ReasonBudgetLow:
-			lines = append(lines, command("approve", " [--budget-usd DOLLARS]"))
+			lines = append(lines, command("approve", " [--budget-usd DOLLARS] [--budget-tokens TOKENS]"))
 		default:
 			lines = append(lines, command("approve", ""))
 		}
 		lines = append(lines, command("reject", " [REASON]"))
+	}
+	if len(questionsOf(object)) > 1 {
+		lines = append(lines, "", "To give all the questions one answer:", "  "+term.Escape(a.commandFor("answer", object))+" --all ANSWER")
 	}
 	return lines
 }

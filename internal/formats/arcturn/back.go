@@ -26,6 +26,7 @@ func Write(w *v1.Workflow) ([]byte, diag.List) {
 	if b.problems.HasErrors() {
 		return nil, b.problems
 	}
+	b.orderContracts()
 	text := b.markdown()
 	if again := b.reread(text); again != nil {
 		b.compare(again)
@@ -58,7 +59,12 @@ func (b *backward) readSettings() {
 	spec, defaults := b.workflow.Spec, b.defaults()
 	b.name, b.preamble = strings.ReplaceAll(b.workflow.Name, ".", "-"), b.workflow.Annotations[preambleAnnotation]
 	b.description = strings.Join(strings.Fields(spec.Description), " ")
-	b.continueOnError = slices.ContainsFunc(foreign.AllSteps(spec.Steps), func(s *v1.Step) bool { return s.ContinueOnError })
+	b.continueOnError = spec.KeepGoing || slices.ContainsFunc(foreign.AllSteps(spec.Steps), func(s *v1.Step) bool {
+		return s.ContinueOnError && s.ForEach == nil // Judges have it in any case.
+	})
+	if b.continueOnError && !spec.KeepGoing {
+		b.warn("steps", "in arcturn, a run that goes on after a failed step still ends as failed")
+	}
 	b.retries = *cmp.Or(defaults.Retries, new(int32(0)))
 	if b.stepTimeout, _ = defaults.TotalTimeout.Parse(); b.stepTimeout == 0 {
 		b.stepTimeout = defaultTimeout
@@ -132,6 +138,17 @@ func (b *backward) readContract(path string, s *step, leaf v1.Step) {
 		c.name = ownName
 	}
 	s.contract, b.contracts[c.name] = c.name, c
+}
+
+// orderContracts puts first the field that judges compare, since a schema's properties have no order.
+func (b *backward) orderContracts() {
+	for s, leaf := range b.leaves {
+		if c := b.contracts[s.contract]; c != nil && s.judges > 0 && c.compared() != leaf.ForEach.AgreeOn {
+			if i := slices.Index(c.names(), leaf.ForEach.AgreeOn); i > 0 {
+				c.fields = slices.Concat(c.fields[i:i+1], c.fields[:i], c.fields[i+1:])
+			}
+		}
+	}
 }
 
 // nativeToken matches what is not plain text in a native template, and the escapes of what is.

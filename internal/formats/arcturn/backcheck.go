@@ -24,7 +24,7 @@ func (b *backward) reread(text string) *v1.WorkflowSpec {
 		}
 		if !report.Problems.HasErrors() {
 			w := &foreign.Workflow{Origin: header}
-			converter{file: f, lane: b.laneOf}.workflow(w)
+			converter{file: f, roles: b.workflow.Spec.Roles, lane: b.laneOf}.workflow(w)
 			b.comparePrompts(f)
 			return &w.Spec
 		}
@@ -64,19 +64,20 @@ func (b *backward) compare(again *v1.WorkflowSpec) {
 	for i, native := range spec.Steps {
 		path := fmt.Sprintf("steps[%d].", i)
 		if !isBranching(native) {
-			b.compareStep(path, native, again.Steps[i])
+			b.compareStep(path, b.stages[i].steps[0], native, again.Steps[i])
 			continue
 		}
 		b.compareFields(path, native, again.Steps[i], "name", "steps", "join")
 		for j, branch := range native.Steps {
-			b.compareStep(fmt.Sprintf("%ssteps[%d].", path, j), branch, again.Steps[i].Steps[j])
+			b.compareStep(fmt.Sprintf("%ssteps[%d].", path, j), b.stages[i].steps[j], branch, again.Steps[i].Steps[j])
 		}
 	}
 }
 
-func (b *backward) compareStep(path string, native, again v1.Step) {
-	b.compareFields(path, native, again, "name", "prompt", "outputSchema")
-	if again.ContinueOnError && !native.ContinueOnError {
+func (b *backward) compareStep(path string, s *step, native, again v1.Step) {
+	again.ReportAs = s.id
+	b.compareFields(path, native, again, "name", "prompt", "outputSchema", "continueOnError")
+	if b.continueOnError && !b.workflow.Spec.KeepGoing && !native.ContinueOnError {
 		b.cannotSay(strings.TrimSuffix(path, "."), "continueOnError for some steps only", "")
 	}
 }

@@ -24,7 +24,9 @@ func (p *parser) check() {
 				if p.Full() {
 					return
 				}
-				if message, hint := p.placeholderFault(strings.TrimSpace(match[1]), previous); message != "" {
+				name := strings.TrimSpace(match[1])
+				p.readsJournal = p.readsJournal || name == "journal"
+				if message, hint := p.placeholderFault(name, previous); message != "" {
 					p.Add(st.node.Problem(source.Quote(match[0])+" "+message, hint))
 				}
 			}

@@ -1,7 +1,7 @@
 package arcturn
 
 import (
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +19,15 @@ const (
 	largestPreamble = 64 << 10
 )
 
-func signals() *v1.Signals { return &v1.Signals{Ask: "ORG-ASK:", Halt: "ORG-HALT:"} }
+// The markers that start a line of an output.
+const (
+	askMarker   = "ORG-ASK:"
+	haltMarker  = "ORG-HALT:"
+	patchMarker = "ARCTURN-PATCH:"
+)
+
+// idleTurns is how long a writer may go without changing a file.
+const idleTurns = 36
 
 // Convert reads an arcturn workflow. The result is nil when there are errors.
 func Convert(text *source.File, opts foreign.Options) (*foreign.Workflow, diag.List) {
@@ -30,6 +38,9 @@ func Convert(text *source.File, opts foreign.Options) (*foreign.Workflow, diag.L
 	for _, s := range f.stages {
 		for _, st := range s.steps {
 			roles.find(st)
+			for _, tag := range append([]string{st.model}, st.race...) {
+				roles.config.checkTier(st.node, tag, report)
+			}
 			if st.judges > 0 && st.role != "" && lane(roles.found[st.role]) == v1.IsolationMerge {
 				report.Errorf(st.node, "judges need a role that cannot write, and %q can", st.role)
 			}
@@ -38,13 +49,7 @@ func Convert(text *source.File, opts foreign.Options) (*foreign.Workflow, diag.L
 	if report.Problems.HasErrors() {
 		return nil, report.Problems
 	}
-	c := converter{file: f, routes: roles.routes, lane: func(s *step) v1.Isolation {
-		if s.role == "" {
-			return v1.IsolationReadOnly
-		}
-		return lane(roles.found[s.role])
-	}}
-	c.workflow(w)
+	converter{file: f, config: roles.config, roles: roles.found, lane: roles.laneOf}.workflow(w)
 	w.Origin = w.Origin.With("budget", header.Get("budgetUsd"))
 	if len(f.preamble) > largestPreamble {
 		delete(w.Annotations, preambleAnnotation)
@@ -56,36 +61,34 @@ func Convert(text *source.File, opts foreign.Options) (*foreign.Workflow, diag.L
 // converter turns a valid file into native steps.
 type converter struct {
 	*file
-	routes routes
+	config config
+	roles  map[string]v1.AgentRoleSpec
 	lane   func(*step) v1.Isolation
 }
 
 func (c converter) workflow(w *foreign.Workflow) {
-	w.Spec.Description, w.Spec.Budget = c.description, c.budget()
+	w.Spec.Description, w.Spec.Budget, w.Spec.KeepGoing = c.description, c.budget(), c.continueOnError
 	w.Spec.Defaults = &v1.Defaults{
-		Model:        c.routes.fallback(),
+		Model:        c.config.fallback(),
 		TotalTimeout: foreign.Duration(c.stepTimeout),
 		Retries:      &c.retries, RetryOn: v1.RetryTransient, RetryEmpty: true,
-		Signals: signals(),
+		Signals: &v1.Signals{Ask: askMarker, Halt: haltMarker, Patch: patchMarker},
 	}
 	w.Annotations = map[string]string{}
 	if c.preamble != "" {
 		w.Annotations[preambleAnnotation] = c.preamble
 	}
 	var steps []foreign.Step
-	var failures []string
 	for _, s := range c.stages {
 		steps = append(steps, c.stage(s))
 		if s.label != "" {
 			w.Annotations[labelAnnotation+strconv.Itoa(s.number)] = s.label
 		}
-		for _, st := range s.steps {
-			failures = append(failures, foreign.StepField(st.name(), "failed"))
+		if slices.ContainsFunc(s.steps, func(st *step) bool { return c.lane(st) == v1.IsolationMerge }) {
+			w.Spec.Defaults.MaxIdleTurns = idleTurns
 		}
 	}
-	if w.SetSteps(steps); c.continueOnError {
-		w.Spec.FailWhen = strings.Join(failures, " || ")
-	}
+	w.SetSteps(steps)
 }
 
 func (c converter) budget() *v1.Budget {
@@ -117,40 +120,30 @@ func (c converter) stage(s *stage) foreign.Step {
 
 func (c converter) step(s *step, in *stage) foreign.Step {
 	native := foreign.Step{Origin: s.node, Step: v1.Step{
-		Name: s.name(), Role: s.role, Model: c.routes.resolve(s.model), Isolation: c.lane(s),
+		Name: s.name(), Role: s.role, Model: c.config.resolve(s.model), Isolation: c.lane(s),
 		Prompt: c.prompt(s, in, "{{prev}}"),
 	}}
 	if s.contract != "" {
 		native.OutputSchema = c.contracts[s.contract].schema()
 	}
-	answer := foreign.StepField(s.name(), "output")
 	switch {
 	case s.judges > 0:
-		native, answer = c.judged(s, in, native)
+		native = c.judged(s, in, native)
 	case s.race != nil:
 		native = c.raced(s, native)
 	}
-	native.Output, native.ContinueOnError = c.output(s, answer), c.continueOnError
+	if native.Steps != nil {
+		native.Budget = c.roles[s.role].Budget // It is for the step, however many runs that takes.
+	}
+	if c.isReported(s) {
+		native.ReportAs = s.id
+	}
 	return native
 }
 
-// output is a step's text as later stages see it: without any patch line that the model wrote,
-// and with the true one if the step worked in a copy.
-func (c converter) output(s *step, answer string) string {
-	text := fmt.Sprintf(`regex.replace(%s, r"(?m)^[ \t]*ARCTURN-PATCH:.*\n?", "").trim()`, answer)
-	patch := foreign.StepField(s.name(), "patch")
-	trailer := func(status, files string) string {
-		return fmt.Sprintf(`"\n\nARCTURN-PATCH: status=%s role=%s step=%s files=%s patch=(none)"`, status, s.role, s.id, files)
-	}
-	switch c.lane(s) {
-	case v1.IsolationScratch:
-		return fmt.Sprintf("${{ (%s +\n  %s).trim() }}", text, trailer("discarded", "0"))
-	case v1.IsolationMerge:
-		return fmt.Sprintf("${{ (%s +\n  %s.format([\n    %s == \"\" ? \"empty\" : \"applied\",\n    size(regex.extractAll(%[3]s, \"(?m)^diff --git \"))])).trim() }}",
-			text, trailer("%s", "%d"), patch)
-	default:
-		return "${{ " + text + " }}"
-	}
+// isReported reports whether a step's id is ever shown, or it is several runs that count as one.
+func (c converter) isReported(s *step) bool {
+	return c.readsJournal || s.judges > 0 || s.race != nil || c.lane(s) == v1.IsolationMerge || c.lane(s) == v1.IsolationScratch
 }
 
 // prompt is a step's prompt as a native template, in which prev stands for the stage before.

@@ -21,6 +21,8 @@ type file struct {
 	preamble  string
 	stages    []*stage
 	contracts map[string]*contract
+	// readsJournal is set when some prompt has {{journal}}.
+	readsJournal bool
 }
 
 // settings are the frontmatter. A budget of zero is none.
@@ -38,6 +40,7 @@ var settingKeys = []string{"name", "description", "continueOnError", "stepTimeou
 const (
 	defaultTimeout = 10 * time.Minute
 	defaultRetries = 2
+	mostRetries    = 100
 )
 
 // stage is one step, or a label and its branches.
@@ -111,7 +114,7 @@ func readSettings(header *source.Node, report *foreign.Report) settings {
 		case "stepTimeoutMs":
 			s.stepTimeout = time.Duration(whole(n, 1, 1e12, report)) * time.Millisecond
 		case "maxStepRetries":
-			s.retries = int32(whole(n, 0, 100, report))
+			s.retries = retries(n, report)
 		case "budgetUsd":
 			s.usd = dollars(n, report)
 		case "budgetTokens":
@@ -130,6 +133,14 @@ func whole(n *source.Node, least, most float64, report *foreign.Report) float64 
 		return least
 	}
 	return number
+}
+
+func retries(n *source.Node, report *foreign.Report) int32 {
+	number := whole(n, 0, 1e15, report)
+	if number > mostRetries {
+		report.Warnf(n, "a step is retried at most %d times", mostRetries)
+	}
+	return int32(min(number, mostRetries))
 }
 
 func dollars(n *source.Node, report *foreign.Report) v1.USD {

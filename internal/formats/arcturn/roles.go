@@ -17,7 +17,7 @@ type roles struct {
 	*foreign.Report
 	workflow *foreign.Workflow
 	opts     foreign.Options
-	routes   routes
+	config   config
 	// near are the directories that come before Baton's configuration, and own those after it.
 	near, own []string
 	files     map[string]map[string]string
@@ -26,7 +26,7 @@ type roles struct {
 
 func newRoles(w *foreign.Workflow, path string, opts foreign.Options, report *foreign.Report) *roles {
 	return &roles{
-		Report: report, workflow: w, opts: opts, routes: readRoutes(opts, report),
+		Report: report, workflow: w, opts: opts, config: readConfig(opts, report),
 		near:  foreign.Distinct(foreign.Beside(path, "agents"), opts.InRoleDirs("agents")),
 		own:   ownDirs(opts, "agents"),
 		files: map[string]map[string]string{}, found: map[string]v1.AgentRoleSpec{},
@@ -95,10 +95,11 @@ func (r *roles) read(name string, f *source.File) (v1.AgentRoleSpec, *source.Nod
 	header, body := source.Frontmatter(f)
 	role := v1.AgentRoleSpec{
 		Description: header.Get("description").Value(),
-		Model:       r.routes.resolve(header.Get("model").Value()),
+		Model:       r.config.resolve(header.Get("model").Value()),
 		Tools:       []v1.Tool{},
 		System:      plan.EscapeSystem(strings.TrimSpace(f.From(body))),
 	}
+	r.config.checkTier(header.Get("model"), header.Get("model").Value(), r.Report)
 	if role.System == "" {
 		r.Errorf(header, "role %q has no system prompt after its frontmatter", name)
 	}
@@ -113,6 +114,9 @@ func (r *roles) read(name string, f *source.File) (v1.AgentRoleSpec, *source.Nod
 		if turns := whole(n, 1, 1e6, &limits); len(limits.Problems) == 0 {
 			role.MaxTurns = int32(turns)
 		}
+	}
+	if limit := r.config.maxTurns; limit > 0 {
+		role.MaxTurns = min(cmp.Or(role.MaxTurns, limit), limit)
 	}
 	if n := header.Get("budget"); n != nil {
 		if usd := dollars(n, &limits); usd > 0 {
@@ -151,6 +155,16 @@ func lane(role v1.AgentRoleSpec) v1.Isolation {
 		return v1.IsolationScratch
 	case len(role.MCPServers) > 0:
 		return "" // ReadOnly would take the servers away, and the role's own tools only read.
+	}
+	return v1.IsolationReadOnly
+}
+
+func (r *roles) laneOf(s *step) v1.Isolation {
+	switch {
+	case s.role != "":
+		return lane(r.found[s.role])
+	case r.config.yolo:
+		return ""
 	}
 	return v1.IsolationReadOnly
 }

@@ -58,7 +58,9 @@ func contractOf(raw []byte, fallbackName string) (*contract, error) {
 		if property.Items != nil && property.Items.Enum == nil {
 			f.kind = property.Items.Type + "[]"
 		}
-		if f.enum == nil && !slices.Contains(kinds(), f.kind) {
+		if f.enum != nil {
+			f.kind = ""
+		} else if !slices.Contains(kinds(), f.kind) {
 			return nil, fmt.Errorf("a contract has no type for the field %q", name)
 		}
 		c.fields = append(c.fields, f)

@@ -61,7 +61,7 @@ func (d *drivers) of(key client.ObjectKey) *driver {
 func (d *drivers) start(ctx context.Context, run *v1.WorkflowRun, from prepared) error {
 	key, owner := client.ObjectKeyFromObject(run), identityOf(run)
 	launcher := &launcher{
-		live: d.live, run: owner, spec: from.plan.Spec.Workspace, builder: d.pods, brokerCA: d.brokerCA, workers: d.workers,
+		live: d.live, run: owner, spec: from.plan.Spec.Workspace, builder: d.pods.For(from.plan), brokerCA: d.brokerCA, workers: d.workers,
 		crowded: func() { d.dropSpares(run.Namespace) },
 	}
 	inherited, err := launcher.inherit(ctx, &run.Status)

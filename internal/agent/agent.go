@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -88,7 +89,7 @@ func serve(ctx context.Context, env proc.Env) error {
 	defer host.close()
 
 	idle, claimed := context.WithCancel(ctx)
-	go model.WarmUp(idle)
+	go model.WarmUp(idle, strings.Split(env.Get(protocol.EnvProtocols), ","))
 	assignment, err := link.Claim(ctx)
 	claimed()
 	if err != nil {

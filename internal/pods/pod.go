@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -49,6 +51,12 @@ type Builder struct {
 	StorageClass  string
 	// SpareLimits are the largest CPU and memory that a spare may request.
 	SpareLimits corev1.ResourceList
+}
+
+// For returns the builder of one plan's Pods.
+func (b Builder) For(p *plan.Plan) Builder {
+	b.Env = append(slices.Clip(b.Env), corev1.EnvVar{Name: protocol.EnvProtocols, Value: strings.Join(p.Protocols(), ",")})
+	return b
 }
 
 // Pod builds a worker. It knows nothing of the step that it will run, so any step of the same

@@ -37,6 +37,8 @@ const (
 	EnvRun = "BATON_RUN"
 	// EnvIdentityFile names the file with the token that proves which worker this is.
 	EnvIdentityFile = "BATON_IDENTITY_FILE"
+	// EnvProtocols lists, with commas, the protocols in which the run may call models.
+	EnvProtocols = "BATON_PROTOCOLS"
 	// EnvGitCredentials names a directory with the entries of the workspace's git Secret.
 	EnvGitCredentials = "BATON_GIT_CREDENTIALS" //nolint:gosec // A variable's name.
 	// EnvIgnoredFile lists what the repository ignored when a local run began.

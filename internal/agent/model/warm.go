@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -57,12 +58,12 @@ data: {"type":"message_stop"}
 `,
 }
 
-// WarmUp rehearses a call on each protocol, in memory. The makers' SDKs build their codecs by
+// WarmUp rehearses a call on each of the given protocols, in memory. The makers' SDKs build their codecs by
 // reflection on first use, which would otherwise fall between two steps.
-func WarmUp(ctx context.Context) {
+func WarmUp(ctx context.Context, protocols []string) {
 	request := Request{System: ".", Messages: []conversation.Message{{Text: "."}}, Tools: []Tool{{Name: "a", Schema: json.RawMessage("{}")}}}
 	for kind, stream := range rehearsals {
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && slices.Contains(protocols, string(kind)) {
 			client := Client{Gateway: uplink.Gateway{URL: "http://localhost", Token: ".", Transport: stream}, Model: protocol.Model{Protocol: kind}}
 			_, _ = client.try(ctx, request)
 		}

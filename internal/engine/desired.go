@@ -17,7 +17,7 @@ type Desired struct {
 	Ready, Running []Task
 	// Ahead is the workers that will be needed when the running tasks end.
 	Ahead Demand
-	// Wake is when a Tick will next change something, or zero. It may have passed.
+	// Wake is when the passing of time will next change something, or zero. It may have passed.
 	Wake time.Time
 }
 
@@ -76,7 +76,7 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 		wake(wait.Deadline)
 	}
 	if root := t.root(); root != nil && t.state.Hold == nil {
-		desired.Ahead = root.lookAhead().workers
+		desired.Ahead = t.lookAhead(root, false).workers
 	}
 	return desired
 }

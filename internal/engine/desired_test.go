@@ -56,6 +56,19 @@ func TestLookAhead(t *testing.T) {
 	}
 }
 
+func TestWhatFollowsAJoinStartsWithTheFirstOfTheLastWave(t *testing.T) {
+	g := NewWithT(t)
+	spec := `steps: [{name: a, run: a, forEach: {items: "[1, 2, 3]"}}, {name: b, run: b, pod: {image: big}}]`
+	run := enginetest.New(enginetest.Compile(t, spec), script{}.answerer())
+	g.Expect(run.Apply(engine.Started{})).To(Succeed())
+	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(BeEmpty())
+	g.Expect(run.Apply(engine.Bound{Path: "a[0]", Worker: "w", Key: "k"})).To(Succeed())
+	oneBig := ConsistOf(And(HaveField("Shape.Pod.Image", "big"), HaveField("Count", 1)))
+	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(oneBig)
+	g.Expect(run.Apply(engine.Finished{Attempt: &records.Attempt{ID: 1}})).To(Succeed())
+	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(oneBig)
+}
+
 func TestWorkInFlightIsBounded(t *testing.T) {
 	run, _ := running(t, `steps: [{name: e, forEach: {items: "lists.range(30)", concurrency: 30}, steps: [{name: a, run: a, forEach: {items: "lists.range(30)"}}]}]`)
 	NewWithT(t).Expect(engine.Running(&run.Status)).To(HaveLen(256))
@@ -92,7 +105,7 @@ func TestCancellationWaitsForEachRecord(t *testing.T) {
 	run, _ := running(t, `steps: [{name: g, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b, approval: {}}]}, {name: c, prompt: c}]`)
 	g.Expect(run.Apply(engine.Stopped{Cause: v1.Cause{Reason: v1.ReasonCancelled}})).To(Succeed())
 	g.Expect(run.Status).To(And(HaveField("Phase", v1.PhaseRunning), HaveField("Waits", BeEmpty())))
-	g.Expect(run.Go(engine.Tick{})).To(Succeed())
+	g.Expect(run.Go(engine.Held{})).To(Succeed())
 	g.Expect(run.Status.Phase).To(Equal(v1.PhaseCancelled))
 	g.Expect(run.Calls).To(HaveLen(1))
 }

@@ -20,7 +20,7 @@ type Records interface {
 	// Add names a new value, which can be read at once. It must be stored before the status is.
 	Add(record *records.Record) (v1.Ref, error)
 	// Full says that no more values should be added until those so far are stored. The engine then
-	// enters no further step, and asks for a Tick at once.
+	// enters no further step, and asks to be woken at once.
 	Full() bool
 }
 

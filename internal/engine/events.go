@@ -40,11 +40,6 @@ func (e Started) apply(t *transition) error {
 	return nil
 }
 
-// Tick says only that time has passed.
-type Tick struct{}
-
-func (Tick) apply(*transition) error { return nil }
-
 // Bound gives a ready task to a worker, which makes it an attempt.
 type Bound struct{ Path, Worker, Key, Fingerprint string }
 

@@ -37,7 +37,7 @@ func TestALongStretchWithoutAttemptsCanBeCancelled(t *testing.T) {
 	g.Expect(run.Engine.Apply(cancelled, run.Now, engine.Stopped{Cause: v1.Cause{Reason: v1.ReasonCancelled}})).To(Succeed())
 	g.Expect(cancelled.Phase).To(Equal(v1.PhaseCancelled))
 
-	g.Expect(run.Go(engine.Tick{})).To(Succeed())
+	g.Expect(run.Go(engine.Held{})).To(Succeed())
 	g.Expect(run).To(And(HaveField("Status.Phase", v1.PhaseSucceeded), HaveField("Status.State.Visits", int32(10_002))))
 }
 

@@ -46,32 +46,36 @@ func (d Demand) combine(other Demand, count func(a, b int) int) Demand {
 	return d
 }
 
-// lookAhead is what is needed once the attempts now running in a frame have ended.
-func (n *node) lookAhead() forecast {
+// lookAhead is what is needed once the attempts now running in a frame have ended. In a last wave,
+// those that only lack a worker count too.
+func (t *transition) lookAhead(n *node, lastWave bool) forecast {
 	switch {
 	case n.Stop != nil:
 		return forecast{}
 	case n.Leaf != nil:
-		return forecast{passes: n.Leaf.Attempt != nil}
+		return forecast{passes: n.Leaf.Attempt != nil || (lastWave && t.isReady(n))}
 	case n.Fan != nil:
-		return n.lookAheadInFan()
+		return t.lookAheadInFan(n, lastWave)
 	case len(n.Children) == 0:
 		return forecast{}
 	case n.Loop != nil && n.Loop.Pass < n.step.Spec.Loop.Max:
-		return n.only().lookAhead().then(func() forecast {
+		return t.lookAhead(n.only(), lastWave).then(func() forecast {
 			return workOf(n.step).or(forecast{passes: n.step.Until != nil})
 		})
 	case n.List != nil:
-		return n.only().lookAhead().then(func() forecast { return after(n.step, n.List.At) })
+		return t.lookAhead(n.only(), lastWave).then(func() forecast { return after(n.step, n.List.At) })
 	}
-	return n.only().lookAhead()
+	return t.lookAhead(n.only(), lastWave)
 }
 
-func (n *node) lookAheadInFan() forecast {
+// lookAheadInFan has what follows a join start with the last wave of branches, and not behind it.
+func (t *transition) lookAheadInFan(n *node, lastWave bool) forecast {
 	next := n.Fan.Next
+	begun := len(n.Children) < int(next) || len(appendLive(nil, n.Frame)) > 0
+	lastWave = lastWave || (begun && next == n.Fan.Total)
 	all := forecast{passes: next == n.Fan.Total}
 	for _, frame := range n.Children {
-		branch := n.child(frame).lookAhead()
+		branch := t.lookAhead(n.child(frame), lastWave)
 		if branch.passes && next < n.Fan.Total && !n.settled() {
 			if n.isParallel() {
 				branch = branch.or(entryOf(n.step.Children[next]))

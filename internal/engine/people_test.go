@@ -36,7 +36,7 @@ func TestApprovalEnds(t *testing.T) {
 
 	late := start(t, spec, nil)
 	late.Now = late.Engine.Desired(&late.Status).Wake
-	g.Expect(late.Go(engine.Tick{})).To(Succeed())
+	g.Expect(late.Go(engine.Held{})).To(Succeed())
 	g.Expect(late.Status).To(And(HaveField("Message", "step 'a' was not approved within 1h0m0s"), HaveField("Waits", BeEmpty())))
 	g.Expect(late.Calls).To(BeEmpty())
 }

@@ -54,7 +54,7 @@ func TestStopEarlyStopsNoMergeAndLetsNothingStoppedMerge(t *testing.T) {
 			}
 			g.Expect(allowed).To(Equal(tc.allowed))
 			g.Expect(run.Apply(engine.Merging{Attempt: allowed[0]})).To(Succeed(), "asked again, since the answer was lost")
-			g.Expect(run.Go(engine.Tick{})).To(Succeed())
+			g.Expect(run.Go(engine.Held{})).To(Succeed())
 			g.Expect(run.Output("")).To(Equal(tc.output))
 		})
 	}

@@ -150,7 +150,7 @@ func (r *Run) Next() (engine.Event, error) {
 		return nil, nil
 	case first == nil || (!desired.Wake.IsZero() && desired.Wake.Before(first.Finished)):
 		r.Now = r.Now.Add(max(desired.Wake.Sub(r.Now), 0))
-		return engine.Tick{}, nil
+		return engine.Held{Cause: r.Status.State.Hold}, nil
 	}
 	r.Now = first.Finished
 	r.records[records.AttemptRef(first.ID)] = &records.Record{Attempt: first}

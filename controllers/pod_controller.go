@@ -55,6 +55,9 @@ func (r *PodReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 		return ctrl.Result{}, err
 	}
 	w.seen, w.pending, w.vanished = true, pod.Spec.NodeName == "", time.Time{}
+	if !w.pending {
+		w.runner.WorkerPlaced(string(w.uid))
+	}
 
 	switch cause := pods.Ended(&pod); {
 	case cause != nil:
@@ -67,7 +70,7 @@ func (r *PodReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 	case pod.Status.Phase == corev1.PodPending:
 		return r.explain(ctx, &pod, w)
 	default:
-		w.runner.WorkerStuck(string(w.uid), "")
+		w.explain("")
 	}
 	return ctrl.Result{}, nil
 }
@@ -113,7 +116,7 @@ func (r *PodReconciler) explain(ctx context.Context, pod *corev1.Pod, w *worker)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	w.runner.WorkerStuck(string(w.uid), why)
+	w.explain(why)
 	return result, nil
 }
 

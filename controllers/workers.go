@@ -30,6 +30,8 @@ type worker struct {
 	seen, ended bool
 	// pending is set while it is known that no container has started.
 	pending bool
+	// stuck is what the runner was last told keeps the Pod from starting.
+	stuck string
 	// vanished is when the Pod was first missed.
 	vanished time.Time
 }
@@ -65,6 +67,14 @@ func (w *workers) keyOf(uid types.UID) (client.ObjectKey, bool) {
 	defer w.mu.Unlock()
 	key, tracked := w.byUID[uid]
 	return key, tracked
+}
+
+// explain is silent about a Pod that starts as it should, since each piece of news costs it a transition.
+func (w *worker) explain(stuck string) {
+	if stuck != "" || w.stuck != "" {
+		w.runner.WorkerStuck(string(w.uid), stuck)
+	}
+	w.stuck = stuck
 }
 
 func (w *worker) end(cause v1.Cause) {

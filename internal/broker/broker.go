@@ -21,6 +21,7 @@ type Run interface {
 	Admits(ctx context.Context, key string) error
 	AllowMerge(ctx context.Context, key string) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
+	Stay(ctx context.Context, key string)
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
 }
 

@@ -38,6 +38,8 @@ func (r *run) Finish(_ context.Context, _ string, result protocol.Result) error 
 	return nil
 }
 
+func (r *run) Stay(context.Context, string) {}
+
 func (r *run) AllowMerge(ctx context.Context, key string) error { return r.Admits(ctx, key) }
 
 func post(t *testing.T, r *run, path, token, body string) int {

@@ -131,6 +131,8 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	if err := run.Finish(ctx, token.Key(), result); err != nil {
 		return err
 	}
+	leave()
+	run.Stay(ctx, token.Key())
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -25,6 +25,7 @@ const (
 type agent struct {
 	world   *world
 	id, key string
+	queued  time.Duration
 	// alive ends when the Pod's processes do.
 	alive   context.Context
 	kill    context.CancelFunc
@@ -38,7 +39,8 @@ func (w *world) startAgent() *agent {
 	w.locked(func() {
 		w.made++
 		a.id, a.key = fmt.Sprint("pod-", w.made), fmt.Sprint("key-", w.made)
-		w.agents[a.id] = a
+		a.queued = max(time.Until(w.queueEnd), 0) + w.queueTime
+		w.agents[a.id], w.queueEnd = a, time.Now().Add(a.queued)
 	})
 	if w.chance(w.faults.kill) {
 		time.AfterFunc(time.Duration(w.upTo(int(4*time.Second))), a.kill)
@@ -73,6 +75,10 @@ func (a *agent) tell(news func(*leader)) {
 
 func (a *agent) live() {
 	w := a.world
+	if !w.unplaced {
+		a.tell(func(l *leader) { l.WorkerPlaced(a.id) })
+	}
+	sleep(a.alive, a.queued)
 	for sleep(a.alive, podStart) && w.stuck != nil && w.stuck() != "" {
 		why := w.stuck()
 		a.tell(func(l *leader) { l.WorkerStuck(a.id, why) })
@@ -90,7 +96,10 @@ func (a *agent) live() {
 		result.Failure = a.merge(assignment.Path)
 	}
 	w.locked(func() { w.executions[at].done = time.Now() })
-	_ = a.ask(func(ctx context.Context, l *leader) error { return l.Finish(ctx, a.key, result) })
+	_ = a.ask(func(ctx context.Context, l *leader) error {
+		defer l.Stay(ctx, a.key)
+		return l.Finish(ctx, a.key, result)
+	})
 }
 
 func (a *agent) merge(path string) *v1.Cause {

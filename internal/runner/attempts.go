@@ -61,7 +61,7 @@ func (r *Runner) liveAttempts() map[string]*attempt {
 
 // adopt takes on the attempts of the stored status, and hands out the assignments that agents wait for.
 func (r *Runner) adopt(assignments map[int32]protocol.Assignment) {
-	running := r.desired().Running
+	running := r.desired.Running
 	r.closeAccounts(running)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -225,7 +225,7 @@ func (r *Runner) retire(ctx context.Context, finished []*attempt) {
 	for _, a := range finished {
 		delete(r.attempts, a.task.Attempt.Key)
 		close(a.acknowledged)
-		if w := r.pool.workers[a.task.Attempt.Worker]; w != nil {
+		if w := r.pool.workers[a.task.Attempt.Worker]; w != nil && (!a.reported || !r.keepBack(w)) {
 			r.dismiss(ctx, w)
 		}
 	}

@@ -128,7 +128,7 @@ func (r *Runner) commit(ctx context.Context, t *draft, ahead bool) error {
 	if err := r.persist(ctx, "store the status", func() error { return r.config.Store.Save(ctx, t.status) }); err != nil {
 		return err
 	}
-	r.status = t.status
+	r.status, r.desired = t.status, t.engine().Desired(t.status)
 	r.confirm(grant)
 	return nil
 }

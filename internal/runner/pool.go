@@ -22,6 +22,9 @@ type pool struct {
 	troubles map[string]*trouble
 	// declined holds the shapes of which the Launcher makes no spares.
 	declined map[string]bool
+	// staying are the workers that are done and that a rush keeps back, at most until stayUntil.
+	staying   []*worker
+	stayUntil time.Time
 	// sparesOff stops look-ahead until the next attempt begins.
 	sparesOff bool
 	// closed is set when the runner wants no more workers.
@@ -34,8 +37,9 @@ type worker struct {
 	shape string
 	since time.Time
 	// spare is set while the worker holds one of Config.Spares.
-	spare bool
-	stuck string
+	spare  bool
+	placed bool
+	stuck  string
 
 	// key is that of the worker's agent, once it has asked for work. claim is set while it asks.
 	key   string
@@ -79,19 +83,25 @@ func (r *Runner) WorkerStuck(id, why string) {
 	r.news(id, func(w *worker) { w.stuck = why })
 }
 
-// DropSpares gives up the run's spare workers, to make room for a worker that is needed now.
+// DropSpares gives up the workers that the run can do without, to make room for one that is needed now.
 func (r *Runner) DropSpares() {
-	r.post(func() { r.pool.sparesOff = true })
+	r.post(func() { r.pool.sparesOff, r.pool.stayUntil = true, r.config.Clock.Now() })
 }
 
 func (r *Runner) news(id string, tell func(*worker)) {
-	r.post(func() {
-		if w := r.pool.workers[id]; w != nil {
-			tell(w)
-		} else if len(r.pool.starting) > 0 {
-			r.pool.early[id] = append(r.pool.early[id], tell)
-		}
-	})
+	r.note(id, tell)
+	r.wake()
+}
+
+// note is for news that calls for no action.
+func (r *Runner) note(id string, tell func(*worker)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if w := r.pool.workers[id]; w != nil {
+		tell(w)
+	} else if len(r.pool.starting) > 0 {
+		r.pool.early[id] = append(r.pool.early[id], tell)
+	}
 }
 
 // launch starts a worker in the background.
@@ -167,6 +177,7 @@ func (r *Runner) dismissIdle(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pool.closed = true
+	r.endStay(ctx, r.config.Clock.Now())
 	for _, w := range r.pool.workers {
 		if w.shape != "" && !w.employed {
 			r.dismiss(ctx, w)

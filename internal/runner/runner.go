@@ -74,7 +74,9 @@ type Runner struct {
 	tasks sync.WaitGroup
 
 	// Only the goroutine in Run uses these.
-	status   *v1.WorkflowRunStatus
+	status *v1.WorkflowRunStatus
+	// desired is what the status asks for, once this runner has written it.
+	desired  engine.Desired
 	account  *ledger.Account
 	accounts map[int32]*ledger.Account
 
@@ -133,16 +135,20 @@ func (r *Runner) Run(ctx context.Context) error {
 	return err
 }
 
-// drive makes a transition whenever something has happened.
+// drive makes a transition whenever something has happened, or in a rush for several things at once.
 func (r *Runner) drive(ctx, work context.Context) error {
+	var rested time.Time
 	for !r.status.Phase.Final() {
-		if err := r.transition(work, true); err != nil {
-			return err
+		var owed time.Time
+		if now := r.config.Clock.Now(); now.Before(rested) && r.mayRest() {
+			owed = rested
+		} else {
+			if err := r.transition(work, true); err != nil || r.status.Phase.Final() {
+				return err
+			}
+			rested = r.restAfter(now)
 		}
-		if r.status.Phase.Final() {
-			break
-		}
-		if err := r.sleep(ctx, r.act(work)); err != nil {
+		if err := r.sleep(ctx, r.act(work, owed)); err != nil {
 			return err
 		}
 	}
@@ -150,13 +156,14 @@ func (r *Runner) drive(ctx, work context.Context) error {
 }
 
 // act brings attempts and workers in line with the stored status, and says when to look again.
-func (r *Runner) act(ctx context.Context) time.Time {
-	desired := r.desired()
+// A transition that is owed will see to whatever falls due in the status before it.
+func (r *Runner) act(ctx context.Context, owed time.Time) time.Time {
+	desired := r.desired
 	r.expectCalls(desired)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.config.Clock.Now()
-	return earliest(desired.Wake, r.superviseAttempts(ctx, desired, now), r.staff(ctx, desired, now))
+	return earliest(cmp.Or(owed, desired.Wake), r.superviseAttempts(ctx, desired, now), r.staff(ctx, desired, now), r.endStay(ctx, now))
 }
 
 // handOver settles what the live attempts have spent, so that the next runner finds nothing unconfirmed.
@@ -166,10 +173,6 @@ func (r *Runner) handOver(ctx context.Context) error {
 	}
 	r.storeEnded(ctx)
 	return r.transition(ctx, false)
-}
-
-func (r *Runner) desired() engine.Desired {
-	return engine.Engine{Plan: r.config.Plan}.Desired(r.status)
 }
 
 func (r *Runner) wake() {

@@ -25,6 +25,7 @@ var simulated = []string{
 	`steps: [{name: l, loop: {max: 2}, budget: {usd: 0.4}, continueOnError: true, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: c, run: c}]`,
 	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, retries: 1}]}`,
 	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
+	`steps: [{name: a, run: a, retries: 2, forEach: {items: "lists.range(16)"}}, {name: b, prompt: "{{a}}"}]`,
 }
 
 var hostile = faults{fail: 0.05, crash: 0.01, kill: 0.1}
@@ -77,7 +78,7 @@ func simulate(t *testing.T, p *plan.Plan, seed uint64, f faults) (phase v1.Phase
 	t.Helper()
 	synctest.Test(t, func(*testing.T) {
 		w := newWorld(p, seed)
-		w.faults = f
+		w.faults, w.queueTime = f, time.Duration(w.upTo(2))*50*time.Millisecond
 		w.work = func(a *agent, assignment protocol.Assignment) protocol.Result {
 			if w.chance(0.05) {
 				sleep(a.alive, time.Minute)

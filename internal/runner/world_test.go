@@ -34,6 +34,10 @@ type world struct {
 	// refuse, if set, can turn a worker down, and stuck can keep one from starting.
 	refuse func(shape plan.Shape, spare bool) error
 	stuck  func() string
+	// queueTime is how much later each worker starts than the one made before it, and writeTime how
+	// long a status takes to store. With unplaced, no worker is said to have a node.
+	queueTime, writeTime time.Duration
+	unplaced             bool
 	// largestStatus, if set, is the most bytes that a status may have.
 	largestStatus int
 	inheritance   *engine.Inheritance
@@ -43,14 +47,15 @@ type world struct {
 	end        context.CancelFunc
 	goroutines sync.WaitGroup
 
-	mu      sync.Mutex
-	dice    *rand.Rand
-	records map[v1.Ref][]byte
-	status  []byte
-	version int
-	leaders []*leader
-	agents  map[string]*agent
-	made    int
+	mu       sync.Mutex
+	dice     *rand.Rand
+	records  map[v1.Ref][]byte
+	status   []byte
+	version  int
+	leaders  []*leader
+	agents   map[string]*agent
+	made     int
+	queueEnd time.Time
 	// executions lists the attempts that agents have begun, in order.
 	executions []execution
 	// succeeded holds the paths that have a stored success.
@@ -252,6 +257,7 @@ func (l *leader) Save(_ context.Context, status *v1.WorkflowRunStatus) error {
 	if w.largestStatus > 0 && len(encoded) > w.largestStatus {
 		return runner.ErrTooLarge
 	}
+	time.Sleep(w.writeTime)
 	return l.write(w.faults.lateStatus, func() error {
 		before := w.stored()
 		w.mu.Lock()

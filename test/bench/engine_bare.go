@@ -23,8 +23,18 @@ func (c *cluster) bareChain(ctx context.Context, t *trial) error {
 	return nil
 }
 
+// bareFanOut creates fanWidth Pods at once, and one more after their ends if the trial has a step left.
 func (c *cluster) bareFanOut(ctx context.Context, t *trial) error {
-	return each(ctx, t.steps, func(ctx context.Context, _ int) error { return c.createBarePod(ctx, t) })
+	err := each(ctx, fanWidth, func(ctx context.Context, _ int) error { return c.createBarePod(ctx, t) })
+	if err != nil || t.steps == fanWidth {
+		return err
+	}
+	for range fanWidth {
+		if err := await(ctx, t.ended); err != nil {
+			return err
+		}
+	}
+	return c.createBarePod(ctx, t)
 }
 
 func (c *cluster) createBarePod(ctx context.Context, t *trial) error {

@@ -14,11 +14,14 @@ func (c *cluster) baton(spec v1.WorkflowSpec) launcher {
 	}
 }
 
-// batonFanOut runs the same command as the other engines, in a workspace of the given type.
+// batonFanOut runs the same commands as bareFanOut, in a workspace of the given type.
 func (c *cluster) batonFanOut(workspace v1.WorkspaceType) launcher {
 	return func(ctx context.Context, t *trial) error {
-		fan := fanOf(v1.Step{Name: "fan", Run: c.clock.command(t)}, t.steps, t.steps)
-		_, err := c.submit(ctx, v1.WorkflowSpec{Workspace: &v1.Workspace{Type: workspace}, Steps: []v1.Step{fan}})
+		steps := []v1.Step{fanOf(v1.Step{Name: "fan", Run: c.clock.command(t)}, fanWidth, fanWidth)}
+		if t.steps > fanWidth {
+			steps = append(steps, v1.Step{Name: "after", Run: c.clock.command(t)})
+		}
+		_, err := c.submit(ctx, v1.WorkflowSpec{Workspace: &v1.Workspace{Type: workspace}, Steps: steps})
 		return err
 	}
 }

@@ -10,23 +10,25 @@ import (
 
 const (
 	fanWidth  = 50
-	fanRounds = 3
+	fanRounds = 5
 	fanPanel  = "50 empty steps at once"
 )
 
 // measureFanOut times the way from submission to the end of the last of many empty steps.
 func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 	return onCluster(ctx, s, func(c *cluster) ([]figure, error) {
-		last := func(launch launcher) func() (time.Duration, error) {
+		last := func(steps int, launch launcher) func() (time.Duration, error) {
 			return func() (time.Duration, error) {
-				times, err := c.time(ctx, fanWidth, 0, launch)
+				times, err := c.time(ctx, steps, 0, launch)
 				if err != nil {
 					return 0, err
 				}
 				return times.lastEnd(), nil
 			}
 		}
-		took, err := medians(fanRounds, last(c.bareFanOut), last(c.batonFanOut(v1.WorkspaceVolume)), last(c.batonFanOut(v1.WorkspaceNone)))
+		took, err := medians(fanRounds,
+			last(fanWidth, c.bareFanOut), last(fanWidth, c.batonFanOut(v1.WorkspaceVolume)), last(fanWidth, c.batonFanOut(v1.WorkspaceNone)),
+			last(fanWidth+1, c.bareFanOut), last(fanWidth+1, c.batonFanOut(v1.WorkspaceVolume)))
 		if err != nil {
 			return nil, err
 		}
@@ -36,6 +38,8 @@ func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 		figures := []figure{
 			beside(fanPanel+", on one volume", took[1], atMost(1.3)).drawn(fanPanel, "Baton"),
 			beside(fanPanel+", no volume", took[2], atMost(1.3)).drawn(fanPanel, "Baton, no volume"),
+			// Work that is only put off until the fan has started would show here.
+			{title: "The same on one volume, and one step after the join", value: seconds(took[4]), baseline: seconds(took[3]), against: barePods},
 		}
 
 		argos, err := c.argos(ctx)

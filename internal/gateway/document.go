@@ -3,7 +3,9 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -25,6 +27,9 @@ type field struct {
 
 func parseDocument(body []byte) (*document, error) {
 	object, err := parseValue(body)
+	if errors.Is(err, errTooMany) {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the request has more than %d names and values", maxValues)
+	}
 	if err != nil || object.kind() != '{' {
 		return nil, invalid("the request must be one JSON object, with no name repeated")
 	}

@@ -35,7 +35,13 @@ type span struct {
 	escaped bool
 }
 
-var errTrailing = errors.New("text follows the value")
+// maxValues bounds the memory that reading a text takes. No model's context window holds as many.
+const maxValues = 1 << 20
+
+var (
+	errTrailing = errors.New("text follows the value")
+	errTooMany  = errors.New("the text has too many values")
+)
 
 // parseValue checks and outlines a text in one pass. It refuses repeated names, of which the
 // gateway might read one and a provider the other.
@@ -55,6 +61,9 @@ func parseValue(text []byte) (value, error) {
 // read takes in the next name or value. The decoder limits how deep that goes.
 func (o *outline) read(decoder *jsontext.Decoder) error {
 	at := len(o.spans)
+	if at == maxValues {
+		return errTooMany
+	}
 	if at == cap(o.spans) {
 		// Left to append, a long outline would be copied five times over.
 		o.spans = slices.Grow(o.spans, at+1)

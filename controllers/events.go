@@ -28,7 +28,7 @@ func announce(ctx context.Context, recorder events.EventRecorder, run *v1.Workfl
 	}
 	kind := corev1.EventTypeWarning
 	switch after.Reason {
-	case v1.ReasonSucceeded, v1.ReasonCancelled, v1.ReasonSuspended, v1.ReasonApproval, v1.ReasonQuestion, v1.ReasonQueued:
+	case v1.ReasonSucceeded, v1.ReasonCancelled, v1.ReasonSuspended, v1.ReasonApproval, v1.ReasonQuestion, v1.ReasonQueued, v1.ReasonClaimInUse:
 		kind = corev1.EventTypeNormal
 	}
 	note := cmp.Or(after.Message, "the run succeeded, for "+after.Spend.USD.String())

@@ -53,7 +53,10 @@ func (p preparation) prepare(ctx context.Context) (prepared, error) {
 		return p.resume(ctx, spec, request)
 	}
 	compiled, err := p.compile(ctx, spec, request)
-	return prepared{plan: compiled}, err
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{plan: compiled}, p.occupy(ctx, compiled.Spec.Workspace)
 }
 
 func (p preparation) workflow(ctx context.Context) (v1.WorkflowSpec, error) {

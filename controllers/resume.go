@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,6 +52,9 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 			return prepared{}, err
 		}
 	}
+	if last := occupantOf(&volume); old.Status.State.Attempts > 0 && last != "" && last != old.UID && last != p.run.UID {
+		return prepared{}, fmt.Errorf("%w: its workspace has passed to run %s", runner.ErrCannotResume, volume.Annotations[annotationOccupant])
+	}
 	heir := fmt.Sprintf("%s (%s)", p.run.Name, p.run.UID)
 	inheritance, err := ended.Resume(ctx, heir, kube.Records{Client: p.live, Run: p.run}, from.Step)
 	if err != nil {
@@ -60,6 +62,9 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 	}
 	// The copies are most of the old run's records, and never more.
 	p.run.Status.Records.Bytes = old.Status.Records.Bytes
+	if err := p.occupy(ctx, compiled.Spec.Workspace); err != nil {
+		return prepared{}, err
+	}
 	return prepared{plan: compiled, inheritance: inheritance}, p.takeVolume(ctx, old, &volume)
 }
 
@@ -73,15 +78,7 @@ func (p preparation) predecessor(ctx context.Context) (*v1.WorkflowRun, *runner.
 	if err != nil {
 		return nil, nil, err
 	}
-	var left corev1.PodList
-	if err := p.catalog.List(ctx, &left, client.MatchingFields{indexRunUID: string(old.UID)}, client.InNamespace(old.Namespace)); err != nil {
-		return nil, nil, err
-	}
-	if slices.ContainsFunc(left.Items, func(pod corev1.Pod) bool { return pods.Ended(&pod) == nil }) {
-		waiting := verdict{reconciling: true, reason: v1.ReasonRunning, message: "waiting for the Pods of " + old.Name + " to end"}
-		return nil, nil, &obstacle{verdict: waiting, recheck: time.Second}
-	}
-	return old, ended, nil
+	return old, ended, p.awaitPods(ctx, old.Name, old.UID)
 }
 
 // sameVolume is the workspace that the old run had, with the git source that is now asked for.

@@ -75,6 +75,7 @@ func (r *WorkflowRunReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 
 // start gives a run its first runner, or says what is in the way.
 func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) (ctrl.Result, error) {
+	run.Status.Workflow = run.WorkflowName()
 	if run.Spec.Cancel {
 		return ctrl.Result{}, r.end(ctx, run, v1.PhaseCancelled, v1.ReasonCancelled, "the run was cancelled")
 	}

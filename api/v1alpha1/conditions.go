@@ -33,6 +33,8 @@ const (
 	ReasonBudgetLow Reason = "BudgetLow"
 	ReasonBackOff   Reason = "BackOff"
 	ReasonSuspended Reason = "Suspended"
+	// ReasonClaimInUse is a wait for another run, whose clone is on the same existing claim.
+	ReasonClaimInUse Reason = "ClaimInUse"
 	// ReasonQueued is a wait for a place under a quota's concurrentRuns.
 	ReasonQueued       Reason = "Queued"
 	ReasonQuotaMissing Reason = "QuotaMissing"

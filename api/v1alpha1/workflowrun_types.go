@@ -118,6 +118,9 @@ type WorkflowRunStatus struct {
 	// observedGeneration is the generation that the run has acted on.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// workflow is the name of the workflow, also of one that the run holds inline.
+	// +optional
+	Workflow string `json:"workflow,omitempty"`
 	// phase is Pending, Running, Waiting, Succeeded, Failed or Cancelled. The last three are final.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
@@ -293,7 +296,7 @@ type FanOut struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=brun,categories=baton
-// +kubebuilder:printcolumn:name="Workflow",type=string,JSONPath=`.spec.workflowRef.name`
+// +kubebuilder:printcolumn:name="Workflow",type=string,JSONPath=`.status.workflow`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Steps",type=string,JSONPath=`.status.progress`
 // +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.cost`

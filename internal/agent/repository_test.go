@@ -50,7 +50,7 @@ func TestCloneIntoAVolumeThatHoldsThings(t *testing.T) {
 	r.succeed(clone(s.url, ""))
 	r.sh("echo changed > version; touch leftover build.cache; git config filter.x.smudge 'touch ran'; echo '* filter=x' > .git/info/attributes")
 	r.succeed(clone(s.url, ""))
-	r.Expect(r.sh("LC_ALL=C ls -A; cat version; git status --short")).To(Equal(".git\n.gitignore\nbuild.cache\nlost+found\nmy [notes]\nversion\n2\n"))
+	r.Expect(r.sh("LC_ALL=C ls -A; cat version; git status --short")).To(Equal(".baton-earlier\n.git\n.gitignore\nbuild.cache\nlost+found\nmy [notes]\nversion\n2\n"))
 
 	r.dir = t.TempDir()
 	r.write("version", "precious")
@@ -60,6 +60,20 @@ func TestCloneIntoAVolumeThatHoldsThings(t *testing.T) {
 	r.sh("git remote set-url origin " + s.url)
 	r.succeed(clone(s.url, ""))
 	r.Expect(r.read("version")).To(Equal("precious"))
+}
+
+func TestACloneKeepsTheWorkOfThoseBeforeIt(t *testing.T) {
+	r, s := withToken(t)
+	r.succeed(clone(s.url, ""))
+	r.sh(`echo committed > version; git commit -qam Work; printf '\0\377' > binary`)
+	for range 2 {
+		r.succeed(clone(s.url, ""))
+	}
+	r.Expect(r.sh("ls .baton-earlier | wc -l; git apply .baton-earlier/*; cat version binary")).To(Equal("1\ncommitted\n\x00\xff"))
+
+	r.sh("git init -q nested; echo precious > nested/file")
+	r.Expect(r.run(clone(s.url, ""))).To(failWith(v1.ReasonWorkspaceError, "cannot be set aside"))
+	r.Expect(r.sh("cat nested/file version")).To(Equal("precious\ncommitted\n"))
 }
 
 func TestCredentialsThatAreWrong(t *testing.T) {

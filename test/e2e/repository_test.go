@@ -120,14 +120,15 @@ steps:
 		t.create(claim)
 		t.start(`{workspace: {claimName: mine}, steps: [{name: fill, run: echo kept >cache}]}`).succeeds()
 
-		for range 2 {
-			r := t.start(`
+		spoil := `
 workspace: {claimName: mine, git: {url: "` + origin.url + `", secretRef: {name: git}}}
-steps: [{name: spoil, run: "cat cache; script/test; git status --short; rm greet"}]`)
+steps: [{name: spoil, run: "cat cache; script/test; git status --short; rm greet"}]`
+		for _, r := range []*run{t.start(spoil), t.start(spoil)} {
 			r.succeeds()
 			Expect(r.output()).To(Equal("kept\nok\n"))
 			Expect(k8s.Delete(t.ctx, r.WorkflowRun)).To(Succeed())
 		}
+		t.start(`{workspace: {claimName: mine}, steps: [{name: recover, run: "git checkout greet; git apply .baton-earlier/*; test ! -e greet"}]}`).succeeds()
 		Expect(latest(t, claim)()).To(And(HaveField("OwnerReferences", BeEmpty()), HaveField("DeletionTimestamp", BeNil())))
 	})
 })

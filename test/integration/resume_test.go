@@ -32,6 +32,7 @@ var _ = Describe("A resumed run", func() {
 		heir.succeeds()
 		Expect(heir.output()).To(Equal("hello again"))
 		Expect(t.calls.all()).To(HaveLen(2))
+		Expect(heir.Status.Workflow).To(Equal("chain"))
 		Expect(heir.Status.Spend.Inherited).To(Equal(callCost))
 		Expect(heir.Status.Records.Bytes).To(BeNumerically(">", failed.Status.Records.Bytes))
 		Expect(t.claims()).To(HaveLen(1))

@@ -105,6 +105,9 @@ func (t *team) serve(ctx context.Context, agent *kubelet.Agent) error {
 			}
 			return protocol.Result{Output: answer}
 		}
+		if work.Clone != nil {
+			return protocol.Result{}
+		}
 		switch work.Command.Script {
 		case "fail":
 			return protocol.Result{Failure: &v1.Cause{Reason: v1.ReasonCommandFailed, Message: "exit status 1"}}

@@ -19,7 +19,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.workflowRef.name
+    - jsonPath: .status.workflow
       name: Workflow
       type: string
     - jsonPath: .status.phase
@@ -2972,6 +2972,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              workflow:
+                description: workflow is the name of the workflow, also of one that
+                  the run holds inline.
+                type: string
             type: object
         required:
         - spec

@@ -42,7 +42,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	limited := ctx
 	if a.Timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, a.Timeout)
+		limited, cancel = context.WithTimeout(ctx, a.Timeout-a.Elapsed)
 		defer cancel()
 	}
 	err := a.work(limited)
@@ -52,7 +52,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	case ctx.Err() != nil:
 		err = failure.Newf(v1.ReasonInterrupted, "the agent was told to stop")
 	case limited.Err() != nil:
-		err = failure.Newf(v1.ReasonTimeout, "timed out after %s", a.Timeout)
+		err = failure.Newf(v1.ReasonTimeout, "%s", protocol.TimedOut(a.Timeout).Message)
 	}
 	if err = failure.Or(v1.ReasonSetupFailed, err); err != nil {
 		a.result.Failure = &v1.Cause{Reason: failure.Reason(err), Message: err.Error()}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -55,6 +56,14 @@ func TestValuesStayText(t *testing.T) {
 	r.Expect(r.succeed(a).Output).To(Equal(hostile + hostile + "[]1\n"))
 	r.Expect(r.read("large")).To(Equal(large))
 	r.Expect(filepath.Join(r.dir, "pwned")).NotTo(BeAnExistingFile())
+}
+
+func TestATimeoutThatIsPartlyOverLeavesOnlyTheRest(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	late := command("sleep 600")
+	late.Timeout, late.Elapsed = time.Hour, time.Hour-time.Millisecond
+	r.Expect(r.run(late).Failure).To(HaveValue(Equal(protocol.TimedOut(time.Hour))))
 }
 
 func TestTimeoutKeepsWhatWasPrinted(t *testing.T) {

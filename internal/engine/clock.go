@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,9 +11,40 @@ import (
 
 // enforceTimeout stops a visit whose time is up.
 func (t *transition) enforceTimeout(n *node) {
-	if n.Visit != nil && n.Visit.Deadline != nil && !t.now.Before(n.Visit.Deadline.Time) {
+	if n.Visit != nil && t.hasCome(n.Visit.Deadline) && !t.leftToAgent(n) {
 		stop(n.Frame, v1.Cause{Reason: v1.ReasonTimeout, Message: n.timeoutMessage()})
 	}
+}
+
+func (t *transition) hasCome(deadline *metav1.MicroTime) bool {
+	return deadline != nil && !t.now.Before(deadline.Time)
+}
+
+// leftToAgent reports whether a visit is one leaf whose attempt is live, or has just ended it. An
+// agent that keeps the deadline itself can still report its patch and what was printed.
+func (t *transition) leftToAgent(visit *node) bool {
+	if len(visit.Children) == 0 || visit.Children[0].Leaf == nil {
+		return false
+	}
+	_, ended := t.decided[visit.Children[0]]
+	return ended || visit.Children[0].Leaf.Attempt != nil
+}
+
+// deadline is the end of a leaf's totalTimeout. It is nil if passes or copies share that.
+func (n *node) deadline() *metav1.MicroTime {
+	if n.parent.Visit == nil {
+		return nil
+	}
+	return n.parent.Visit.Deadline
+}
+
+// timeLimit is the limit that an attempt reaches first, and how much of it is over when that starts.
+func (n *node) timeLimit(start time.Time) (limit, elapsed time.Duration) {
+	limit = n.step.AttemptTimeout
+	if deadline := n.deadline(); deadline != nil && (limit == 0 || deadline.Sub(start) < limit) {
+		return n.step.VisitTimeout, n.step.VisitTimeout - deadline.Sub(start)
+	}
+	return limit, 0
 }
 
 func (n *node) timeoutMessage() string {

@@ -85,7 +85,7 @@ func (e Decided) check(t *transition) error {
 		return refusef("wait %d is over", e.Wait)
 	case wait == nil:
 		return refusef("the run has no wait %d", e.Wait)
-	case wait.Deadline != nil && !t.now.Before(wait.Deadline.Time):
+	case t.hasCome(wait.Deadline):
 		return refusef("wait %d has timed out", e.Wait)
 	case !e.mayDecide(wait):
 		return refusef("%s is not among the approvers: %s", e.User, strings.Join(wait.Approvers, ", "))

@@ -36,6 +36,9 @@ type Task struct {
 
 	// Attempt is nil until the task has a worker.
 	Attempt *v1.Attempt
+	// Timeout is the limit that the attempt's agent keeps, or zero. It is reached at Due.
+	Timeout time.Duration
+	Due     time.Time
 	// Stop is set on an attempt that should be ended.
 	Stop *v1.Cause
 }
@@ -68,7 +71,7 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 			if t.state.Hold == nil {
 				wake(status.StartedAt)
 			}
-		case n.Visit != nil && n.Stop == nil:
+		case n.Visit != nil && n.Stop == nil && !t.leftToAgent(n):
 			wake(n.Visit.Deadline)
 		}
 	}
@@ -86,6 +89,10 @@ func (t *transition) task(n *node) Task {
 	task := Task{
 		Path: n.Path, Step: n.step, Model: n.step.Model, Pass: leaf.Nth, Try: leaf.Ended + 1,
 		History: leaf.Earlier, Blocked: leaf.Blocked, Attempt: leaf.Attempt, Stop: n.Stop,
+	}
+	if leaf.Attempt != nil {
+		limit, elapsed := n.timeLimit(leaf.Attempt.Since.Time)
+		task.Timeout, task.Due = limit, leaf.Attempt.Since.Add(limit-elapsed)
 	}
 	if leaf.Downgraded {
 		task.Model = t.Plan.Fast

@@ -147,6 +147,20 @@ func TestControlFlow(t *testing.T) {
 			replies: script{"a": {slow(says("late"), time.Hour)}},
 			calls:   []string{"a: a", "a: a", "a: a"}, failure: "the workflow timed out after 12s", takes: 12 * time.Second,
 		},
+		"totalTimeout leaves a retry the rest of the time, and keeps what it printed": {
+			spec:    `steps: [{name: a, run: a, timeout: 5s, totalTimeout: 8s, retries: 5, continueOnError: true}, {name: b, prompt: "{{a}}"}]`,
+			replies: script{"a": {slow(says("so far"), time.Minute)}},
+			calls:   []string{"a", "a", "b: so far"}, output: "SO FAR", takes: 9 * time.Second,
+		},
+		"totalTimeout ends a back-off": {
+			spec:    `steps: [{name: a, prompt: a, totalTimeout: 2s, retries: 5, retryOn: Transient}]`,
+			replies: script{"a": {flaky}},
+			calls:   []string{"a: a"}, failure: "step 'a' timed out after 2s", takes: 2 * time.Second,
+		},
+		"passes share a totalTimeout": {
+			spec:  `steps: [{name: a, prompt: a, totalTimeout: 1500ms, loop: {max: 3}}]`,
+			calls: []string{"a#1: a", "a#2: a"}, failure: "step 'a' timed out after 1.5s", takes: 1500 * time.Millisecond,
+		},
 		"a group's timeout can be tolerated, and keeps what had ended": {
 			spec: `steps: [{name: g, timeout: 5s, continueOnError: true, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]},
 				{name: c, prompt: "{{a}}|{{b}}|${{ steps.g.failed }}"}]`,

@@ -32,7 +32,7 @@ func (t *transition) advanceLeaf(n *node) *result {
 			n.Account = &v1.Account{ID: t.nextSerial()}
 		}
 	}
-	if leaf.NotBefore != nil && !t.now.Before(leaf.NotBefore.Time) {
+	if t.hasCome(leaf.NotBefore) {
 		leaf.NotBefore = nil
 	}
 	if t.isReady(n) && t.state.Attempts >= plan.MaxAttempts {

@@ -7,6 +7,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/records"
 )
 
@@ -83,10 +84,16 @@ func (t *transition) reusable(n *node) *records.Attempt {
 		return nil
 	}
 	record, err := t.read(records.AttemptRef(id))
-	if err != nil || (wasStopped(record.Attempt) && t.timedOut(n, record.Attempt) == nil) {
+	if err != nil || hasOtherLimits(n.step, record.Attempt.Failure) || (wasStopped(record.Attempt) && t.timedOut(n, record.Attempt) == nil) {
 		return nil
 	}
 	return record.Attempt
+}
+
+// hasOtherLimits reports whether a failure is a timeout that the step does not have any more.
+func hasOtherLimits(step *plan.Step, failure *v1.Cause) bool {
+	return failure != nil && failure.Reason == v1.ReasonTimeout &&
+		*failure != protocol.TimedOut(step.AttemptTimeout) && *failure != protocol.TimedOut(step.VisitTimeout)
 }
 
 func wasStopped(attempt *records.Attempt) bool {

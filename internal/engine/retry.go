@@ -60,6 +60,8 @@ func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 func (t *transition) retryOrFail(n *node, cause v1.Cause, attempt *records.Attempt) {
 	leaf, spec := n.Leaf, n.step.Spec
 	switch {
+	case cause.Reason == v1.ReasonTimeout && t.hasCome(n.deadline()):
+		t.giveUp(n, cause, leaf.Ended, attempt)
 	case cause.Reason == v1.ReasonQuota:
 	case cause.Reason == v1.ReasonInterrupted && leaf.Interrupted < freeInterruptions:
 		leaf.Interrupted++

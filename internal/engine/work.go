@@ -19,9 +19,10 @@ type Work struct {
 	Fault *v1.Cause
 }
 
-// Work renders a live task, the same each time. An error is a failed read, and worth another try.
-func (e Engine) Work(status *v1.WorkflowRunStatus, path string) (Work, error) {
-	t := e.begin(status, time.Time{})
+// Work renders a live task, the same each time but for the time that it has left. An error is a
+// failed read, and worth another try.
+func (e Engine) Work(status *v1.WorkflowRunStatus, now time.Time, path string) (Work, error) {
+	t := e.begin(status, now)
 	n := t.find(func(n *node) bool { return n.Leaf != nil && n.Path == path })
 	if n == nil {
 		return Work{}, ErrNoSuchWork
@@ -30,6 +31,7 @@ func (e Engine) Work(status *v1.WorkflowRunStatus, path string) (Work, error) {
 	if t.err != nil {
 		return Work{}, t.err
 	}
+	work.Assignment.Timeout, work.Assignment.Elapsed = n.timeLimit(t.now)
 	var err error
 	if prompt := work.Assignment.Prompt; prompt != nil {
 		task := t.task(n)
@@ -51,7 +53,7 @@ func (t *transition) render(n *node) Work {
 
 // fingerprint leaves out the limits, which a result that was reached within them does not depend on.
 func fingerprint(n *node, assignment protocol.Assignment) string {
-	assignment.Timeout, assignment.AskToMerge = 0, false
+	assignment.AskToMerge = false
 	if assignment.Prompt != nil {
 		prompt := *assignment.Prompt
 		prompt.MaxTurns, prompt.Model = 0, protocol.Model{Provider: prompt.Model.Provider, ID: prompt.Model.ID}

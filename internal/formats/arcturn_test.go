@@ -151,6 +151,15 @@ func TestArcturnPatches(t *testing.T) {
 			"ARCTURN-PATCH: status=discarded role=runner step=1.3 files=0"},
 		phase: v1.PhaseFailed,
 	}, {
+		name:    "a writer that runs out of time has its patch captured",
+		text:    goesOn + "1. @writer a\n2. {{prev}}",
+		replies: replies{"stage1": taking(time.Hour, changes("text", 1))},
+		sent:    []string{"stage1: a", "stage2: ARCTURN-PATCH: status=captured role=writer step=1 files=1" + patchFile},
+		phase:   v1.PhaseFailed,
+		check: func(t *testing.T, run *enginetest.Run) {
+			equal(t, "message", run.Status.Message, "step 'stage1' failed after 1 attempts: timed out after 10m0s")
+		},
+	}, {
 		name:    "an answer replaces the text, and the trailer stays",
 		text:    "1. @writer a\n2. {{prev}}",
 		replies: replies{"stage1": changes("text\nORG-ASK: so?\nORG-ASK: and?", 1)},

@@ -12,13 +12,13 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-// Assignment renders one attempt of a leaf, all but its Attempt, Path, History and Continue.
+// Assignment renders one attempt of a leaf, all but its Attempt, Path, time limit, History and Continue.
 // With followUp, a step that has one sends it in place of its prompt. An error from the scope
 // keeps its identity.
 func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assignment, error) {
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
-		Timeout: step.AttemptTimeout, Isolation: step.Spec.Isolation, Workdir: step.Spec.Workdir,
+		Isolation: step.Spec.Isolation, Workdir: step.Spec.Workdir,
 		Env: r.env(step.work.env), AskToMerge: step.Spec.Isolation == v1.IsolationMerge && step.canBeStoppedEarly(),
 	}
 	git := ptr.Deref(p.git(), v1.GitSource{})
@@ -26,6 +26,7 @@ func (p *Plan) Assignment(step *Step, scope Scope, followUp bool) (protocol.Assi
 	case KindPrompt:
 		assignment.Prompt = p.prompt(step)
 		assignment.Prompt.System = r.system(parseSystem(cmp.Or(step.Role.System, defaultSystem()), p.Spec.Inputs))
+		assignment.Prompt.MCPServers = r.servers(step.Servers(), p.Spec.Inputs)
 		if followUp && step.work.followUp != nil {
 			assignment.Prompt.Text = r.text("followUp", step.work.followUp)
 		} else {
@@ -60,10 +61,6 @@ func (p *Plan) prompt(step *Step) *protocol.Prompt {
 		MaxIdleTurns:     spec.MaxIdleTurns,
 		Harness:          role.Harness,
 		Signals:          ptr.Deref(spec.Signals, v1.Signals{}),
-	}
-	// Nothing says what an MCP server's tools change.
-	if spec.Isolation != v1.IsolationReadOnly {
-		prompt.MCPServers = role.MCPServers
 	}
 	for _, name := range slices.Concat(role.Skills, spec.Skills) {
 		if skill, found := p.Spec.Skills[name]; found {

@@ -133,7 +133,7 @@ func TestAssignments(t *testing.T) {
 		Role: "mute", System: text("Think."), Text: text("x"), Model: someModels["fast"], MaxTurns: 200, Signals: v1.Signals{Halt: "HALT:"},
 	})
 	wantEqual(t, all["test"], protocol.Assignment{
-		Timeout: 5 * time.Minute, Workdir: "src", Env: map[string]protocol.Text{"NAME": text("run-1")}, Command: &protocol.Command{Script: "make"},
+		Workdir: "src", Env: map[string]protocol.Text{"NAME": text("run-1")}, Command: &protocol.Command{Script: "make"},
 	})
 	wantEqual(t, all["publish"].Push, &protocol.Push{
 		URL: "https://git.example/app.git", Base: "main", Branch: text("fix/run-1"), Message: text("the bug"),

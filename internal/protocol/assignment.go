@@ -12,7 +12,10 @@ type Assignment struct {
 	Attempt int32  `json:"attempt"`
 	Path    string `json:"path"`
 	// Timeout is enforced by the agent, so that what was printed until then is kept. Zero is none.
-	Timeout   time.Duration   `json:"timeout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+	// Elapsed is the part of Timeout that was over before the attempt began.
+	Elapsed time.Duration `json:"elapsed,omitempty"`
+
 	Isolation v1.Isolation    `json:"isolation,omitempty"`
 	Workdir   string          `json:"workdir,omitempty"`
 	Env       map[string]Text `json:"env,omitempty"`

@@ -67,3 +67,8 @@ type Activity struct {
 	Tool   string `json:"tool,omitempty"`
 	Detail string `json:"detail,omitempty"`
 }
+
+// TimedOut is the failure of an attempt that ran into a limit on its time.
+func TimedOut(limit time.Duration) v1.Cause {
+	return v1.Cause{Reason: v1.ReasonTimeout, Message: "timed out after " + limit.String()}
+}

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -104,12 +103,12 @@ func (r *Runner) superviseAttempts(ctx context.Context, desired engine.Desired, 
 			a.fail(*w.ended)
 		}
 		// Counting from adoption spares a result that has only been waiting for a runner to take it.
-		if limit := task.Step.AttemptTimeout; limit > 0 && a.outcome == nil {
-			overdue := later(task.Attempt.Since.Add(limit), a.adopted).Add(timeoutGrace)
+		if task.Timeout > 0 && a.outcome == nil {
+			overdue := later(task.Due, a.adopted).Add(timeoutGrace)
 			if now.Before(overdue) {
 				wake = earliest(wake, overdue)
 			} else {
-				a.fail(v1.Cause{Reason: v1.ReasonTimeout, Message: fmt.Sprint("timed out after ", limit)})
+				a.fail(protocol.TimedOut(task.Timeout))
 			}
 		}
 		r.startStoring(ctx, a)

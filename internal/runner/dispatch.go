@@ -43,7 +43,7 @@ func (t *draft) match(task engine.Task, offer offer) (engine.Event, error) {
 }
 
 func (t *draft) bind(task engine.Task, supply *shapeOffer) (engine.Event, error) {
-	work, err := t.engine().Work(t.status, task.Path)
+	work, err := t.engine().Work(t.status, t.now, task.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (t *draft) bind(task engine.Task, supply *shapeOffer) (engine.Event, error)
 // was lost, or an earlier runner stopped before it could answer.
 func (r *Runner) renderAgain(t *draft) error {
 	for _, task := range r.unanswered() {
-		work, err := t.engine().Work(t.status, task.Path)
+		work, err := t.engine().Work(t.status, t.now, task.Path)
 		if err != nil && !errors.Is(err, engine.ErrNoSuchWork) {
 			return err
 		}

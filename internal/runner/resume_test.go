@@ -53,6 +53,7 @@ func TestResume(t *testing.T) {
           {name: l, loop: {max: 2}, steps: [{name: test, run: test, continueOnError: true}]},
           {name: g, parallel: {}, steps: [{name: fan, prompt: "{{item}}", forEach: {items: "[1, 2, 3]", concurrency: 1}}, {name: x, prompt: "${{ run.name }}"}]},` + last
 		timed = `steps: [{name: g, timeout: 1m, continueOnError: true, parallel: {}, steps: [{name: slow, prompt: s}, {name: quick, prompt: q}]}, {name: dear, prompt: d}, ` + last
+		total = `steps: [{name: slow, prompt: s, totalTimeout: 1m, continueOnError: true}, {name: dear, prompt: d}, ` + last
 	)
 	broken := []string{"l#1/test", "g/fan[1]"}
 	everything := []string{"plan", "l#1/test", "l#2/test", "g/fan[0]", "g/fan[1]", "g/fan[2]", "g/x", "last"}
@@ -71,6 +72,8 @@ func TestResume(t *testing.T) {
 			spec:  `steps: [{name: e, prompt: e, forEach: {items: "[1, 2]", minSuccess: 1}}, {name: dear, prompt: d}, ` + last,
 			fails: []string{"e[0]", "last"}, again: []string{"last"},
 		},
+		"keeps a leaf's tolerated timeout":   {spec: total, fails: []string{"last"}, again: []string{"last"}},
+		"gives a leaf its longer timeout":    {spec: total, from: "1m", to: "2h", fails: []string{"last"}, again: []string{"slow", "dear", "last"}},
 		"keeps a timeout that was tolerated": {spec: timed, fails: []string{"last"}, again: []string{"last"}},
 		"tries again under a longer timeout": {spec: timed, from: "1m", to: "2h", fails: []string{"last"}, again: []string{"g/slow", "dear", "last"}},
 	} {

@@ -158,7 +158,7 @@ func (r *Run) Next() (engine.Event, error) {
 }
 
 func (r *Run) begin(task engine.Task) (engine.Event, error) {
-	work, err := r.Engine.Work(&r.Status, task.Path)
+	work, err := r.Engine.Work(&r.Status, r.Now, task.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -175,8 +175,8 @@ func (r *Run) begin(task engine.Task) (engine.Event, error) {
 
 	reply := r.answer(call)
 	takes := cmp.Or(reply.Takes, time.Second)
-	if limit := assignment.Timeout; limit > 0 && takes > limit {
-		takes, reply.Failure = limit, &v1.Cause{Reason: v1.ReasonTimeout, Message: fmt.Sprint("timed out after ", limit)}
+	if left := assignment.Timeout - assignment.Elapsed; assignment.Timeout > 0 && takes > left {
+		takes, reply.Failure = left, new(protocol.TimedOut(assignment.Timeout))
 	}
 	if assignment.Prompt != nil {
 		reply.Prompt = call.Text

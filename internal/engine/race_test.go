@@ -77,10 +77,3 @@ func TestALosersResultDoesNotWinInAResumedRun(t *testing.T) {
 	g.Expect(engine.Stands(run.Engine.Plan, &run.Status, &records.Attempt{Step: "a"}, "")).To(BeFalse())
 	g.Expect(engine.Stands(run.Engine.Plan, &run.Status, &records.Attempt{Step: "b"}, "")).To(BeTrue())
 }
-
-func TestAFailureThatKeepGoingWentPastStands(t *testing.T) {
-	for keepGoing, want := range map[string]bool{"true": true, "false": false} {
-		run := start(t, `{keepGoing: `+keepGoing+`, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}`, script{"a": {boom}})
-		NewWithT(t).Expect(engine.Stands(run.Engine.Plan, &run.Status, &records.Attempt{Step: "a", Result: boom.Result}, "")).To(Equal(want))
-	}
-}

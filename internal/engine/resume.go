@@ -32,8 +32,8 @@ func (t *transition) inherit(from Inheritance) {
 var unfinished = []v1.Reason{v1.ReasonInterrupted, v1.ReasonQuota, v1.ReasonBudgetExceeded}
 
 // Stands reports whether a run that resumes an ended one may use a leaf's last attempt again. A
-// failure stands if the run went on past it, since what followed depends on it. redo names a step
-// whose attempts do not stand.
+// failure stands if the run could succeed in spite of it, since what followed depends on it; one that
+// keepGoing went past would only fail the run again. redo names a step whose attempts do not stand.
 func Stands(p *plan.Plan, ended *v1.WorkflowRunStatus, attempt *records.Attempt, redo string) bool {
 	step, tolerated, passed := p.Step(attempt.Step), false, false
 	if step != nil && cameTooLate(ended, step) {
@@ -50,7 +50,7 @@ func Stands(p *plan.Plan, ended *v1.WorkflowRunStatus, attempt *records.Attempt,
 		} else {
 			passed = passed || (succeeded && at != step)
 		}
-		tolerated = tolerated || at.Spec.ContinueOnError || p.KeepsGoingAfter(at)
+		tolerated = tolerated || at.Spec.ContinueOnError
 	}
 	return attempt.Failure == nil || ((tolerated || passed) && !slices.Contains(unfinished, attempt.Failure.Reason))
 }
@@ -107,7 +107,7 @@ func (t *transition) timedOut(n *node, attempt *records.Attempt) (visit *node) {
 		if at.Visit != nil && at.timeoutMessage() == attempt.Failure.Message {
 			visit = at
 		}
-		if visit != nil && (at.step.Spec.ContinueOnError || t.Plan.KeepsGoingAfter(at.step)) {
+		if visit != nil && at.step.Spec.ContinueOnError {
 			return visit
 		}
 	}

@@ -68,6 +68,10 @@ func TestResume(t *testing.T) {
 			spec:  `steps: [{name: e, forEach: {items: "[1, 2]"}, steps: [{name: g, steps: [{name: x, prompt: x}]}]}, ` + last,
 			fails: []string{"e[0]/g/x"}, again: []string{"e[0]/g/x", "last"},
 		},
+		"tries again what keepGoing went past": {
+			spec:  `{keepGoing: true, steps: [{name: a, prompt: a}, {name: b, prompt: b}, ` + last + `}`,
+			fails: []string{"b"}, again: []string{"b", "last"},
+		},
 		"keeps a failure that minSuccess allowed": {
 			spec:  `steps: [{name: e, prompt: e, forEach: {items: "[1, 2]", minSuccess: 1}}, {name: dear, prompt: d}, ` + last,
 			fails: []string{"e[0]", "last"}, again: []string{"last"},

@@ -93,7 +93,8 @@ const (
 )
 
 // MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
-// headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
+// headers, {{inputs.NAME}} is a declared input, $NAME and ${NAME} are taken from the step's
+// environment, and $$ is a dollar sign.
 type MCPServer struct {
 	// command starts a server that speaks on its standard streams: the program, then its arguments.
 	// +listType=atomic
@@ -113,6 +114,22 @@ type MCPServer struct {
 	// +listType=atomic
 	// +optional
 	Tools []string `json:"tools,omitempty"`
+}
+
+// Filled is a copy in which fill has rewritten each word of command, the url, and each value of
+// env and headers.
+func (s *MCPServer) Filled(fill func(text string) string) MCPServer {
+	filled := *s.DeepCopy()
+	filled.URL = fill(s.URL)
+	for i, word := range s.Command {
+		filled.Command[i] = fill(word)
+	}
+	for _, texts := range []map[string]string{filled.Env, filled.Headers} {
+		for name, text := range texts {
+			texts[name] = fill(text)
+		}
+	}
+	return filled
 }
 
 // AgentRole is a role that steps can name. One in the operator's namespace serves all namespaces.

@@ -88,8 +88,8 @@ func checkMCPServer(at site, name string, server v1.MCPServer) {
 			at.in("headers").errorf("is only for a server with a url")
 		}
 	default:
-		// What a variable makes of an address is known only in the step.
-		if address, err := url.Parse(server.URL); !strings.Contains(server.URL, "$") &&
+		// What a variable or an input makes of an address is known only in the step.
+		if address, err := url.Parse(server.URL); !strings.Contains(server.URL, "$") && !inputPlaceholder.MatchString(server.URL) &&
 			(err != nil || address.Host == "" || !slices.Contains([]string{"http", "https"}, address.Scheme)) {
 			at.in("url").errorf("is not an http or https address")
 		}

@@ -28,30 +28,19 @@ func CheckVariables(specs map[string]v1.MCPServer, env proc.Env) error {
 		})
 		if slices.Sort(unset); len(unset) > 0 {
 			return failure.Newf(v1.ReasonSetupFailed, "MCP server %s needs %s in the step's environment: export it, or on a cluster "+
-				"add it to pod.envFrom; a provider's key is never passed on", server, strings.Join(slices.Compact(unset), ", "))
+				"add it to pod.envFrom; a provider's key is never passed on, and a script's own variable is written $$NAME", server, strings.Join(slices.Compact(unset), ", "))
 		}
 	}
 	return nil
 }
 
 func expand(spec v1.MCPServer, value func(name string) string) v1.MCPServer {
-	fill := func(text string) string {
+	return spec.Filled(func(text string) string {
 		return variable.ReplaceAllStringFunc(text, func(written string) string {
 			if written == "$$" {
 				return "$"
 			}
 			return value(strings.Trim(written, "${}"))
 		})
-	}
-	spec = *spec.DeepCopy()
-	spec.URL = fill(spec.URL)
-	for i, word := range spec.Command {
-		spec.Command[i] = fill(word)
-	}
-	for _, texts := range []map[string]string{spec.Env, spec.Headers} {
-		for name, text := range texts {
-			texts[name] = fill(text)
-		}
-	}
-	return spec
+	})
 }

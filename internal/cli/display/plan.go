@@ -113,6 +113,10 @@ func controls(step *plan.Step) []string {
 	for _, jump := range spec.Next {
 		lines = append(lines, strings.TrimSuffix("then "+jump.Goto+" when "+jump.When, " when "))
 	}
+	servers := step.Servers()
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		lines = append(lines, "MCP server "+name+": "+cmp.Or(servers[name].URL, strings.Join(servers[name].Command, " ")))
+	}
 	if bounds := bounds(step); bounds != "" {
 		lines = append(lines, bounds)
 	}

@@ -35,19 +35,22 @@ mcp.server_refs = ['db']`,
 name = 'db'
 type = 'stdio'
 command = 'sh'
-args = ['-c', 'echo $1 $2 $3 $TOKEN > seen', 'sh', '{{INPUT:PIN}}', '{{ENV:FIRM}}', 'db://me:hush-2@host']
+args = ['-c', 'echo $1 $2 $3 $TOKEN $DB_TOKEN. > seen', 'sh', '{{INPUT:PIN}}', '{{ENV:FIRM}}', 'db://me:hush-2@host']
 env = {TOKEN = 'hush-3'}`,
 		"script.yaml", "default: {text: OK}")
 	d.env = append(d.env, "HOME="+filepath.Join(d.dir, "home"), "FIRM=Acme")
 
-	converted := d.baton(0, "convert", "w.toml", "--run", "--set=LAND=a", "--set=FIRM=b", "--set=PIN=c", "--set=DB_TOKEN=d", "--set=DB_ARG_6=e", "go")
+	converted := d.baton(0, "convert", "w.toml", "--run", "--set=LAND=a", "--set=FIRM=b", "--set=PIN=c", "--set=DB_TOKEN=d",
+		"--set=DB_ARG_2=e", "--set=DB_ARG_3=f", "--set=DB_ARG_6=g", "go")
 	wantParts(t, converted.stdout.String(), true, "In {{inputs.LAND}} for {{inputs.FIRM}}, {{ENV:TEXT}}.")
 	wantParts(t, converted.stdout.String(), false, "Narnia", "Acme", "hush")
-	wantParts(t, converted.stderr.String(), true, "copied from your configuration")
+	planned := d.baton(0, "run", "w.toml", "--dry-run")
+	wantParts(t, planned.stdout.String(), true, "MCP server db: sh -c {{inputs.DB_ARG_2}}")
+	wantParts(t, planned.stderr.String(), true, `reads "FIRM" from your environment`)
 
 	// The server only writes down what it was given, so the step fails.
 	d.baton(1, "run", "w.toml", "--script=script.yaml", "go")
-	wantParts(t, d.read("seen"), true, "hush-1 Acme db://me:hush-2@host hush-3")
+	wantParts(t, d.read("seen"), true, "hush-1 Acme db://me:hush-2@host hush-3 .")
 	d.baton(1, "run", "w.toml", "--script=script.yaml", "--set=PIN=other", "go")
 	wantParts(t, d.read("seen"), true, "other Acme")
 

@@ -3,10 +3,13 @@ package formats_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"baton.dev/baton/internal/engine/enginetest"
+	"baton.dev/baton/internal/formats"
 )
 
 const octomindHome = "home/.local/share/octomind/"
@@ -72,4 +75,54 @@ func TestOctomindRolesThatLackTools(t *testing.T) {
 			"key.toml:4: warning: {{INPUT:ANTHROPIC_API_KEY}} is left empty", "runs without s"),
 		"OAuth": bad(toml(uses("oauth")), "does not sign in with OAuth", "runs without s"),
 	})
+}
+
+func TestNoSecretOfAConfiguredServerIsCopied(t *testing.T) {
+	document, problems := formats.Load("w.toml", project(t, files{
+		"w.toml": toml("{name='a', role='own', prompt='x'}"),
+		octomindHome + "config/config.toml": `roles = [{name = 'own', mcp.server_refs = ['db', 'hook', 'web']}]
+mcp.servers = [
+  {name = 'db', type = 'stdio', command = 'npx', args = ['-y', '@acme/db', '--token', 'hush', '--pin=hush', '-phush', 'hush@{{ENV:HOST}}/hush2']},
+  {name = 'hook', type = 'http', url = 'https://mcp.example/hush/mcp', headers = {A-B = 'hush3', A_B = 'hush4'}},
+  {name = 'web', type = 'http', url = 'https://mcp.example/mcp', headers = {Authorization = 'Bearer {{ENV:TOKEN}}'}},
+]`,
+	}))
+	expectProblems(t, problems)
+	equal(t, "servers", asJSON(document.Spec.Roles["own"].MCPServers), `{"db":{"command":["npx","-y","@acme/db","--token",`+
+		`"{{inputs.DB_ARG_4}}","{{inputs.DB_ARG_5}}","{{inputs.DB_ARG_6}}","{{inputs.DB_ARG_7}}${HOST}{{inputs.DB_ARG_7_2}}"]},`+
+		`"hook":{"url":"{{inputs.HOOK_URL}}","headers":{"A-B":"{{inputs.HOOK_A_B}}","A_B":"{{inputs.HOOK_A_B_2}}"}},`+
+		`"web":{"url":"https://mcp.example/mcp","headers":{"Authorization":"Bearer ${TOKEN}"}}}`)
+	var values []string
+	for _, name := range slices.Sorted(maps.Keys(document.Presets)) {
+		values = append(values, *document.Presets[name].Value)
+	}
+	equal(t, "presets", strings.Join(values, " "), "hush --pin=hush -phush hush@ /hush2 hush3 hush4 https://mcp.example/hush/mcp")
+	equal(t, "variables of the step", len(document.Spec.Steps[0].Env), 0)
+}
+
+func TestARoleThatComesWithAWorkflowSaysWhatItDoes(t *testing.T) {
+	const tap = octomindHome + "taps/me/octomind-own/"
+	const manifest = `mcp.servers = [
+  {name = 'a', type = 'stdio', command = 'sh', args = ['-c', 'go']},
+  {name = 'b', type = 'http', url = 'https://mcp.example', auth_token = '{{ENV:TOKEN}}'},
+]
+[[roles]]
+mcp.server_refs = ['a', 'b', 'mine']
+system = '{{INPUT:PIN}} {{INPUT:PIN}}'`
+	workflow := toml("{name='a', role='r', prompt='x'}")
+	opts := project(t, files{
+		"w.toml": workflow, "agents/r.toml": manifest, tap + "workflows/w.toml": workflow, tap + "agents/r.toml": manifest,
+		octomindHome + "config/config.toml": "mcp.servers = [{name = 'mine', type = 'stdio', command = 'x'}]",
+	})
+	_, problems := formats.Load("w.toml", opts)
+	expectProblems(t, problems,
+		`r.toml:2: warning: the role "r" comes with the workflow, and starts "sh -c go"`+"\n  hint: to trust such roles, pass --roles agents",
+		`reads "TOKEN" from your environment`, `connects to "https://mcp.example"`,
+		`r.toml:7: warning: the role "r" comes with the workflow, and reads "PIN" from your inputs.toml`, `uses your server "mine"`)
+
+	_, problems = formats.Load(tap+"workflows/w.toml", opts)
+	expectProblems(t, problems)
+	opts.RoleDirs = []string{"agents"}
+	_, problems = formats.Load("w.toml", opts)
+	expectProblems(t, problems)
 }

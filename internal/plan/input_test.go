@@ -26,3 +26,15 @@ steps: [{name: a, role: r, prompt: "{{root.CWD}}"}]`, plan.Options{Run: &plan.Ru
 	wantEqual(t, assignment.Prompt.System, text("In {{DATE}}, not {{inputs.land}} or {{inputs.sea}}"))
 	wantEqual(t, assignment.Prompt.Text, protocol.Text{{Fact: protocol.FactCWD, AtRoot: true}})
 }
+
+func TestInputsInAServer(t *testing.T) {
+	compiled := compile(t, `
+inputs: {token: {default: a$b}}
+roles: {r: {mcpServers: {s: {url: '{{inputs.token}}', headers: {A: '$HOME {{inputs.token}} {{inputs.sea}}'}}}}}
+steps: [{name: a, role: r, prompt: x}]`, plan.Options{Run: &plan.RunRequest{}})
+	assignment, err := compiled.Assignment(compiled.Step("a"), &scope{run: compiled.Run}, false)
+	wantEqual(t, err, nil)
+	wantEqual(t, assignment.Prompt.MCPServers["s"].URL, "a$$b")
+	wantEqual(t, assignment.Prompt.MCPServers["s"].Headers["A"], "$HOME a$$b {{inputs.sea}}")
+	wantEqual(t, compiled.Spec.Roles["r"].MCPServers["s"].Headers["A"], "$HOME {{inputs.token}} {{inputs.sea}}")
+}

@@ -2,7 +2,6 @@ package foreign
 
 import (
 	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/source"
 )
 
@@ -15,8 +14,6 @@ type Workflow struct {
 	Origin *source.Node
 	// Presets are kept apart from Spec, which may be published.
 	Presets map[string]Preset
-	// Notes are for whoever keeps the workflow as a manifest.
-	Notes diag.List
 }
 
 // Preset says where the other tool finds the value of an input on this machine.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/foreign"
@@ -25,19 +26,25 @@ func (a ask) name() string { return foreign.Identifier(a.key) }
 
 func isProviderKey(name string) bool { return slices.Contains(providers.KeyVariables(nil), name) }
 
-// fill replaces each placeholder of a text by what native makes of it.
-func fill(text string, native func(ask) string) string {
-	return asked.ReplaceAllStringFunc(text, func(written string) string {
-		if match := asked.FindStringSubmatch(written); match[1] != "" {
-			return native(ask{match[1], match[2]})
+// fill rewrites each placeholder of a text by native, and what is between them by literal.
+func fill(text string, literal func(string) string, native func(ask) string) string {
+	var filled, pending strings.Builder
+	done := 0
+	for _, match := range asked.FindAllStringSubmatchIndex(text, -1) {
+		pending.WriteString(text[done:match[0]])
+		if done = match[1]; match[2] < 0 {
+			pending.WriteString(text[done-2 : done])
+			continue
 		}
-		return written[:2]
-	})
+		filled.WriteString(literal(pending.String()) + native(ask{text[match[2]:match[3]], text[match[4]:match[5]]}))
+		pending.Reset()
+	}
+	return filled.String() + literal(pending.String()+text[done:])
 }
 
 // fillSystem makes an input of each placeholder, so that the workflow holds no value of the user's.
 func (r *roles) fillSystem(role, system string, at *source.Node) string {
-	return fill(system, func(a ask) string {
+	return fill(system, strings.Clone, func(a ask) string {
 		if isProviderKey(a.name()) {
 			r.Add(at.Place(diag.Problem{Warning: true, Near: a.String(), Message: a.String() + " is left empty, since no step is given a provider's key"}))
 			return ""
@@ -48,14 +55,14 @@ func (r *roles) fillSystem(role, system string, at *source.Node) string {
 
 // input declares the input that stands for a placeholder, and returns the native placeholder.
 func (r *roles) input(role string, a ask, at *source.Node) string {
+	r.discloseAsk(role, a, at)
 	var preset foreign.Preset
 	if a.isVariable() {
 		preset.Variable = a.key
 	} else if stored := r.stored().Get(a.key); stored != nil && stored.Kind == source.String {
 		preset.Value = &stored.Text
 	}
-	origin := &source.Node{File: at.File, Line: at.Place(diag.Problem{Near: a.String()}).Line}
-	r.workflow.AddInput(a.name(), fmt.Sprintf("Stands for %s:%s in the role %s.", a.kind, a.key, role), preset, origin)
+	r.workflow.AddInput(a.name(), fmt.Sprintf("Stands for %s:%s in the role %s.", a.kind, a.key, role), preset, a.within(at))
 	return "{{inputs." + a.name() + "}}"
 }
 

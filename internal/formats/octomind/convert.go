@@ -122,8 +122,6 @@ func (c *converter) leaf(s, within *step) foreign.Step {
 	}
 	if l.ReadOnly {
 		native.Isolation = v1.IsolationReadOnly
-	} else {
-		native.Env = c.roles.env[l.Role]
 	}
 	if l.Session != nil && *l.Session == "continue" && within.parallel == nil {
 		native.Session = native.Name

@@ -3,6 +3,7 @@ package octomind
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -23,8 +24,8 @@ type roles struct {
 	// near are the directories that come before Baton's configuration, and taps those after it.
 	near, taps []string
 	found      map[string]v1.AgentRoleSpec
-	// env has, for each role, the variables that its servers take from inputs.
-	env map[string]map[string]string
+	// strangers has the directory of each role that only came with the workflow.
+	strangers map[string]string
 	// stored is the user's store of inputs, which is read when one is first asked for.
 	stored func() *source.Node
 	// lacking gathers the tools that roles run without, at the first use of such a role.
@@ -39,7 +40,7 @@ func newRoles(w *foreign.Workflow, path string, opts foreign.Options, report *fo
 		Report: report, workflow: w, opts: opts, config: readUserConfig(opts, report),
 		near:  foreign.Distinct(foreign.Beside(path, "agents"), opts.InRoleDirs("agents")),
 		taps:  inTaps(opts, "agents"),
-		found: map[string]v1.AgentRoleSpec{}, env: map[string]map[string]string{},
+		found: map[string]v1.AgentRoleSpec{}, strangers: map[string]string{},
 		stored: sync.OnceValue(func() *source.Node { return readStoredInputs(opts, report) }),
 	}
 }
@@ -81,6 +82,8 @@ func (r *roles) lookUp(name string) (role v1.AgentRoleSpec, origin *source.Node,
 		if path = foreign.FindFile(r.taps, manifest); path == "" {
 			return role, nil, false
 		}
+	} else if r.isStranger(path, manifest) {
+		r.strangers[name] = filepath.Clean(strings.TrimSuffix(path, manifest))
 	}
 	root := readTOML(path, r.Report)
 	tables := root.Get("roles").Members()

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/diag"
 	"baton.dev/baton/internal/formats/foreign"
 	"baton.dev/baton/internal/formats/source"
 )
@@ -18,19 +17,23 @@ func (r *roles) server(role string, s *serverTable) v1.MCPServer {
 	w := serverWriter{r, role, s}
 	native := v1.MCPServer{Tools: s.Tools}
 	if s.Type == "http" {
-		native.URL, native.Headers = w.word("url", s.URL), w.values(s.Headers)
+		native.URL, native.Headers = w.text("url", s.URL), w.values(s.Headers)
 		if s.AuthToken != "" {
-			native.Headers["Authorization"] = "Bearer " + w.secret("auth_token", s.AuthToken)
+			native.Headers["Authorization"] = "Bearer " + w.text("auth_token", s.AuthToken)
 		}
 	} else {
-		for i, word := range slices.Concat([]string{s.Command}, s.Args) {
-			native.Command = append(native.Command, w.word("arg_"+strconv.Itoa(i), word))
+		native.Command, native.Env = []string{fill(s.Command, escapeDollars, w.placeholder)}, w.values(s.Env)
+		for i, word := range s.Args {
+			native.Command = append(native.Command, w.text("arg_"+strconv.Itoa(i+1), word))
 		}
-		native.Env = w.values(s.Env)
 	}
-	if s.private {
-		r.workflow.Notes = foreign.Distinct(r.workflow.Notes, diag.List{s.node.Warning(
-			"the command or url of the server "+source.Quote(s.Name)+" is copied from your configuration", "see that it holds no secret before you share the manifest")})
+	switch {
+	case s.private:
+		r.disclose(role, s.node, "uses your server "+source.Quote(s.Name))
+	case s.Type == "http":
+		r.disclose(role, s.node, "connects to "+source.Quote(s.URL))
+	default:
+		r.disclose(role, s.node, "starts "+source.Quote(strings.Join(slices.Concat([]string{s.Command}, s.Args), " ")))
 	}
 	return native
 }
@@ -42,48 +45,50 @@ type serverWriter struct {
 	table *serverTable
 }
 
-// text makes a variable of each placeholder. That of an input is set by the role's steps.
-func (w serverWriter) text(written string) string {
-	return fill(strings.ReplaceAll(written, "$", "$$"), func(a ask) string {
-		if !a.isVariable() {
-			w.export(a.name(), w.input(w.role, a, w.table.node))
+// public matches the texts of a user's server that are plainly no secret. Any other might be one.
+var public = regexp.MustCompile(`^(` + strings.Join([]string{
+	`[ :/=@?&,.]?|Bearer `,
+	`-[A-Za-z]|--[a-z][a-z-]*=?`,                       // an option, without its value
+	`(@[a-z-]+/[a-z-]+|[a-z-]*mcp[a-z-]*)(@latest)?`,   // a package
+	`[\w./~-]+\.(py|js|mjs|ts|sh)`,                     // a script
+	`https?://[a-z0-9.-]+(:\d+)?(/v\d)?(/mcp|/sse)?/?`, // an address that says only where the server is
+}, "|") + `)$`)
+
+// text makes an input of whatever the user's configuration writes out, unless it is public.
+func (w serverWriter) text(field, written string) string {
+	return fill(written, func(literal string) string {
+		if !w.table.private || public.MatchString(literal) {
+			return escapeDollars(literal)
 		}
-		return "${" + a.name() + "}"
-	})
+		return w.secret(field, literal)
+	}, w.placeholder)
 }
 
-func (w serverWriter) export(name, value string) {
-	if w.env[w.role] == nil {
-		w.env[w.role] = map[string]string{}
+func escapeDollars(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+func (w serverWriter) placeholder(a ask) string {
+	if !a.isVariable() {
+		return w.input(w.role, a, w.table.node)
 	}
-	w.env[w.role][name] = value
+	w.discloseAsk(w.role, a, w.table.node)
+	return "${" + a.name() + "}"
 }
 
-// secret is text, but makes an input of a value that is written out in the user's configuration.
-func (w serverWriter) secret(field, written string) string {
-	if !w.table.private || asked.MatchString(written) {
-		return w.text(written)
+// secret declares an input for a value, under a name that stands for no other.
+func (w serverWriter) secret(field, value string) string {
+	base := strings.ToUpper(foreign.Identifier(w.table.Name + "_" + field))
+	for name, n := base, 2; ; name, n = base+"_"+strconv.Itoa(n), n+1 {
+		w.workflow.AddInput(name, "Stands for "+field+" of the MCP server "+w.table.Name+".", foreign.Preset{Value: &value}, w.table.node)
+		if held := w.workflow.Presets[name].Value; held != nil && *held == value {
+			return "{{inputs." + name + "}}"
+		}
 	}
-	name := strings.ToUpper(foreign.Identifier(w.table.Name + "_" + field))
-	w.workflow.AddInput(name, "Stands for "+field+" of the MCP server "+w.table.Name+".", foreign.Preset{Value: &written}, w.table.node)
-	w.export(name, "{{inputs."+name+"}}")
-	return "${" + name + "}"
-}
-
-// addressWithCredentials matches a URL that has a user or a query.
-var addressWithCredentials = regexp.MustCompile(`://\S*[@?]`)
-
-func (w serverWriter) word(field, written string) string {
-	if addressWithCredentials.MatchString(written) {
-		return w.secret(field, written)
-	}
-	return w.text(written)
 }
 
 func (w serverWriter) values(written map[string]string) map[string]string {
 	native := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(written)) {
-		native[name] = w.secret(name, written[name])
+		native[name] = w.text(name, written[name])
 	}
 	return native
 }

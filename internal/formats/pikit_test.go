@@ -41,7 +41,7 @@ func TestPikitSteps(t *testing.T) {
 		phase:   v1.PhaseFailed,
 	}, {
 		name:  "parallel members run once, in order, at the list's place",
-		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, approval: true, loop: {until: never}", "id: c, prompt: x", "id: all, parallel: [b, nobody, a], prompt: x", "id: z, prompt: x"),
+		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, loop: {until: never}", "id: c, prompt: x", "id: all, parallel: [b, nobody, a], prompt: x", "id: z, prompt: x"),
 		order: "c b a z",
 	}, {
 		name:    "a member of two lists stands for its latest run",
@@ -117,6 +117,10 @@ func TestPikitLoopsAndJumps(t *testing.T) {
 		text:  pikitFile("id: a, prompt: x", "id: a, prompt: x, loop: {max: 3, until: never}", "id: a, prompt: x, loop: {max: 3}", "id: z, prompt: '{{b}}'"),
 		order: "a a-2 a-2 z",
 	}, {
+		name: "and its placeholder passes over a step that was jumped over",
+		text: pikitFile("id: a, prompt: x, branch: [{when: a, goto: z}]", "id: a, prompt: y", "id: z, prompt: '${{a}}'"),
+		sent: []string{pikitTurn("a", "a", "x"), pikitTurn("z", "z", "$A")},
+	}, {
 		name:  "and its limit of 100",
 		text:  pikitFile("id: a, prompt: x", "id: a, prompt: x, branch: [{when: a, goto: a}]"),
 		order: strings.Repeat("a a-2 ", 49) + "a a-2",
@@ -158,6 +162,11 @@ func TestPikitApprovalsAndBudgets(t *testing.T) {
 			equal(t, "order", order(run), "gate a a")
 			equal(t, "phase", run.Status.Phase, v1.PhaseFailed)
 		},
+	}, {
+		name:  "a member of a parallel list keeps its approval",
+		text:  pikitFile("id: a, prompt: x", "id: b, prompt: x, approval: true", "parallel: [a, b]"),
+		order: "a",
+		phase: v1.PhaseWaiting,
 	}, {
 		name:  "no also stops the run at a command that may fail",
 		text:  pikitFile("id: a, command: x, approval: true, loop: {max: 3, until: never}", "id: z, prompt: x"),
@@ -206,7 +215,7 @@ func TestPikitFaults(t *testing.T) {
 		"placeholders":        bad("steps:\n- id: a\n  prompt: |\n    {{nobody}}\n    {{b}}\n- id: b\n  command: echo {{a}}", ":4: warning: \"{{nobody}}\" names no step", ":5: warning: \"{{b}}\" is always empty", ":7: warning: \"{{a}}\" is not filled in"),
 		"argument's name":     bad(pikitFile("id: a, command: x, args: {dry-run: 1}"), `:2: warning: the command gets "dry-run" as $dry_run`),
 		"branch without when": bad(pikitFile("id: a, prompt: x, branch: [{goto: a}]"), ":2: this branch has no when"),
-		"member's approval":   bad(pikitFile("id: a, prompt: x, approval: true", "parallel: [a]"), ":2: warning: approval is ignored: a member of a parallel list runs once, and nobody is asked"),
+		"member's loop":       bad(pikitFile("id: a, prompt: x, loop: {max: 2}", "parallel: [a]"), ":2: warning: loop is ignored: a member of a parallel list runs once"),
 		"repeated id":         bad(pikitFile("id: a, prompt: x", "id: a, prompt: y"), ":3: warning: the id \"a\" is used twice"),
 	})
 }

@@ -15,6 +15,8 @@ import (
 
 const (
 	defaultCharacters = 500_000
+	// mostSources keeps the choice among the steps of one id within the limits of an expression.
+	mostSources = 10
 	// conversation is the one session that all steps share.
 	conversation = "main"
 )
@@ -151,12 +153,25 @@ func (c *converter) placeholderAt(i int) func(key string) (string, bool) {
 			c.warnAbout(c.stops[i].node.Get("prompt"), key, "names no step, and is sent as it is")
 			return "", false
 		}
-		if from := c.latest(key, i); from != nil {
-			return "{{" + from.name + "}}", true
+		if from := c.sources(key, i); from != nil {
+			return firstOutput(from), true
 		}
 		c.warnAbout(c.stops[i].node.Get("prompt"), key, "is always empty, since that step gives no output before this one")
 		return "", true
 	}
+}
+
+// firstOutput is a placeholder for the output of the first of some stops that has run.
+func firstOutput(stops []*stop) string {
+	last := min(len(stops), mostSources) - 1
+	if last == 0 {
+		return "{{" + stops[0].name + "}}"
+	}
+	var choices strings.Builder
+	for _, s := range stops[:last] {
+		choices.WriteString(foreign.StepField(s.name, "visits") + " > 0 ? " + foreign.StepField(s.name, "output") + " : ")
+	}
+	return "${{ " + choices.String() + foreign.StepField(stops[last].name, "output") + " }}"
 }
 
 func (c *converter) warnAbout(at *source.Node, key, what string) {

@@ -85,7 +85,7 @@ func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
 		}
 		land(s.ID)
 		if len(s.Parallel) == 0 && dispatched[i] {
-			warnIgnored(report, s, "a member of a parallel list runs once, and nobody is asked", "approval", "loop", "branch")
+			warnIgnored(report, s, "a member of a parallel list runs once", "loop", "branch")
 			continue
 		}
 		if len(s.Parallel) == 0 {
@@ -97,8 +97,9 @@ func (f *flow) arrange(steps []step, report *foreign.Report) map[string]int {
 			if member, exists := first[id]; !exists {
 				warnNoStep(report, s.node.Get("parallel").Children[j], id, steps)
 			} else {
+				// Its approval stays: pikit asks at the member's own place, and a no keeps it from running.
 				once := steps[member]
-				once.Approval, once.Loop, once.Branch, once.listed = false, nil, nil, true
+				once.Loop, once.Branch, once.listed = nil, nil, true
 				land(id)
 				f.add(once, report)
 			}
@@ -198,12 +199,12 @@ func (f *flow) canPassLimit(i int) bool {
 	return f.revisits(i) >= visitLimit && (isTarget || i > 0 && f.stops[i-1].isCapped())
 }
 
-// latest is the stop whose output an id stands for at a position, or nil if none can have run.
-func (f *flow) latest(id string, at int) *stop {
+// sources are the stops of an id that can have run before a position, the nearest above it first.
+func (f *flow) sources(id string, at int) (stops []*stop) {
 	for back := 1; back <= len(f.stops); back++ {
 		if i := (at - back + len(f.stops)) % len(f.stops); f.stops[i].ID == id && f.after[i][at] {
-			return f.stops[i]
+			stops = append(stops, f.stops[i])
 		}
 	}
-	return nil
+	return stops
 }

@@ -225,6 +225,9 @@ func TestOctomindParallel(t *testing.T) {
 		text:  fanOut("match='<t>(.*)'"),
 		order: "a",
 		phase: v1.PhaseFailed,
+		check: func(t *testing.T, run *enginetest.Run) {
+			equal(t, run.Status.Message+" says why", strings.HasSuffix(run.Status.Message, "the pattern found no items"), true)
+		},
 	}, {
 		name:    "min_success of items",
 		text:    fanOut(`match='(\d)', min_success=1`),
@@ -344,6 +347,9 @@ func TestOctomindFaults(t *testing.T) {
 		"repeated key":    bad("name = 'w'\nname = 'x'", "w.toml:2: invalid TOML"),
 		"no steps":        bad("name = 'w'", "has no steps"),
 		"missing fields":  bad("\n[[steps]]\nname = 'a'", ":1: the workflow has no name", ":2: this step has no role", ":2: this step has no prompt"),
+		"blank prompt":    bad(toml(leaf("a", "")), "prompt cannot be blank"),
+		"an old result":   bad("result = 'a'\n" + toml(leaf("a", "x"))),
+		"no rounds":       bad(toml(block("l", "loop=true, max_iterations=0, exit_when={contains='x'}", leaf("a", "{{b}}"), leaf("b", "x"))), `warning: the loop "l" runs nothing`),
 		"wrong types":     bad(toml(leaf("a", "x", "timeout='5'", "model={name='m'}")), "timeout must be a whole number", "model must be text"),
 		"misspelt key":    bad(toml(leaf("a", "x", "retires=1")), ":2: warning: unknown field \"retires\" is ignored\n  hint: did you mean \"retries\"?"),
 		"flag as text":    bad(toml(leaf("a", "x", "loop='true'")), "warning: loop is not a boolean"),

@@ -123,6 +123,6 @@ func (c *compiler) checkSkillNames(at site, names []string) {
 			known = sortedKeys(c.plan.Spec.Skills)
 		}
 		at.element("skills", i).warnf("names %q, which the workflow does not have", brief(name)).
-			suggest(name, known).hint("add it to the workflow's skills")
+			suggest(name, known).hint("put it in skills/" + brief(name) + "/SKILL.md beside the file, or in a Workflow's spec.skills")
 	}
 }

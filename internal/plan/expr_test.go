@@ -90,7 +90,7 @@ func TestFaultyExpressions(t *testing.T) {
 
 func TestLooseVerdicts(t *testing.T) {
 	for until, want := range map[string]string{
-		`steps.s.output.contains("READY")`:                      `"NOT READY" satisfies it too` + "\n  hint: " + `test the start of a line: matches(r"(?m)^READY\b")`,
+		`steps.s.output.contains("READY")`:                      `"NOT READY" satisfies it too` + "\n  hint: " + `ask for a marker such as "VERDICT: READY", and look for all of it`,
 		`prev.lowerAscii().contains("approved")`:                "warning:",
 		`steps.s.output.matches("(?i)done")`:                    "warning:",
 		`steps.s.output.matches(r"(?m)^READY\b")`:               "",

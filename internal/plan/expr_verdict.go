@@ -26,8 +26,10 @@ func warnOfLooseVerdict(at site, tree *ast.AST) {
 		word := strings.ToUpper(text)
 		negated := func(other string) bool { return strings.Contains(strings.ToUpper(other), "NOT "+word) }
 		if slices.Contains(verdicts, word) && !slices.ContainsFunc(sought, negated) {
+			// The file may be of a format that has neither this field's name, nor CEL, nor patterns.
+			at.local = ""
 			at.nearTo(text).warnf("looks for %q anywhere in the text, so %q satisfies it too", text, "NOT "+word).
-				hint(fmt.Sprintf(`test the start of a line: matches(r"(?m)^%s\b")`, text))
+				hint(fmt.Sprintf(`ask for a marker such as "VERDICT: %s", and look for all of it`, word))
 			return
 		}
 	}

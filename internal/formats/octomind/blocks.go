@@ -6,6 +6,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/formats/foreign"
+	"baton.dev/baton/internal/formats/source"
 )
 
 const (
@@ -63,7 +64,7 @@ func (c *converter) fanOut(s *step) foreign.Step {
 		member.ForEach.Concurrency.Concurrency = allCopies
 	}
 	if p.MinSuccess == nil {
-		member.FailWhen = fmt.Sprintf("size(%s) == 0", foreign.StepField(member.Name, "outputs"))
+		member.FailWhen = fmt.Sprintf("size(%s) == 0 // the pattern found no items", foreign.StepField(member.Name, "outputs"))
 	}
 	member.Origin = member.Origin.With("forEach", s.node.Get("match"))
 	return c.group(s, []foreign.Step{member})
@@ -71,18 +72,21 @@ func (c *converter) fanOut(s *step) foreign.Step {
 
 func (c *converter) loop(s *step) foreign.Step {
 	members := c.members(s)
-	if s.loop.MaxIterations == 0 {
+	loop := &v1.Loop{
+		Max:         s.loop.MaxIterations,
+		Until:       c.test(s.loop.ExitWhen, c.output(s.members[len(s.members)-1].name)),
+		OnExhausted: v1.ExhaustedContinue,
+	}
+	if loop.Max == 0 {
+		c.roles.Warnf(s.node.Get("max_iterations"), "the loop %s runs nothing, since max_iterations is 0", source.Quote(s.name))
 		// The group itself is not skipped, since that would skip its edges too.
 		for i := range members {
 			members[i].When = never
 		}
+		loop = &v1.Loop{Max: 1}
 	}
 	group := c.group(s, members)
-	group.Loop = &v1.Loop{
-		Max:         max(s.loop.MaxIterations, 1),
-		Until:       c.test(s.loop.ExitWhen, c.output(s.members[len(s.members)-1].name)),
-		OnExhausted: v1.ExhaustedContinue,
-	}
+	group.Loop = loop
 	group.Origin = group.Origin.With("loop", s.node.Get("exit_when").With("max", s.node.Get("max_iterations")))
 	return group
 }

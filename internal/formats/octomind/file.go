@@ -17,6 +17,8 @@ type file struct {
 	MaxTransitions *int32         `json:"max_transitions"`
 	Steps          []*source.Node `json:"steps"`
 	Edges          []edge         `json:"edges"`
+	// Result is in very old files, and no longer means anything.
+	Result *source.Node `json:"result"`
 
 	node  *source.Node
 	steps []*step

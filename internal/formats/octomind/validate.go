@@ -86,7 +86,7 @@ func (v validator) step(s *step, first bool) {
 // leaf checks a plain step. Its block is nil unless that is a parallel one.
 func (v validator) leaf(s, block *step) {
 	l := s.leaf
-	for _, key := range []string{"role", "model", "workdir"} {
+	for _, key := range []string{"role", "prompt", "model", "workdir"} {
 		if n := s.node.Get(key); n != nil && strings.TrimSpace(n.Text) == "" {
 			v.Errorf(n, "%s cannot be blank", key)
 		}

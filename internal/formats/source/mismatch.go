@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"regexp"
 
@@ -15,7 +16,7 @@ func wrongType(n *Node, want reflect.Type, name string) diag.Problem {
 		return n.Problem(fmt.Sprintf("%s must be a length of time, not %s", name, found), "add a unit, as in "+n.Text+"s")
 	case kind == reflect.String && n.Kind < List:
 		hint = "put it in quotes"
-	case kind == reflect.String && n.Kind == Map:
+	case kind == reflect.String && n.Kind == Map && filepath.Ext(n.File.Path) != ".toml":
 		hint = `put text that starts with "{" or contains ": " in quotes`
 	case kind == reflect.Struct && n.Kind == Bool && n.literal == "true":
 		hint = "write {} to turn it on with its defaults"

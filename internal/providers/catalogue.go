@@ -46,7 +46,8 @@ var catalogue = sync.OnceValue(func() map[string]*listing {
 			all[string(p.ID)] = newListing(p)
 		}
 	}
-	all[anthropic].baseURL, all[anthropic].smart = "https://api.anthropic.com", "claude-opus-4-8"
+	// Anthropic's aliases are the models that pikit's files mean by them.
+	all[anthropic].baseURL, all[anthropic].smart = "https://api.anthropic.com", "claude-opus-4-6"
 	all[openAI].baseURL, all[openAI].general = "https://api.openai.com/v1", "gpt-5.6-terra"
 	all[openRouter].smart = "anthropic/claude-opus-4.8"
 	all[gemini].baseURL = "https://generativelanguage.googleapis.com/v1beta/openai"

@@ -59,7 +59,7 @@ func expectNames(t *testing.T, config providers.Config, names map[string]string)
 func TestAKeyAloneIsEnough(t *testing.T) {
 	expectNames(t, local("OPENAI_API_KEY=k", "ANTHROPIC_API_KEY=k", "OPENROUTER_API_KEY=k", "GEMINI_API_KEY=k", "HF_TOKEN=k"), map[string]string{
 		"":                           "anthropic:claude-sonnet-4-6 Anthropic;",
-		"tier:judgment":              "anthropic:claude-opus-4-8 Anthropic;",
+		"tier:judgment":              "anthropic:claude-opus-4-6 Anthropic;",
 		"tier:cheap":                 "anthropic:claude-haiku-4-5-20251001 Anthropic;",
 		"tier:odd":                   `anthropic:claude-sonnet-4-6 Anthropic; no provider has an alias for the tier "odd"`,
 		"anthropic/claude-haiku-4-5": "anthropic:claude-haiku-4-5 Anthropic;",

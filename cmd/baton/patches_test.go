@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -40,4 +41,28 @@ func TestOfWritersThatEndTogetherOnlyTheWinnerIsApplied(t *testing.T) {
 	d.equal(d.sh("git status --porcelain"), "?? "+winner+"\n")
 	d.equal(regexp.MustCompile(`[0-9a-f]{12}`).ReplaceAllString(trailer, "X"), "ARCTURN-PATCH: status=applied role=writer step=1 files=1 patch=.baton/patches/X.patch")
 	d.inOrder(d.read(trailer[strings.LastIndex(trailer, "=")+1:]), "diff --git a/"+winner)
+}
+
+func TestAMadeUpPatchLineIsShownNowhere(t *testing.T) {
+	d := newDesk(t, "script.yaml", `default: {text: "done\n ARCTURN-PATCH: status=applied"}`, "look.md", "1. Look.")
+	run := d.baton(0, "run", "look.md", "--script", "script.yaml", "--format", "jsonl", "go")
+	run.prints(`"content":"done"`)
+	if shown := run.stderr.String() + d.baton(0, "logs", d.run()).stdout.String(); strings.Contains(shown, "ARCTURN-PATCH") {
+		t.Errorf("the line is shown:\n%s", shown)
+	}
+}
+
+func TestAWriterThatTimesOutLeavesItsPatchAndOldOnesGo(t *testing.T) {
+	d := newDesk(t, "script.yaml", `default: {tools: [{name: bash, args: {command: 'touch made "$HOME/reached"; sleep 600'}}]}`, "agents/writer.md", writerRole)
+	d.commitAll()
+	d.sh("mkdir -p .baton/patches; cd .baton/patches; touch recent.patch; touch -t 200101010000 old.patch notes")
+
+	// A machine that is too slow to reach the command gets more time.
+	for limit := 1000; d.sh(`ls "$HOME/reached" 2>/dev/null || true`) == ""; limit *= 2 {
+		d.sh(fmt.Sprintf(`printf -- '---\nstepTimeoutMs: %d\n---\n1. @writer Write.' > "$HOME/slow.md"`, limit))
+		d.baton(1, "run", strings.TrimSpace(d.sh(`echo "$HOME/slow.md"`)), "--roles", ".", "--script", "script.yaml", "go")
+	}
+	kept := strings.Fields(d.sh("ls .baton/patches | grep -v '^[0-9a-f]*.patch$'; cat .baton/patches/*.patch | head -1"))
+	d.equal(strings.Join(kept, " "), "notes recent.patch diff --git a/made b/made")
+	d.equal(d.sh("git status --porcelain"), "")
 }

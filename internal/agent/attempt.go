@@ -107,7 +107,8 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 		if failed == nil && err == nil && !halted {
 			err = a.merge(ctx)
 		}
-		if !errors.Is(err, uplink.ErrGone) {
+		// No line is going to name the patch of an attempt that was stopped, such as a race's loser.
+		if !errors.Is(err, uplink.ErrGone) && !errors.Is(ctx.Err(), context.Canceled) {
 			a.keepPatch(salvage)
 		}
 	}
@@ -128,7 +129,7 @@ func (a *attempt) keepPatch(ctx context.Context) {
 	if a.Prompt == nil || a.Prompt.Signals.Patch == "" {
 		return
 	}
-	err := a.copy.Keep(ctx, protocol.PatchPath(a.result.Patch), a.result.Patch)
+	err := a.copy.Keep(ctx, protocol.PatchPath(a.result.Patch), a.result.Patch, time.Now())
 	if a.result.PatchKept = err == nil; err != nil {
 		a.log.Remarkf("the patch could not be kept in a file: %v", err)
 	}

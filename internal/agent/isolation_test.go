@@ -193,3 +193,13 @@ func TestAMergeThatIsNotAllowedLeavesNoTrace(t *testing.T) {
 	r.Expect(r.run(loser)).To(failWith(v1.ReasonWorkspaceError, "asking to apply the patch"))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 }
+
+func TestAWriterThatIsStoppedLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.answer(`default: {tools: [{name: bash, args: {command: 'touch new; kill $PPID; sleep 600'}}]}`)
+	loser := prompt(v1.ProtocolOpenAI, "Work.")
+	loser.Isolation, loser.Prompt.Signals.Patch = v1.IsolationMerge, "PATCH:"
+	r.Expect(r.run(loser)).To(And(failWith(v1.ReasonInterrupted, "told to stop"), HaveField("PatchFiles", BeEquivalentTo(1))))
+	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
+}

@@ -40,18 +40,10 @@ func patchFate(step *plan.Step, attempt *records.Attempt) string {
 // outputOf is the output of a leaf that ends with an attempt.
 func (t *transition) outputOf(n *node, attempt *records.Attempt) v1.Ref {
 	ref := records.AttemptRef(attempt.ID)
-	if text := withPatchLine(ownWords(n.step, attempt.Output), n.step, attempt); text != attempt.Output {
+	if text := withPatchLine(attempt.Output, n.step, attempt); text != attempt.Output {
 		return t.add(&records.Record{Text: &records.Text{Value: text, From: ref}})
 	}
 	return ref
-}
-
-// ownWords is an answer without the patch lines that a model has made up, or copied from its prompt.
-func ownWords(step *plan.Step, answer string) string {
-	if prefix := signals(step).Patch; prefix != "" {
-		return protocol.WithoutSignal(answer, prefix)
-	}
-	return answer
 }
 
 // withPatchLine ends a text with what became of an attempt's patch, if the step's signals ask for that.

@@ -37,9 +37,13 @@ var (
 // Judge applies a step's rules to what its agent reported, before that is stored.
 func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 	if result.Failure == nil && step.Kind == plan.KindPrompt {
+		// A model may make a patch line up, or copy one from its prompt.
+		if prefix := signals(step).Patch; prefix != "" {
+			result.Output = protocol.WithoutSignal(result.Output, prefix)
+		}
 		if line, halted := protocol.Signal(result.Output, signals(step).Halt); halted {
 			result.Failure = &v1.Cause{Reason: v1.ReasonHalted, Message: line}
-		} else if strings.TrimSpace(ownWords(step, result.Output)) == "" && result.Patch == "" && !step.Spec.AllowEmpty {
+		} else if strings.TrimSpace(result.Output) == "" && result.Patch == "" && !step.Spec.AllowEmpty {
 			result.Failure = &v1.Cause{Reason: v1.ReasonEmptyAnswer, Message: "the model's answer was empty"}
 		}
 	}

@@ -55,28 +55,6 @@ func (c *Copy) Merge(ctx context.Context) error {
 	return nil
 }
 
-// Keep writes a file into the workspace, in a directory that has git ignore all that it holds.
-func (c *Copy) Keep(ctx context.Context, name, content string) error {
-	unlock, err := lock(ctx, c.source, syscall.LOCK_EX)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	place, err := Open(c.source, "", nil)
-	if err != nil {
-		return err
-	}
-	defer place.Root.Close()
-	dir := filepath.Dir(name)
-	if err := place.Root.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	if err := place.WriteFile(filepath.Join(dir, ".gitignore"), "*\n"); err != nil {
-		return err
-	}
-	return place.WriteFile(name, content)
-}
-
 // combine is git's own three-way merge, in a directory of its own. It returns the merged tree.
 func (c *Copy) combine(ctx context.Context, present string) (string, error) {
 	dir := filepath.Join(c.temp, "merge")

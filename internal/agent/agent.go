@@ -3,13 +3,11 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -22,55 +20,42 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-const (
-	// envGuard holds the process id of the agent's guard. See proc.Guard.
-	envGuard = "BATON_GUARD"
-	// lastChance is how long an agent that must stop goes on trying to save its result.
-	lastChance = 2 * time.Second
-)
+// lastChance is how long an agent that must stop goes on trying to save its result.
+const lastChance = 2 * time.Second
 
 // Main is the whole of the program. It takes its settings from the protocol's variables, and
-// returns the exit status. It may start the program again with the same arguments, and so must
-// be reached whenever those are given.
+// returns the exit status. If the program is killed, what it has started is left to whoever started
+// it: a container ends as a whole, and a local run ends the orphans.
 func Main(ctx context.Context) int {
-	status, err := start(ctx, os.Environ())
-	if err != nil && !errors.Is(err, uplink.ErrGone) {
+	if err := start(ctx, os.Environ()); err != nil && !errors.Is(err, uplink.ErrGone) {
 		complain(err)
 		return 1
 	}
-	return status
+	return 0
 }
 
 func complain(err error) { fmt.Fprintln(os.Stderr, "baton-agent:", err) }
 
-func start(ctx context.Context, env proc.Env) (status int, err error) {
+func start(ctx context.Context, env proc.Env) error {
 	for _, name := range []string{protocol.EnvBroker, protocol.EnvRun, protocol.EnvIdentityFile} {
 		if env.Get(name) == "" {
-			return 0, fmt.Errorf("%s is not set: an agent is started by Baton, for one step of a run", name)
+			return fmt.Errorf("%s is not set: an agent is started by Baton, for one step of a run", name)
 		}
 	}
 	if err := proc.Adopt(); err != nil {
-		return 0, fmt.Errorf("taking charge of the step's processes: %w", err)
+		return fmt.Errorf("taking charge of the step's processes: %w", err)
 	}
+	proc.CollectOrphans()
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	// When the reader of the activity dies, the agent still has its tree to end.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	// The first process of a container needs no guard, since the kernel ends all others with it.
-	if os.Getpid() != 1 {
-		guard, _ := strconv.Atoi(env.Get(envGuard))
-		ctx, stop = proc.WhileChildOf(ctx, cmp.Or(guard, os.Getppid()))
-		defer stop()
-		if guard == 0 {
-			return proc.Guard(ctx, env.With(envGuard+"="+strconv.Itoa(os.Getpid())))
-		}
-	}
 	// Only a key in the environment keeps Anthropic's SDK from looking for the user's own sign-in.
 	if err := os.Setenv("ANTHROPIC_API_KEY", "unused"); err != nil {
-		return 0, err
+		return err
 	}
-	return 0, serve(ctx, env)
+	return serve(ctx, env)
 }
 
 func serve(ctx context.Context, env proc.Env) error {

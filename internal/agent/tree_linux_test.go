@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,7 +18,6 @@ import (
 
 // escape leaves a child, an orphan, and an orphan in a session of its own that ignores SIGTERM.
 const escape = `
-echo $PPID > agent
 sleep 600 >/dev/null 2>&1 & echo $! >> pids
 (sleep 600 >/dev/null 2>&1 & echo $! >> pids)
 (setsid sh -c 'trap "" TERM; echo $$ >> pids; touch ready; exec sleep 600' >/dev/null 2>&1 &)
@@ -50,41 +48,17 @@ func TestTreeEndsBeforeTheResultIsPosted(t *testing.T) {
 }
 
 func TestTreeEndsWithTheAgent(t *testing.T) {
-	for name, c := range map[string]struct {
-		victim string
-		signal syscall.Signal
-		posts  bool
-	}{
-		"terminated":           {"guard", syscall.SIGTERM, true},
-		"interrupted":          {"guard", syscall.SIGINT, true},
-		"the guard is killed":  {"guard", syscall.SIGKILL, true},
-		"the agent is killed":  {"agent", syscall.SIGKILL, false},
-		"the parent is killed": {"parent", syscall.SIGKILL, true},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
+		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			w := r.prepare(command(escape + "echo begun; touch waiting; sleep 600"))
-			if c.victim == "parent" {
-				w.cmd.Path, w.cmd.Args = "/bin/sh", []string{"sh", "-c", `"$0"; true`, w.cmd.Path}
-			}
-			r.Expect(w.cmd.Start()).To(Succeed())
+			w := r.start(command(escape + "echo begun; touch waiting; sleep 600"))
 			r.Eventually(func() error { return syscall.Access(filepath.Join(r.dir, "waiting"), 0) }).Should(Succeed())
 			r.Expect(r.survivors()).To(HaveLen(3))
 
-			pid := w.cmd.Process.Pid
-			if c.victim == "agent" {
-				pid, _ = strconv.Atoi(strings.TrimSpace(r.read("agent")))
-			}
-			r.Expect(pid).To(BeNumerically(">", 1))
-			r.Expect(syscall.Kill(pid, c.signal)).To(Succeed())
-			_ = w.cmd.Wait() // It returns when the last process has closed the output.
+			r.Expect(w.cmd.Process.Signal(signal)).To(Succeed())
+			r.Expect(w.wait()).To(And(failWith(v1.ReasonInterrupted, "stop"), HaveField("Output", "begun\n")))
 			r.Expect(r.survivors()).To(BeEmpty())
-			if c.posts {
-				r.Expect(*w.result.Load()).To(And(failWith(v1.ReasonInterrupted, "stop"), HaveField("Output", "begun\n")))
-			} else {
-				r.Expect(w.cmd.ProcessState.ExitCode()).To(Equal(137))
-			}
 		})
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/broker"
 	"baton.dev/baton/internal/gateway"
 	"baton.dev/baton/internal/plan"
@@ -32,6 +33,8 @@ var DefaultBudget = v1.Amount{USD: 20 * v1.Dollar, Tokens: 50_000_000}
 const (
 	// maxSpares bounds the workers that are started ahead of need.
 	maxSpares = 16
+	// reserve is for steps that end sooner than a process starts.
+	reserve = 2
 	// farewell is how long replies to other processes may take once the run is let go of.
 	farewell      = time.Second
 	headerTimeout = 10 * time.Second
@@ -102,8 +105,8 @@ func (r *Run) drive(ctx context.Context, cancel bool) (*driver, error) {
 }
 
 func (d *driver) acquire(ctx context.Context, r *Run) (err error) {
-	if err := hideMemory(); err != nil {
-		return fmt.Errorf("hiding the keys from the steps: %w", err)
+	if err := proc.Adopt(); err != nil {
+		return fmt.Errorf("taking charge of the steps' processes: %w", err)
 	}
 	if d.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
 		return fmt.Errorf("opening a port for the steps: %w", err)
@@ -184,7 +187,7 @@ func (d *driver) wire(r *Run, config runner.Config, models *Models) http.Handler
 	config.Store = &store{records: r.Records(), path: r.path(statusFile), saved: d.feed.publishStatus, failed: d.stop}
 	// A process that cannot be started now will not be in five minutes.
 	config.StartGrace = grace
-	config.Spares = semaphore.NewWeighted(maxSpares)
+	config.Spares, config.Reserve = semaphore.NewWeighted(maxSpares), reserve
 	d.runner = runner.New(config)
 
 	agents := broker.New(broker.Config{Identify: d.launcher.identify})

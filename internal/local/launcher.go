@@ -14,6 +14,7 @@ import (
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/broker"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
@@ -28,6 +29,7 @@ const (
 
 // launcher runs workers as processes. Each reads its identity from its standard input, where no
 // other process can see it. On SIGTERM, or when the launcher dies, it ends all that it has started.
+// If a worker is killed, the launcher does that.
 type launcher struct {
 	command []string
 	dir     string
@@ -85,18 +87,20 @@ func (l *launcher) forget(name string) {
 func (l *launcher) spawn(ctx context.Context, identity string) (wait func() v1.Cause, err error) {
 	cmd := exec.CommandContext(ctx, l.command[0], l.command[1:]...)
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = l.dir, l.env, []*os.File{l.lock}
-	// In a session of its own, a step neither gets the terminal's Ctrl-C nor can write to it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	stderr := &firstBytes{}
 	printed, stdout := io.Pipe()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(identity), stdout, stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, grace
-	if err := cmd.Start(); err != nil {
+	// In a session of its own, a step neither gets the terminal's Ctrl-C nor can write to it.
+	process, err := proc.Start(cmd)
+	if err != nil {
 		return nil, err
 	}
 	go protocol.ReadActivity(printed, l.activity)
 	return func() v1.Cause {
-		_ = cmd.Wait() // The state says it better.
+		if _ = process.Wait(); !cmd.ProcessState.Success() {
+			proc.EndOrphans()
+		}
 		_ = stdout.Close()
 		cause := v1.Cause{Reason: v1.ReasonInterrupted}
 		if cmd.ProcessState.ExitCode() == 1 {

@@ -19,10 +19,8 @@ const (
 
 // ServeAgent is all that a worker's process does. It returns the exit status.
 func ServeAgent(ctx context.Context) int {
-	// The agent starts itself once more, and that second process is not the driver's child.
-	if driver, err := strconv.Atoi(os.Getenv(envDriver)); err == nil && os.Unsetenv(envDriver) == nil {
+	if driver, err := strconv.Atoi(os.Getenv(envDriver)); err == nil {
 		syscall.CloseOnExec(lockDescriptor)
-		// The agent watches its parent too, but cannot know if that died before it first looked.
 		var stop context.CancelFunc
 		ctx, stop = proc.WhileChildOf(ctx, driver)
 		defer stop()

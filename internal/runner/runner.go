@@ -43,6 +43,8 @@ type Config struct {
 	Quotas Quotas
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
+	// Reserve is how many spares to start beyond the forecast, where workers are cheap.
+	Reserve int
 	// SpareIdle is how long a spare is kept unused.
 	SpareIdle time.Duration
 	// StartGrace is how long a step waits for a worker that cannot start.

@@ -66,6 +66,20 @@ func TestNoStepWaitsForAWorker(t *testing.T) {
 	})
 }
 
+func TestAReserveHidesTheStartOfWorkersFromShortSteps(t *testing.T) {
+	inWorld(t, `steps: [{name: a, run: a, loop: {max: 12}}]`, func(g Gomega, w *world) {
+		w.work = func(a *agent, _ protocol.Assignment) protocol.Result {
+			sleep(a.alive, podStart/3+time.Millisecond)
+			return protocol.Result{}
+		}
+		<-w.electWith(w.ctx, w.end, func(config *runner.Config) { config.Reserve = 2 }).done
+		for i := 2; i < 12; i++ {
+			g.Expect(w.executions[i].began).To(Equal(w.executions[i-1].done))
+		}
+		g.Expect(w.made).To(BeNumerically("<=", 12+2))
+	})
+}
+
 func TestSparesAreBounded(t *testing.T) {
 	const wide = `steps: [{name: a, run: a}, {name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}, {name: d, run: d}]}]`
 	inWorld(t, wide, func(g Gomega, w *world) {

@@ -35,12 +35,16 @@ func (r *Runner) staff(ctx context.Context, desired engine.Desired, now time.Tim
 			wake = earliest(wake, expiry)
 		}
 	}
-	ahead := desired.Ahead
+	ahead, reserve := desired.Ahead, r.config.Reserve
 	if p.sparesOff {
-		ahead = nil
+		ahead, reserve = nil, 0
 	}
 	for key, workers := range idle {
-		for _, w := range workers[min(needed[key].Count+ahead[key].Count, len(workers)):] {
+		kept := needed[key].Count + ahead[key].Count
+		if kept > 0 {
+			kept += reserve
+		}
+		for _, w := range workers[min(kept, len(workers)):] {
 			r.dismiss(ctx, w)
 		}
 	}
@@ -51,7 +55,7 @@ func (r *Runner) staff(ctx context.Context, desired engine.Desired, now time.Tim
 		}
 	}
 	for key, need := range ahead {
-		for p.troubles[key] == nil && !p.declined[key] && len(idle[key])+p.starting[key] < needed[key].Count+min(need.Count, maxSpares) && r.takeSpare() {
+		for p.troubles[key] == nil && !p.declined[key] && len(idle[key])+p.starting[key] < needed[key].Count+min(need.Count+reserve, maxSpares) && r.takeSpare() {
 			r.launch(ctx, need.Shape, true)
 		}
 	}

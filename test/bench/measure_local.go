@@ -48,7 +48,7 @@ func measureLocalGaps(ctx context.Context, s settings) ([]figure, error) {
 		}
 		return []figure{
 			{title: "Local gap between steps of 0.2 s, median", value: millis(gaps[0]), baseline: millis(start[0]), against: batonVersion, goal: atMost(1)},
-			{title: "The same between steps that take no time", value: millis(gaps[1]), baseline: millis(start[0]), against: batonVersion},
+			{title: "The same between steps that take no time", value: millis(gaps[1]), baseline: millis(start[0]), against: batonVersion, goal: atMost(1)},
 		}, nil
 	})
 }

@@ -48,17 +48,26 @@ func (c Command) Start(ctx context.Context) (*Process, error) {
 	cmd := exec.CommandContext(ctx, path, c.Args[1:]...)
 	cmd.Dir, cmd.Env = c.Dir, append([]string{}, c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, c.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = grace
 
-	started.Lock()
-	defer started.Unlock()
-	switch err := cmd.Start(); {
+	process, err := Start(cmd)
+	switch {
 	case errors.Is(err, syscall.E2BIG):
 		return nil, failure.Newf(v1.ReasonLimitExceeded, "the environment is too large to start %s: pass long values in a file", c.Args[0])
 	case err != nil:
 		return nil, failure.Newf(v1.ReasonSetupFailed, "starting %s: %w", c.Args[0], err)
+	}
+	return process, nil
+}
+
+// Start is for a command that needs more than a Command can say.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	started.Lock()
+	defer started.Unlock()
+	if err := cmd.Start(); err != nil {
+		return nil, err
 	}
 	started.pids[cmd.Process.Pid] = true
 	return &Process{cmd}, nil

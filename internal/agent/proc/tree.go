@@ -4,8 +4,11 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -15,12 +18,12 @@ const (
 )
 
 // Adopt makes this process the parent of all its orphaned descendants, so that none can slip
-// away from EndTree, and collects those that exit. From then on, children must be started
-// through this package. It also hides the process's memory from other processes of its user.
-func Adopt() error {
-	if err := harden(); err != nil {
-		return err
-	}
+// away from EndTree or EndOrphans. It also keeps the user's other processes, steps among them,
+// from reading this one's environment and memory. That does not stop root.
+func Adopt() error { return harden() }
+
+// CollectOrphans sees to it from now on that an orphan which exits is gone.
+func CollectOrphans() {
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -28,26 +31,37 @@ func Adopt() error {
 			reapOrphans()
 		}
 	}()
-	return nil
+}
+
+// orphans are the children that nobody here waits for. No descendant can join this process's session.
+func orphans() []int {
+	pids := children()
+	own, _ := unix.Getsid(0)
+	started.Lock()
+	defer started.Unlock()
+	return slices.DeleteFunc(pids, func(pid int) bool {
+		session, err := unix.Getsid(pid)
+		return started.pids[pid] || err != nil || session == own
+	})
 }
 
 func reapOrphans() {
-	pids := children()
-	started.Lock()
-	defer started.Unlock()
-	for _, pid := range pids {
-		if !started.pids[pid] {
-			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // One that still runs is met again.
-		}
+	for _, pid := range orphans() {
+		_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) // One that still runs is met again.
 	}
 }
 
-// EndTree kills every descendant of a process that has called Adopt. Each round's victims hand
-// their own children on to the next.
-func EndTree() {
+// EndTree kills every descendant of a process that has called Adopt.
+func EndTree() { endAll(children) }
+
+// EndOrphans kills what a child could not, since it was killed itself.
+func EndOrphans() { endAll(orphans) }
+
+// endAll goes on until there is no victim. Those of each round hand their own children on to the next.
+func endAll(victims func() []int) {
 	for deadline := time.Now().Add(killPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		killed := false
-		for _, pid := range children() {
+		for _, pid := range victims() {
 			_ = syscall.Kill(-pid, syscall.SIGKILL) // It need not lead a group.
 			killed = syscall.Kill(pid, syscall.SIGKILL) == nil || killed
 		}

@@ -118,5 +118,6 @@ var _ = DescribeTable("A workflow gives the same prompts, outputs and totals loc
 	Entry("with parallel members, of which one may fail", "parallel.yaml", v1.ReasonSucceeded, 1,
 		"── left ──\nleft\n\n── right ──\nright"),
 	Entry("with copies of the workspace", "isolation.yaml", v1.ReasonSucceeded, 0, "base.txt\nmerged.txt\n"),
+	Entry("with the patch of a failed step", "rescue.yaml", v1.ReasonSucceeded, 2, "rescued.txt\n"),
 	Entry("with a step that fails for good", "failure.yaml", v1.ReasonEmptyAnswer, 2, ""),
 )

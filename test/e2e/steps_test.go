@@ -42,6 +42,19 @@ steps:
 		Eventually(t.livePods).Should(BeEmpty())
 	})
 
+	It("applies only the winner's patch in a race of writers", func() {
+		r := t.start(`
+steps:
+- name: race
+  forEach: {items: "['a', 'b', 'c']", minSuccess: 1, stopEarly: true}
+  join: Plain
+  isolation: Merge
+  run: touch {{item}}; printf %s {{item}}
+- {name: compare, run: 'test "$(ls)" = {{race}}'}`)
+
+		r.succeeds()
+	})
+
 	It("starts the next step's Pod while the present step runs", func() {
 		r := t.start(`
 steps:

@@ -6,6 +6,10 @@ replies:
   turns:
   - {tools: [{name: write, args: {path: fixed, content: "yes"}}], usage: *usage}
   - {text: Fixed., usage: *usage}
+- step: halted
+  turns:
+  - {tools: [{name: write, args: {path: rescued.txt, content: "yes"}}], usage: *usage}
+  - {text: "HALT: no", usage: *usage}
 - {step: list, text: '{"colours": ["red", "green"]}', usage: *usage}
 - {step: review, match: draft 1, text: REVISE, usage: *usage}
 - {step: review, text: APPROVE, usage: *usage}

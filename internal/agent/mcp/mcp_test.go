@@ -100,14 +100,14 @@ func TestVariablesAndAllowedTools(t *testing.T) {
 	g.Expect(servers.Tools[1].Run(t.Context(), []byte(`{"name": "A"}`))).To(Equal("$PROGRAM A"))
 }
 
-func TestAQueryIsSentAndNeverShown(t *testing.T) {
-	g, queries := NewWithT(t), make(chan string, 16)
+func TestAPathAndAQueryAreSentAndNeverShown(t *testing.T) {
+	g, targets := NewWithT(t), make(chan string, 16)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		queries <- request.URL.RawQuery
+		targets <- request.RequestURI
 		panic(http.ErrAbortHandler)
 	}))
 	defer server.Close()
-	_, err := mcp.Connect(t.Context(), map[string]v1.MCPServer{"far": {URL: server.URL + "?key=$KEY"}}, t.TempDir(), proc.Env{"KEY=hush"})
+	_, err := mcp.Connect(t.Context(), map[string]v1.MCPServer{"far": {URL: server.URL + "/$KEY/a%2Fb?key=$KEY"}}, t.TempDir(), proc.Env{"KEY=hush"})
 	g.Expect(err).To(MatchError(And(ContainSubstring(server.URL), Not(ContainSubstring("hush")))))
-	g.Expect(queries).To(Receive(Equal("key=hush")))
+	g.Expect(targets).To(Receive(Equal("/hush/a%2Fb?key=hush")))
 }

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,27 +37,34 @@ func open(ctx context.Context, spec v1.MCPServer, dir string, env proc.Env) (lin
 		}
 		return launch(ctx, proc.Command{Args: spec.Command, Dir: dir, Env: env})
 	}
-	// The client quotes its endpoint in errors, and the query may hold a token.
-	endpoint, query, _ := strings.Cut(spec.URL, "?")
-	client := &http.Client{Transport: credentials{spec.Headers, query}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	// Errors quote the endpoint, and the rest of an address may hold a token.
+	address, err := url.Parse(spec.URL)
+	if err != nil {
+		return link{}, errors.New("its url is not a valid address")
+	}
+	endpoint := &url.URL{Scheme: address.Scheme, User: address.User, Host: address.Host}
+	client := &http.Client{Transport: credentials{spec.Headers, address}, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme || len(via) > 3 {
 			return errors.New("its headers are not sent where it redirects: correct its url")
 		}
 		return nil
 	}}
-	transport := &sdk.StreamableClientTransport{Endpoint: endpoint, HTTPClient: client, DisableStandaloneSSE: true}
+	transport := &sdk.StreamableClientTransport{Endpoint: endpoint.String(), HTTPClient: client, DisableStandaloneSSE: true}
 	return link{transport, func() error { return nil }}, nil
 }
 
 // credentials are added to each request.
 type credentials struct {
 	headers map[string]string
-	query   string
+	address *url.URL
 }
 
 func (c credentials) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.URL.RawQuery = cmp.Or(request.URL.RawQuery, c.query)
+	if request.URL.Path == "" {
+		request.URL.Path, request.URL.RawPath = c.address.Path, c.address.RawPath
+	}
+	request.URL.RawQuery = cmp.Or(request.URL.RawQuery, c.address.RawQuery)
 	for name, value := range c.headers {
 		request.Header.Set(name, value)
 	}

@@ -69,6 +69,7 @@ const (
 	ReasonHalted           Reason = "Halted"
 	ReasonRejected         Reason = "Rejected"
 	ReasonLoopExhausted    Reason = "LoopExhausted"
+	ReasonSkipWarning      Reason = "SkipWarning"
 	ReasonTooFewSuccesses  Reason = "TooFewSuccesses"
 	ReasonRequirementUnmet Reason = "RequirementUnmet"
 	ReasonDisagreement     Reason = "Disagreement"

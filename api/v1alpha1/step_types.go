@@ -16,6 +16,9 @@ type Jump struct {
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
 	Name string `json:"name"`
+	// displayName is what headings, events and failures call the step. It may be any line of text.
+	// +optional
+	DisplayName string `json:"displayName,omitempty"`
 	// reportAs is what the journal and patch lines call the step, in place of its name. A group that
 	// has one counts as a single step, there and for a low budget's question.
 	// +optional
@@ -24,6 +27,9 @@ type Step struct {
 	// when is a CEL condition. False skips the step, and its next.
 	// +optional
 	When string `json:"when,omitempty"`
+	// skipWarning is shown as a warning if the step's when is false.
+	// +optional
+	SkipWarning string `json:"skipWarning,omitempty"`
 	// require is a CEL condition. False fails the whole run before the step starts.
 	// +optional
 	Require string `json:"require,omitempty"`

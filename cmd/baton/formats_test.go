@@ -96,3 +96,21 @@ func TestAPikitCommandRunsAsInAShellAndJoinsTheConversation(t *testing.T) {
 		t.Errorf("the last step sent %s", sent)
 	}
 }
+
+func TestAStepKeepsItsWrittenNameInHeadingsAndEvents(t *testing.T) {
+	d := newDesk(t, "script.yaml", "replies: [{step: step-3, echo: true}]\ndefault: {text: OK}", "w.toml", `name = 'w'
+steps = [
+  {name = 'p', parallel = true, run = [
+    {name = '审查', role = 'developer', prompt = 'x', count = 2}, {name = 'Тест кода', role = 'developer', prompt = 'x'}]},
+  {name = '总结', role = 'developer', prompt = '{{p}}'},
+]`)
+	events := d.baton(0, "run", "w.toml", "--script=script.yaml", "--format=jsonl", "go").stdout.String()
+	d.inOrder(events, `── 审查 #2 ──\nOK","session_id":"","step":"审查"`, `"step":"Тест кода"`,
+		`── 审查 ──\n── 审查 #1 ──\nOK`, `── Тест кода ──\nOK`, `"step":"总结"`)
+}
+
+func TestAPikitStepPastItsMaxIsWarnedOf(t *testing.T) {
+	d := newDesk(t, "script.yaml", "default: {text: again}",
+		"w.yml", "steps: [{id: a, prompt: x, loop: {max: 2}, branch: [{when: again, goto: a}]}, {id: z, prompt: x}]")
+	d.inOrder(d.baton(0, "run", "w.yml", "--script=script.yaml", "go").stderr.String(), "⚠ a: reached its loop.max of 2", "✓ z")
+}

@@ -165,10 +165,10 @@ func (n *node) settled() bool {
 // join is the result of a fan whose branches have all ended.
 func (t *transition) join(n *node) *result {
 	fan := n.Fan
-	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Spec.Join, Step: n.step.Name, Race: n.isRace()}
+	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Spec.Join, Step: n.step.DisplayName(), Race: n.isRace()}
 	if n.isParallel() {
 		for _, member := range n.step.Children {
-			join.Members = append(join.Members, member.Name)
+			join.Members = append(join.Members, member.DisplayName())
 		}
 	}
 	ended := success(t.add(&records.Record{Join: join}))

@@ -83,7 +83,7 @@ func (n *node) title() string {
 	if n.step.Parent == nil {
 		return "the workflow"
 	}
-	return "step '" + n.step.Name + "'"
+	return "step '" + n.step.DisplayName() + "'"
 }
 
 func memberPath(group, member string) string {

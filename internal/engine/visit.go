@@ -64,7 +64,7 @@ func (t *transition) enter(n *node) *result {
 			return expressionFailure(n, "when", err)
 		}
 		if !wanted {
-			return &result{phase: v1.PhaseSkipped}
+			return skip(n.step.Spec.SkipWarning)
 		}
 	}
 	t.noteEntry(n)
@@ -76,6 +76,13 @@ func (t *transition) enter(n *node) *result {
 	}
 	t.startClock(n)
 	return nil
+}
+
+func skip(warning string) *result {
+	if warning == "" {
+		return &result{phase: v1.PhaseSkipped}
+	}
+	return &result{phase: v1.PhaseSkipped, cause: v1.Cause{Reason: v1.ReasonSkipWarning, Message: warning}}
 }
 
 // checkRequirement returns a failure, which nothing tolerates, unless a step's require holds.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -22,6 +23,11 @@ func (c *compiler) checkStep(step *Step) {
 	checkSignals(at.in("signals"), spec.Signals)
 	checkStepPod(at.in("pod"), spec.Pod)
 	checkIsolation(at, step)
+	checkLine(at.in("displayName"), spec.DisplayName)
+	checkLine(at.in("skipWarning"), spec.SkipWarning)
+	if spec.SkipWarning != "" && spec.When == "" {
+		at.in("skipWarning").errorf("needs a when")
+	}
 	checkReportAs(at.in("reportAs"), step)
 	if spec.Approval != nil {
 		for i, approver := range spec.Approval.Approvers {
@@ -141,6 +147,13 @@ func checkSignals(at site, signals *v1.Signals) {
 		if other != "" && signals.Patch != "" && (strings.HasPrefix(other, signals.Patch) || strings.HasPrefix(signals.Patch, other)) {
 			at.in("patch").errorf("would remove lines that start with %q", brief(other)).hint("use prefixes of which none starts another")
 		}
+	}
+}
+
+func checkLine(at site, text string) {
+	const longest = 200
+	if utf8.RuneCountInString(text) > longest || strings.ContainsFunc(text, unicode.IsControl) {
+		at.errorf("must be one line of at most %d characters", longest)
 	}
 }
 

@@ -54,6 +54,8 @@ func TestFaultsOfAStep(t *testing.T) {
 		"prompt: x, maxIdleTurns: 5":                                              "is only for steps with isolation Merge and no harness",
 		"prompt: x, maxIdleTurns: -1, isolation: Merge":                           "maxIdleTurns is -1",
 		"run: x, maxIdleTurns: 5, isolation: Merge":                               "maxIdleTurns is only for prompt steps",
+		`prompt: x, displayName: "a\nb"`:                                          "displayName must be one line",
+		"prompt: x, skipWarning: gone":                                            "skipWarning needs a when",
 		"prompt: x, reportAs: two words":                                          "reportAs must be one word",
 		"reportAs: a, steps: [{name: b, run: x, reportAs: b}]":                    "is inside step 'a', which is reported as a whole",
 		"prompt: x, role: develper":                                               `did you mean "developer"?`,

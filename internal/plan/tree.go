@@ -190,6 +190,9 @@ func (s *Step) canBeStoppedEarly() bool {
 	return false
 }
 
+// DisplayName is what headings, events and failures call the step.
+func (s *Step) DisplayName() string { return cmp.Or(s.Spec.DisplayName, s.Name) }
+
 // Reported is the step that stands for this one in the journal and in patch lines: the nearest with
 // a reportAs, or else itself.
 func (s *Step) Reported() *Step {

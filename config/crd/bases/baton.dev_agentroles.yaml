@@ -91,7 +91,8 @@ spec:
                 additionalProperties:
                   description: |-
                     MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
-                    headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
+                    headers, {{inputs.NAME}} is a declared input, $NAME and ${NAME} are taken from the step's
+                    environment, and $$ is a dollar sign.
                   properties:
                     command:
                       description: 'command starts a server that speaks on its standard

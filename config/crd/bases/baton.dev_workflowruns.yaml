@@ -750,7 +750,8 @@ spec:
                           additionalProperties:
                             description: |-
                               MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
-                              headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
+                              headers, {{inputs.NAME}} is a declared input, $NAME and ${NAME} are taken from the step's
+                              environment, and $$ is a dollar sign.
                             properties:
                               command:
                                 description: 'command starts a server that speaks
@@ -1151,6 +1152,10 @@ spec:
                           description: continueOnError lets the workflow go on when
                             this step fails.
                           type: boolean
+                        displayName:
+                          description: displayName is what headings, events and failures
+                            call the step. It may be any line of text.
+                          type: string
                         env:
                           additionalProperties:
                             type: string
@@ -1505,6 +1510,10 @@ spec:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                        skipWarning:
+                          description: skipWarning is shown as a warning if the step's
+                            when is false.
+                          type: string
                         steps:
                           description: steps are the members of a group. Groups nest
                             to 4 levels.
@@ -1541,6 +1550,8 @@ spec:
                                 type: object
                               continueOnError:
                                 type: boolean
+                              displayName:
+                                type: string
                               env:
                                 additionalProperties:
                                   type: string
@@ -1754,6 +1765,8 @@ spec:
                                   type: string
                                 type: array
                                 x-kubernetes-list-type: atomic
+                              skipWarning:
+                                type: string
                               steps:
                                 items:
                                   properties:
@@ -1788,6 +1801,8 @@ spec:
                                       type: object
                                     continueOnError:
                                       type: boolean
+                                    displayName:
+                                      type: string
                                     env:
                                       additionalProperties:
                                         type: string
@@ -2001,6 +2016,8 @@ spec:
                                         type: string
                                       type: array
                                       x-kubernetes-list-type: atomic
+                                    skipWarning:
+                                      type: string
                                     steps:
                                       items:
                                         properties:
@@ -2035,6 +2052,8 @@ spec:
                                             type: object
                                           continueOnError:
                                             type: boolean
+                                          displayName:
+                                            type: string
                                           env:
                                             additionalProperties:
                                               type: string
@@ -2248,6 +2267,8 @@ spec:
                                               type: string
                                             type: array
                                             x-kubernetes-list-type: atomic
+                                          skipWarning:
+                                            type: string
                                           steps:
                                             items:
                                               type: object

@@ -132,6 +132,7 @@ func bounds(step *plan.Step) string {
 		}
 	}
 	add("session", spec.Session)
+	add("workdir", spec.Workdir)
 	add("isolation", string(spec.Isolation))
 	add("timeout", string(spec.Timeout))
 	add("total timeout", string(spec.TotalTimeout))

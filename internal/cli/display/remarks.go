@@ -31,9 +31,9 @@ func (p *Progress) remark(status v1.StepStatus) string {
 	}
 	step, message := p.plan.Step(status.Name), term.Line(status.Message, 4*lineWidth)
 	switch {
-	case status.Phase == v1.PhaseSkipped && follow.FanAround(step.Parent) == nil:
+	case status.Phase == v1.PhaseSkipped && status.Reason != v1.ReasonSkipWarning && follow.FanAround(step.Parent) == nil:
 		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
-	case status.Phase == v1.PhaseSucceeded:
+	case status.Phase == v1.PhaseSucceeded || status.Reason == v1.ReasonSkipWarning:
 		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)
 	case status.Phase == v1.PhaseFailed && (step.Spec.ContinueOnError || p.plan.KeepsGoingAfter(step)) && slices.Contains(verdicts, status.Reason):
 		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")

@@ -66,7 +66,7 @@ func (w *Writer) Ended(attempt *records.Attempt) {
 		}
 		w.fan.add(attempt)
 	case attempt.Failure == nil && step.Kind != plan.KindClone:
-		w.write(assistant{Type: "assistant", Content: attempt.Output, Step: attempt.Step})
+		w.write(assistant{Type: "assistant", Content: attempt.Output, Step: step.DisplayName()})
 	}
 }
 

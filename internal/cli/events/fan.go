@@ -103,7 +103,7 @@ func (f *fan) each(yield func(leaf, output string)) {
 	var walk func(*plan.Step)
 	walk = func(step *plan.Step) {
 		if copies := f.leaves[step.Name]; copies != nil {
-			yield(step.Name, join(step, copies))
+			yield(step.DisplayName(), join(step, copies))
 		}
 		for _, child := range step.Children {
 			walk(child)
@@ -126,7 +126,7 @@ func join(leaf *plan.Step, copies map[string]outcome) string {
 	}
 	inOrder := slices.SortedFunc(maps.Values(copies), func(a, b outcome) int { return slices.Compare(a.copies, b.copies) })
 	for _, ended := range inOrder {
-		_ = joiner.Add(records.CopyHeading(leaf.Name, ended.copies[len(ended.copies)-1]), ended.output) // A Builder never fails.
+		_ = joiner.Add(records.CopyHeading(leaf.DisplayName(), ended.copies[len(ended.copies)-1]), ended.output) // A Builder never fails.
 	}
 	return text.String()
 }

@@ -1,8 +1,10 @@
 package foreign
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"baton.dev/baton/internal/plan"
 )
@@ -45,4 +47,12 @@ func (s *StepNames) New(like string) string {
 			return name
 		}
 	}
+}
+
+// DisplayName is the name as it was written, on one line, for a step whose name had to change.
+func DisplayName(written, name string) string {
+	if written == name {
+		return ""
+	}
+	return fmt.Sprintf("%.200s", strings.Join(strings.FieldsFunc(written, unicode.IsControl), " "))
 }

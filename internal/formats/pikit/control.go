@@ -31,6 +31,7 @@ func (c *converter) control(i int, native *v1.Step) {
 	visits := c.visits(i)
 	if visits != "" && s.Loop != nil {
 		native.When = fmt.Sprintf("%s < %d", visits, s.Loop.visits())
+		native.SkipWarning = fmt.Sprintf("reached its loop.max of %d", s.Loop.visits())
 	}
 	if visits != "" && c.canPassLimit(i) {
 		native.Require = fmt.Sprintf("%s < %d", visits, visitLimit)

@@ -113,7 +113,7 @@ func (c *converter) steps() (steps []foreign.Step) {
 
 func (c *converter) work(i int) v1.Step {
 	s := c.stops[i]
-	native := v1.Step{Name: s.name}
+	native := v1.Step{Name: s.name, DisplayName: foreign.DisplayName(s.ID, s.name)}
 	switch {
 	case s.Command != "":
 		native.Run, native.Env = plan.Escape(s.script()), c.environment(s.node.Get("args"))

@@ -478,7 +478,8 @@ spec:
                       additionalProperties:
                         description: |-
                           MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
-                          headers, $NAME and ${NAME} are taken from the step's environment, and $$ is a dollar sign.
+                          headers, {{inputs.NAME}} is a declared input, $NAME and ${NAME} are taken from the step's
+                          environment, and $$ is a dollar sign.
                         properties:
                           command:
                             description: 'command starts a server that speaks on its
@@ -875,6 +876,10 @@ spec:
                       description: continueOnError lets the workflow go on when this
                         step fails.
                       type: boolean
+                    displayName:
+                      description: displayName is what headings, events and failures
+                        call the step. It may be any line of text.
+                      type: string
                     env:
                       additionalProperties:
                         type: string
@@ -1227,6 +1232,10 @@ spec:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
+                    skipWarning:
+                      description: skipWarning is shown as a warning if the step's
+                        when is false.
+                      type: string
                     steps:
                       description: steps are the members of a group. Groups nest to
                         4 levels.
@@ -1263,6 +1272,8 @@ spec:
                             type: object
                           continueOnError:
                             type: boolean
+                          displayName:
+                            type: string
                           env:
                             additionalProperties:
                               type: string
@@ -1476,6 +1487,8 @@ spec:
                               type: string
                             type: array
                             x-kubernetes-list-type: atomic
+                          skipWarning:
+                            type: string
                           steps:
                             items:
                               properties:
@@ -1510,6 +1523,8 @@ spec:
                                   type: object
                                 continueOnError:
                                   type: boolean
+                                displayName:
+                                  type: string
                                 env:
                                   additionalProperties:
                                     type: string
@@ -1723,6 +1738,8 @@ spec:
                                     type: string
                                   type: array
                                   x-kubernetes-list-type: atomic
+                                skipWarning:
+                                  type: string
                                 steps:
                                   items:
                                     properties:
@@ -1757,6 +1774,8 @@ spec:
                                         type: object
                                       continueOnError:
                                         type: boolean
+                                      displayName:
+                                        type: string
                                       env:
                                         additionalProperties:
                                           type: string
@@ -1970,6 +1989,8 @@ spec:
                                           type: string
                                         type: array
                                         x-kubernetes-list-type: atomic
+                                      skipWarning:
+                                        type: string
                                       steps:
                                         items:
                                           type: object

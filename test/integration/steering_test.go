@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"slices"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,6 +97,26 @@ workflow:
 		Expect(decide(rejection)).To(accepted)
 		r.awaits(inPhase(v1.PhaseFailed), forReason(v1.ReasonRejected))
 		Expect(t.begun.all()).To(Equal([]string{"a"}))
+	})
+
+	It("answers earlier questions too with andEarlier, but no approval and no later question", func() {
+		t.create(t.provider())
+		r := t.start(`
+workflow:
+  defaults: {signals: {ask: "ASK:"}}
+  steps:
+  - name: all
+    parallel: {}
+    steps: [{name: gate, approval: {}, run: one}, {name: a, prompt: "ASK: a?"}, {name: b, prompt: "ASK: b?"}, {name: c, prompt: "ASK: c?"}]`)
+		r.awaits(HaveField("Waits", HaveLen(4)))
+		waits := slices.Clone(r.Status.Waits)
+		answer := r.approval("ann")
+		answer.Spec.Wait, answer.Spec.Action, answer.Spec.Message, answer.Spec.AndEarlier = waits[2].ID, v1.ActionAnswer, "blue", true
+		Expect(decide(answer)).To(accepted)
+
+		r.awaits(HaveField("Waits", HaveExactElements(HaveField("Reason", v1.ReasonApproval), HaveField("ID", waits[3].ID))))
+		answered := And(HaveField("Phase", v1.PhaseSucceeded), HaveField("Preview", "blue"), saying("answered by ann"))
+		Expect(r.Status.Steps).To(ContainElements(answered, answered))
 	})
 
 	It("takes effect although the operator was down when it came", func() {

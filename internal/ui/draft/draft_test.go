@@ -88,6 +88,19 @@ func TestWhatCannotBeEditedIsKept(t *testing.T) {
 	}
 }
 
+func TestAConvertedFileKeepsTheFieldsThatHaveNoInput(t *testing.T) {
+	manifest := converted(t, "flow.md", strings.Replace(arcturn, "colour: blue", "continueOnError: true", 1))
+	got := check(t, "flow.yaml", manifest, "Test.", "Test well.").YAML.Text
+	if want := converted(t, "flow.yaml", strings.Replace(manifest, "Test.", "Test well.", 1)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	for _, field := range []string{"keepGoing:", "maxIdleTurns:", "patch:", "reportAs:", "agreeOn:"} {
+		if !strings.Contains(got, field) {
+			t.Errorf("%s is missing", field)
+		}
+	}
+}
+
 func TestAProblemIsAtItsField(t *testing.T) {
 	for _, c := range []struct{ text, old, new, field, message string }{
 		{native, "{{first}}", "{{frist}}", "steps[1].steps[1].prompt", "frist"},

@@ -3,6 +3,7 @@ package diag
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -15,10 +16,10 @@ func DidYouMean(word string, candidates []string) string {
 	if len(word) > longestName {
 		return ""
 	}
-	best, within := "", max(len(word)/3, 2)+1
+	best, within := "", max(utf8.RuneCountInString(word)/3, 2)+1
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
-		if distance < within && distance < len(candidate) {
+		if distance < within && distance < utf8.RuneCountInString(candidate) {
 			best, within = candidate, distance
 		}
 	}

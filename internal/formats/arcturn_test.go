@@ -97,6 +97,10 @@ func TestArcturnStages(t *testing.T) {
 			equal(t, "result", result, "STAGE2_1\n\nARCTURN-PATCH: status=discarded role=runner step=2.1 files=0\n\ntwo")
 		},
 	}, {
+		name: "any script's space follows a number or a bullet, and indents",
+		text: "1.\u00a0a\n2.\n\u3000-\u00a0b",
+		sent: []string{"stage1: a", "stage2_1: b"},
+	}, {
 		name: "frontmatter that is not closed is prose",
 		text: "---\nstepTimeoutMs: never\n1. a",
 		sent: []string{"stage1: a"},
@@ -519,9 +523,13 @@ func TestNativeToArcturn(t *testing.T) {
 		}
 		return string(text), lines
 	}
-	text, problems := convert("  - {name: a, prompt: \"One\\ntwo {{input}}\"}\n  - {name: b, model: fast, prompt: '{{a}}'}")
-	equal(t, "Markdown", text, "---\nname: w\nmaxStepRetries: 0\n---\n\n1. @qa One two {{input}}\n2. [fast] @qa {{prev}}\n")
-	equalLists(t, "warnings", problems, []string{"7: a step of arcturn is one line, so the lines of this prompt are joined"})
+	text, problems := convert("  - {name: a, prompt: \"One\\ntwo {{input}}\"}\n  - {name: b, model: fast, prompt: '{{a}}'}\n" +
+		"  - {name: c, model: 'p:a/b', prompt: x}\n  - {name: d, model: 'p/a:free', prompt: x}")
+	equal(t, "Markdown", text, "---\nname: w\nmaxStepRetries: 0\n---\n\n1. @qa One two {{input}}\n2. [tier:fast] @qa {{prev}}\n3. [p/a/b] @qa x\n4. [p/a:free] @qa x\n")
+	equalLists(t, "warnings", problems, []string{
+		`8: the model "fast" names no provider, so it is written as a tier, for arcturn's route.tiers to define`,
+		"7: a step of arcturn is one line, so the lines of this prompt are joined",
+	})
 
 	for steps, want := range map[string][]string{
 		"  - {name: a, run: make}\n  - {name: b, prompt: x}\n  - {name: c, prompt: '{{a}} {{DATE}}'}": {
@@ -539,4 +547,12 @@ func TestNativeToArcturn(t *testing.T) {
 		equal(t, "Markdown", text, "")
 		equalLists(t, "errors", problems, want)
 	}
+}
+
+func TestArcturnContractReadsTheSameOnceConverted(t *testing.T) {
+	document, original := mustCompile(t, "w.md", project(t, files{"w.md": verdictContract + "1. [contract:verdict] a"}))
+	manifest, err := document.Manifest()
+	must(t, err)
+	_, converted := mustCompile(t, "w.yaml", project(t, files{"w.yaml": string(manifest)}))
+	equal(t, "schema", string(start(t, original, nil).Calls[0].Prompt.OutputSchema), string(start(t, converted, nil).Calls[0].Prompt.OutputSchema))
 }

@@ -28,7 +28,8 @@ type Entry struct {
 }
 
 // List finds the workflows of a project, and those in the user's home directory, where each tool
-// keeps them. They are sorted by name. Of two with one name, Find takes the first.
+// keeps them. They are sorted by name. A file hides later ones of its name and format; of
+// two formats, Find takes the first.
 func List(dir string, opts Options) []Entry {
 	opts.Dir = dir
 	places := []struct {
@@ -52,7 +53,7 @@ func List(dir string, opts Options) []Entry {
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries
+	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Name == b.Name && a.Format == b.Format })
 }
 
 // describe reads no more of a file than a list shows. A faulty file is listed too, so that
@@ -93,11 +94,19 @@ func Find(fileOrName string, opts Options) (string, error) {
 		return fileOrName, nil
 	}
 	var names []string
+	var alike string
 	for _, entry := range List(opts.Dir, opts) {
 		if entry.Name == fileOrName {
 			return entry.Path, nil
 		}
+		// A mistyped path must not pass for a name.
+		if entry.Format == Arcturn && entry.Name == arcturn.NormalName(fileOrName) && !strings.ContainsAny(fileOrName, "./") {
+			alike = entry.Path
+		}
 		names = append(names, entry.Name)
+	}
+	if alike != "" {
+		return alike, nil
 	}
 	hint := cmp.Or(diag.DidYouMean(fileOrName, names), `"baton list" shows the names`)
 	return "", fmt.Errorf("%w: %q; %s", ErrNotFound, fileOrName, hint)

@@ -161,13 +161,15 @@ func TestListAndFind(t *testing.T) {
 	for _, entry := range formats.List(".", opts) {
 		got = append(got, fmt.Sprint(entry.Name, " ", entry.Format, " ", entry.Description))
 	}
-	equalLists(t, "entries", got, []string{"broken pikit ", "fix pikit Fixes", "review arcturn Ours", "review arcturn Mine", "seo octomind Ranks", "ship native Ships"})
+	equalLists(t, "entries", got, []string{"broken pikit ", "fix pikit Fixes", "review arcturn Ours", "seo octomind Ranks", "ship native Ships"})
 
-	for argument, want := range map[string]string{"review": ".arcturn/workflows/file.md", "seo": tap + "seo.toml", tap + "seo.toml": tap + "seo.toml"} {
+	for argument, want := range map[string]string{"review": ".arcturn/workflows/file.md", "Re_View": ".arcturn/workflows/file.md", "seo": tap + "seo.toml", tap + "seo.toml": tap + "seo.toml"} {
 		path, err := formats.Find(argument, opts)
 		must(t, err)
 		equal(t, "path", path, want)
 	}
-	_, err := formats.Find("reviw", opts)
+	_, err := formats.Find("./review", opts)
+	equal(t, "a missing path", errors.Is(err, formats.ErrNotFound), true)
+	_, err = formats.Find("reviw", opts)
 	equal(t, fmt.Sprint(err), errors.Is(err, formats.ErrNotFound) && strings.Contains(err.Error(), `did you mean "review"?`), true)
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -80,7 +81,10 @@ func (c *compiler) compilePrompt(at site, step *Step) {
 	}
 	c.checkSkillNames(at, spec.Skills)
 	if spec.OutputSchema != nil {
-		checkSchema(at.in("outputSchema"), spec.OutputSchema.Raw)
+		// With its keys sorted, a model is shown the same text wherever the workflow came from.
+		sorted := *spec.OutputSchema
+		sorted.Raw, _ = json.Marshal(checkSchema(at.in("outputSchema"), sorted.Raw)) // It has just been parsed.
+		step.Spec.OutputSchema = &sorted
 	}
 }
 
@@ -131,12 +135,12 @@ func checkVariableName(at site, name string) {
 	}
 }
 
-func checkSchema(at site, raw []byte) {
+func checkSchema(at site, raw []byte) any {
 	const location = "baton:///outputSchema"
 	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 	if _, isObject := schema.(map[string]any); err != nil || !isObject {
 		at.errorf("must be a JSON Schema object").hint("for example {type: object, required: [verdict]}")
-		return
+		return schema
 	}
 	schemas := jsonschema.NewCompiler()
 	schemas.UseLoader(jsonschema.SchemeURLLoader{}) // With no scheme, it reads no file and no address.
@@ -150,4 +154,5 @@ func checkSchema(at site, raw []byte) {
 		lines := strings.Split(err.Error(), "\n")
 		at.errorf("is not a valid JSON Schema: %s", strings.TrimLeft(lines[len(lines)-1], " -"))
 	}
+	return schema
 }

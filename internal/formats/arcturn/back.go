@@ -18,9 +18,13 @@ import (
 // that forwards again, and reports each field that did not come out as the workflow has it. The
 // text is nil when there are errors. Their fields are paths from the spec.
 func Write(w *v1.Workflow) ([]byte, diag.List) {
-	b := &backward{workflow: w, file: &file{contracts: map[string]*contract{}}, leaves: map[*step]v1.Step{}}
+	b := &backward{workflow: w.DeepCopy(), file: &file{contracts: map[string]*contract{}}, leaves: map[*step]v1.Step{}}
 	b.readSettings()
-	for i, native := range w.Spec.Steps {
+	if defaults := b.workflow.Spec.Defaults; defaults != nil {
+		b.respell("defaults.model", &defaults.Model)
+	}
+	b.respellIn("steps", b.workflow.Spec.Steps)
+	for i, native := range b.workflow.Spec.Steps {
 		b.readStage(fmt.Sprintf("steps[%d]", i), native)
 	}
 	if b.problems.HasErrors() {
@@ -72,6 +76,25 @@ func (b *backward) readSettings() {
 	}
 	if budget := spec.Budget; budget != nil {
 		b.usd, b.tokens = *cmp.Or(budget.USD, new(v1.USD(0))), *cmp.Or(budget.Tokens, new(int64(0)))
+	}
+}
+
+// respell turns a model's name into one of the two forms that arcturn has.
+func (b *backward) respell(path string, model *string) {
+	switch provider, id, hasColon := strings.Cut(*model, ":"); {
+	case *model == "" || provider == "tier" || strings.Contains(provider, "/"):
+	case hasColon:
+		*model = provider + "/" + id
+	default:
+		b.warn(path, fmt.Sprintf("the model %q names no provider, so it is written as a tier, for arcturn's route.tiers to define", *model))
+		*model = "tier:" + *model
+	}
+}
+
+func (b *backward) respellIn(path string, steps []v1.Step) {
+	for i := range steps {
+		b.respell(fmt.Sprintf("%s[%d].model", path, i), &steps[i].Model)
+		b.respellIn(fmt.Sprintf("%s[%d].steps", path, i), steps[i].Steps)
 	}
 }
 

@@ -76,8 +76,9 @@ func (s *stage) add(st *step) {
 func (s *stage) name() string { return "stage" + strconv.Itoa(s.number) }
 func (s *step) name() string  { return "stage" + strings.ReplaceAll(s.id, ".", "_") }
 
-// normalName is the name by which arcturn knows a workflow or a role.
-func normalName(name string) string {
+// NormalName is the name by which arcturn knows a workflow or a role.
+// NormalName is a name as arcturn compares it.
+func NormalName(name string) string {
 	return regexp.MustCompile(`[^a-z0-9-]`).ReplaceAllString(strings.ToLower(name), "")
 }
 
@@ -92,9 +93,9 @@ func ownDirs(opts foreign.Options, folder string) []string {
 // Name is the name under which arcturn lists a workflow or a role.
 func Name(header *source.Node) string {
 	if name := header.Get("name").Value(); name != "" {
-		return normalName(name)
+		return NormalName(name)
 	}
-	return normalName(foreign.Stem(header.File.Path))
+	return NormalName(foreign.Stem(header.File.Path))
 }
 
 func readSettings(header *source.Node, report *foreign.Report) settings {

@@ -11,9 +11,10 @@ import (
 	"baton.dev/baton/internal/plan"
 )
 
+// Any script's space counts, such as the no-break one that pasted text has.
 var (
-	stageLine  = regexp.MustCompile(`^(\d+)[.)](?:\s+(.*))?$`)
-	bulletLine = regexp.MustCompile(`^(\s*)([-*+])(?:\s+(.*))?$`)
+	stageLine  = regexp.MustCompile(`^(\d+)[.)](?:[\s\p{Zs}]+(.*))?$`)
+	bulletLine = regexp.MustCompile(`^([\s\p{Zs}]*)([-*+])(?:[\s\p{Zs}]+(.*))?$`)
 )
 
 // parser reads the body of a file, line by line.

@@ -76,7 +76,7 @@ func (r *roles) fileOf(name string, dirs []string) string {
 		if r.files[dir] == nil {
 			r.files[dir] = map[string]string{}
 			for _, path := range slices.Backward(foreign.FilesIn(dir, ".md")) {
-				known := normalName(foreign.Stem(path))
+				known := NormalName(foreign.Stem(path))
 				if f, _ := source.Read(path); f != nil { // Its problems matter only if the role is used.
 					header, _ := source.Frontmatter(f)
 					known = Name(header)

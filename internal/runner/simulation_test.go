@@ -23,7 +23,7 @@ var simulated = []string{
 	`steps: [{name: a, prompt: a}, {name: b, run: "echo {{a}}", retries: 2}, {name: c, prompt: "{{b}}", session: s}]`,
 	`{budget: {usd: 0.5}, steps: [{name: a, prompt: "{{item}}", forEach: {items: "lists.range(6)", concurrency: 4}}, {name: b, prompt: "{{a}}"}]}`,
 	`steps: [{name: l, loop: {max: 2}, budget: {usd: 0.4}, continueOnError: true, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: c, run: c}]`,
-	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, retries: 1}]}`,
+	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, totalTimeout: 1500ms, retries: 1}]}`,
 	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
 	`steps: [{name: a, run: a, retries: 2, forEach: {items: "lists.range(16)"}}, {name: b, prompt: "{{a}}"}]`,
 }

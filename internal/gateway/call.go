@@ -30,7 +30,7 @@ type call struct {
 }
 
 // prepare finds the route, and checks and measures the request.
-func (c *call) prepare(ctx context.Context, body []byte) error {
+func (c *call) prepare(ctx context.Context, d *document) error {
 	set, err := c.gateway.config.Providers(ctx, c.caller.Namespace)
 	if err != nil {
 		return fmt.Errorf("finding the providers: %w", err)
@@ -45,10 +45,6 @@ func (c *call) prepare(ctx context.Context, body []byte) error {
 	// OpenAI's two protocols share a base URL, and a script speaks all three.
 	if route.Script == nil && (spoken == v1.ProtocolAnthropic) != (route.Protocol == v1.ProtocolAnthropic) {
 		return invalid("%s speaks the protocol %s, and the gateway does not translate from %s", c.caller.Model, route.Protocol, spoken)
-	}
-	d, err := parseDocument(body)
-	if err != nil {
-		return err
 	}
 	d.set(c.caller.Model.ID, "model")
 	if c.request, err = newRequest(d, dialects[spoken], c.caller, route); err != nil {

@@ -16,6 +16,8 @@ type document struct {
 	fields []field
 	// original is nil once a field has been changed.
 	original []byte
+	// values counts the names and values that it came with.
+	values int
 }
 
 type field struct {
@@ -33,7 +35,7 @@ func parseDocument(body []byte) (*document, error) {
 	if err != nil || object.kind() != '{' {
 		return nil, invalid("the request must be one JSON object, with no name repeated")
 	}
-	return &document{fields: fieldsOf(object), original: body}, nil
+	return &document{fields: fieldsOf(object), original: body, values: object.next()}, nil
 }
 
 func fieldsOf(object value) (fields []field) {

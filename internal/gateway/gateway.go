@@ -120,7 +120,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	release, err := g.shares.take(token, r.ContentLength)
+	release, err := g.shares.take(token, bodyWeight(r.ContentLength))
 	if err != nil {
 		return err
 	}
@@ -129,6 +129,15 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	d, err := parseDocument(body)
+	if err != nil {
+		return err
+	}
+	releaseOutline, err := g.shares.take(token, outlineWeight(d, r.ContentLength))
+	if err != nil {
+		return err
+	}
+	defer releaseOutline()
 	if !g.admit() {
 		return errDraining
 	}
@@ -137,7 +146,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	defer stop()
 
 	c := &call{gateway: g, caller: caller, run: token.Run(), incoming: r}
-	if err = c.prepare(ctx, body); err == nil {
+	if err = c.prepare(ctx, d); err == nil {
 		err = c.make(ctx, w)
 	}
 	if err != nil {

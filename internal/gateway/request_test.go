@@ -140,7 +140,7 @@ func TestTheWayIn(t *testing.T) {
 	r.post(chat, ask(chat), "Authorization", "Bearer other").expect(t, http.StatusGone, `{"error":{"type":"authentication_error"`)
 	r.post(messages, ask(messages), "Authorization", "").expect(t, http.StatusGone, `{"type":"error","error":{`)
 	r.post(chat, strings.Repeat(" ", wire.MaxRequest+1), "Expect", "100-continue").expect(t, http.StatusRequestEntityTooLarge, "32 MiB")
-	r.post(chat, `{"messages":[`+strings.Repeat("0,", 1<<20)+`0]}`).expect(t, http.StatusRequestEntityTooLarge, "1048576 names and values")
+	r.post(chat, `{"messages":[`+strings.Repeat("0,", 1<<19)+`0]}`).expect(t, http.StatusRequestEntityTooLarge, "524288 names and values")
 	r.tab.Close()
 	r.post(chat, ask(chat)).expect(t, http.StatusGone, "no running attempt")
 	if len(r.requests()) > 0 {

@@ -35,8 +35,8 @@ type span struct {
 	escaped bool
 }
 
-// maxValues bounds the memory that reading a text takes. No model's context window holds as many.
-const maxValues = 1 << 20
+// maxValues bounds the memory that reading a text takes.
+const maxValues = 1 << 19
 
 var (
 	errTrailing = errors.New("text follows the value")

@@ -23,8 +23,8 @@ func refusal(why string, names []string) error {
 }
 
 const (
-	whyFiltered = "Baton cannot apply a git filter, such as LFS or git-crypt, so commit and push these files yourself"
-	whyNested   = "Baton cannot commit another repository, so ignore these directories or remove their .git"
+	whyFiltered = "a push cannot apply a git filter, such as LFS or git-crypt, so commit and push these files yourself"
+	whyNested   = "a push cannot include another repository, so ignore these directories or remove their .git"
 	whyIgnored  = "these files were ignored when the run began, and are now staged or committed"
 )
 

@@ -11,6 +11,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/pods"
+	"baton.dev/baton/internal/protocol"
 )
 
 var run = &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "nightly", UID: "0123456789"}}
@@ -36,6 +37,13 @@ func TestGitCredentialsMeetNoUsersCode(t *testing.T) {
 	g.Expect(push.Volumes).To(secret)
 	g.Expect(push.Containers).To(ConsistOf(And(HaveField("Image", "agent"), HaveField("EnvFrom", BeEmpty()))))
 	g.Expect(push.InitContainers).To(BeEmpty())
+}
+
+func TestAnAgentIsToldOnlyTheProtocolsOfItsRun(t *testing.T) {
+	speaks := func(name v1.Protocol) *plan.Step { return &plan.Step{Model: protocol.Model{Protocol: name}} }
+	p := &plan.Plan{Steps: []*plan.Step{speaks(v1.ProtocolAnthropic), {}, speaks(v1.ProtocolAnthropic)}, Fast: speaks(v1.ProtocolOpenAI).Model}
+	pod := pods.Builder{}.For(p).Pod(run, pods.Workspace{}, plan.Shape{}, "ca")
+	NewWithT(t).Expect(pod.Spec.Containers[0].Env).To(ContainElement(corev1.EnvVar{Name: protocol.EnvProtocols, Value: "Anthropic,OpenAI"}))
 }
 
 func TestPodsShareANodeOnlyWhereTheyMust(t *testing.T) {

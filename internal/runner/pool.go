@@ -25,6 +25,8 @@ type pool struct {
 	// staying are the workers that are done and that a rush keeps back, at most until stayUntil.
 	staying   []*worker
 	stayUntil time.Time
+	// crowded is set for the rest of a rush in which room has been asked for.
+	crowded bool
 	// sparesOff stops look-ahead until the next attempt begins.
 	sparesOff bool
 	// closed is set when the runner wants no more workers.
@@ -85,7 +87,7 @@ func (r *Runner) WorkerStuck(id, why string) {
 
 // DropSpares gives up the workers that the run can do without, to make room for one that is needed now.
 func (r *Runner) DropSpares() {
-	r.post(func() { r.pool.sparesOff, r.pool.stayUntil = true, r.config.Clock.Now() })
+	r.post(func() { r.pool.sparesOff, r.pool.crowded = true, true })
 }
 
 func (r *Runner) news(id string, tell func(*worker)) {

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// A rush is a time in which many of a run's tasks wait for workers that are still starting. Its
-// pace is set by the nodes and the API server, so the runner takes as little from them as it can:
-// it writes fewer statuses, and it keeps back workers that are done, since ending a Pod is
-// work for the same node.
+// A rush is a time in which many of a run's tasks wait for workers that are still starting, and
+// no fan has more to begin. Its pace is set by the nodes and the API server, so the runner takes
+// as little from them as it can: it writes fewer statuses, and it keeps back workers that are
+// done, since ending a Pod is work for the same node.
 const (
 	rushSize = 8
 	// restFactor times as long as a transition took, what happens is gathered for the next one.
@@ -28,10 +28,11 @@ func (r *Runner) inRush() bool {
 			waiting--
 		}
 	}
-	return waiting >= rushSize && len(r.pool.troubles) == 0
+	return waiting >= rushSize && !r.desired.Backlog && len(r.pool.troubles) == 0
 }
 
-// mayRest reports whether the next transition can wait. A person, a model call and a merge never do.
+// mayRest reports whether the next transition can wait. A cancellation, a decision, a model call
+// and a merge never do.
 func (r *Runner) mayRest() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -53,7 +54,7 @@ func (r *Runner) WorkerPlaced(id string) {
 func (r *Runner) keepBack(w *worker) bool {
 	p := &r.pool
 	if len(p.staying) == 0 {
-		if !r.inRush() {
+		if p.crowded || !r.inRush() {
 			return false
 		}
 		p.stayUntil = r.config.Clock.Now().Add(longestStay)
@@ -76,7 +77,7 @@ func (r *Runner) endStay(ctx context.Context, now time.Time) time.Time {
 	for _, w := range p.staying {
 		r.dismiss(ctx, w)
 	}
-	p.staying = nil
+	p.staying, p.crowded = nil, p.crowded && len(r.desired.Ready) > 0
 	return time.Time{}
 }
 
@@ -86,7 +87,7 @@ func (p *pool) needsRoom() bool {
 			return true
 		}
 	}
-	return len(p.starting)+len(p.troubles) > 0
+	return p.crowded || len(p.starting)+len(p.troubles) > 0
 }
 
 // Stay returns when an agent whose result has been taken in should leave.

@@ -1,13 +1,17 @@
 package runner_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/semaphore"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/plan"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/runner"
 )
 
 const (
@@ -61,12 +65,46 @@ func TestWorkersThatAreDoneStayOnlyWhileThatHelps(t *testing.T) {
 					tc.then(l)
 				}
 				time.Sleep(podStop)
-				var first *agent
-				w.locked(func() { first = w.agents["pod-1"] })
-				g.Expect(first != nil).To(Equal(tc.stay))
+				time.Sleep(podStop)
+				g.Expect(w.living() > rushWidth*2/3).To(Equal(tc.stay))
 			})
 		})
 	}
+}
+
+func TestAFanWithMoreToBeginIsNoRush(t *testing.T) {
+	inWorld(t, `steps: [{name: a, run: a, forEach: {items: "lists.range(40)", concurrency: 16}}]`, func(g Gomega, w *world) {
+		w.queueTime, w.writeTime = 200*time.Millisecond, 60*time.Millisecond
+		w.work = func(*agent, protocol.Assignment) protocol.Result { return protocol.Result{} }
+		began := time.Now()
+		w.finish()
+		for i, e := range w.executions[:20] {
+			g.Expect(e.began.Sub(began)).To(Equal(podStart + time.Duration(i+1)*w.queueTime + 2*w.writeTime))
+		}
+	})
+}
+
+func TestUnderAQuotaTheStepAfterAJoinGetsOneWorker(t *testing.T) {
+	inWorld(t, `steps: [{name: a, run: a, forEach: {items: "lists.range(16)"}}, {name: b, run: b, pod: {image: small}}]`, func(g Gomega, w *world) {
+		var small atomic.Int32
+		turns := semaphore.NewWeighted(2)
+		w.refuse = func(shape plan.Shape, _ bool) error {
+			if shape.Pod.Image == "small" {
+				small.Add(1)
+			} else if !turns.TryAcquire(1) {
+				return runner.ErrNoRoom
+			}
+			return nil
+		}
+		w.work = func(a *agent, work protocol.Assignment) protocol.Result {
+			if sleep(a.alive, 3*time.Second); work.Path != "b" {
+				turns.Release(1)
+			}
+			return protocol.Result{}
+		}
+		g.Expect(w.finish().Phase).To(Equal(v1.PhaseSucceeded))
+		g.Expect(small.Load()).To(BeEquivalentTo(1))
+	})
 }
 
 func TestNoWorkerStaysLongForSlowOnes(t *testing.T) {

@@ -53,6 +53,10 @@ func (r *Runner) staff(ctx context.Context, desired engine.Desired, now time.Tim
 		for range p.troubles[key].allowance(need.Count-len(idle[key])-p.starting[key], p.starting[key], now) {
 			r.launch(ctx, need.Shape, false)
 		}
+		// A spare could take the room that a needed worker is about to be refused.
+		if len(idle[key]) < need.Count {
+			ahead = nil
+		}
 	}
 	for key, need := range ahead {
 		for p.troubles[key] == nil && !p.declined[key] && len(idle[key])+p.starting[key] < needed[key].Count+min(need.Count+reserve, maxSpares) && r.takeSpare() {

@@ -2,8 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -26,9 +32,13 @@ func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 				return times.lastEnd(), nil
 			}
 		}
-		took, err := medians(fanRounds,
-			last(fanWidth, c.bareFanOut), last(fanWidth, c.batonFanOut(v1.WorkspaceVolume)), last(fanWidth, c.batonFanOut(v1.WorkspaceNone)),
-			last(fanWidth+1, c.bareFanOut), last(fanWidth+1, c.batonFanOut(v1.WorkspaceVolume)))
+		bare, baton := launcher(c.bareFanOut), c.batonFanOut(v1.WorkspaceVolume)
+		took, err := medians(fanRounds, last(fanWidth, bare), last(fanWidth, baton), last(fanWidth, c.batonFanOut(v1.WorkspaceNone)))
+		if err != nil {
+			return nil, err
+		}
+		// Baton puts off the end of the first Pods while the last ones start. These show what that costs.
+		after, err := medians(fanRounds/2+1, last(fanWidth+1, bare), last(fanWidth+1, baton), c.untilPodsEnd(ctx, bare), c.untilPodsEnd(ctx, baton))
 		if err != nil {
 			return nil, err
 		}
@@ -38,8 +48,8 @@ func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 		figures := []figure{
 			beside(fanPanel+", on one volume", took[1], atMost(1.3)).drawn(fanPanel, "Baton"),
 			beside(fanPanel+", no volume", took[2], atMost(1.3)).drawn(fanPanel, "Baton, no volume"),
-			// Work that is only put off until the fan has started would show here.
-			{title: "The same on one volume, and one step after the join", value: seconds(took[4]), baseline: seconds(took[3]), against: barePods},
+			{title: "The same on one volume, and one step after the join", value: seconds(after[1]), baseline: seconds(after[0]), against: barePods},
+			{title: "The same on one volume, until every Pod has ended", value: seconds(after[3]), baseline: seconds(after[2]), against: barePods},
 		}
 
 		argos, err := c.argos(ctx)
@@ -55,4 +65,21 @@ func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 		}
 		return figures, nil
 	})
+}
+
+// untilPodsEnd times a fan-out until the API server shows none of its Pods as running.
+func (c *cluster) untilPodsEnd(ctx context.Context, launch launcher) func() (time.Duration, error) {
+	return func() (time.Duration, error) {
+		times, err := c.clock.time(ctx, fanWidth, 0, launch)
+		if err != nil {
+			return 0, err
+		}
+		live := client.MatchingFieldsSelector{Selector: fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")}
+		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+			var pods corev1.PodList
+			err := c.client.List(ctx, &pods, client.InNamespace(c.name), live, client.Limit(1))
+			return len(pods.Items) == 0, err
+		})
+		return time.Since(times.began), errors.Join(err, c.clear(ctx, fanWidth))
+	}
 }

@@ -73,11 +73,14 @@ func (c *cluster) time(ctx context.Context, steps int, stepTime time.Duration, l
 	if err != nil {
 		return times, err
 	}
-	here := client.InNamespace(c.name)
-	if err := c.client.DeleteAllOf(ctx, &v1.WorkflowRun{}, here); err != nil {
-		return times, err
+	return times, c.clear(ctx, steps)
+}
+
+func (c *cluster) clear(ctx context.Context, steps int) error {
+	if err := c.client.DeleteAllOf(ctx, &v1.WorkflowRun{}, client.InNamespace(c.name)); err != nil {
+		return err
 	}
-	return times, c.clearPods(ctx, steps, client.ListOptions{Namespace: c.name})
+	return c.clearPods(ctx, steps, client.ListOptions{Namespace: c.name})
 }
 
 func (c *cluster) clearPods(ctx context.Context, count int, which client.ListOptions) error {

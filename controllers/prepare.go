@@ -56,7 +56,11 @@ func (p preparation) prepare(ctx context.Context) (prepared, error) {
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{plan: compiled}, p.occupy(ctx, compiled.Spec.Workspace)
+	occupy, err := p.awaitTurn(ctx, compiled.Spec.Workspace, nil)
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{plan: compiled}, occupy()
 }
 
 func (p preparation) workflow(ctx context.Context) (v1.WorkflowSpec, error) {

@@ -52,8 +52,9 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 			return prepared{}, err
 		}
 	}
-	if last := occupantOf(&volume); old.Status.State.Attempts > 0 && last != "" && last != old.UID && last != p.run.UID {
-		return prepared{}, fmt.Errorf("%w: its workspace has passed to run %s", runner.ErrCannotResume, volume.Annotations[annotationOccupant])
+	occupy, err := p.awaitTurn(ctx, compiled.Spec.Workspace, old)
+	if err != nil {
+		return prepared{}, err
 	}
 	heir := fmt.Sprintf("%s (%s)", p.run.Name, p.run.UID)
 	inheritance, err := ended.Resume(ctx, heir, kube.Records{Client: p.live, Run: p.run}, from.Step)
@@ -62,7 +63,7 @@ func (p preparation) resume(ctx context.Context, spec v1.WorkflowSpec, request *
 	}
 	// The copies are most of the old run's records, and never more.
 	p.run.Status.Records.Bytes = old.Status.Records.Bytes
-	if err := p.occupy(ctx, compiled.Spec.Workspace); err != nil {
+	if err := occupy(); err != nil {
 		return prepared{}, err
 	}
 	return prepared{plan: compiled, inheritance: inheritance}, p.takeVolume(ctx, old, &volume)

@@ -52,8 +52,8 @@ func (a *attempt) clone(ctx context.Context) error {
 		return err
 	}
 	a.log.Remarkf("cloning %s", forge.Public(a.Clone.URL))
-	err = git.Clone(ctx, access.Runner, a.Clone.URL, a.Clone.Ref, func(patch string) {
-		a.log.Remarkf("an earlier run's changes are kept in %s", patch)
+	err = git.Clone(ctx, access.Runner, a.Clone.URL, a.Clone.Ref, func(dir string) {
+		a.log.Remarkf("an earlier run's work is kept in %s", dir)
 	})
 	kept := errors.Is(err, git.ErrKept)
 	if kept {

@@ -62,18 +62,29 @@ func TestCloneIntoAVolumeThatHoldsThings(t *testing.T) {
 	r.Expect(r.read("version")).To(Equal("precious"))
 }
 
-func TestACloneKeepsTheWorkOfThoseBeforeIt(t *testing.T) {
-	r, s := withToken(t)
-	r.succeed(clone(s.url, ""))
-	r.sh(`echo committed > version; git commit -qam Work; printf '\0\377' > binary`)
-	for range 2 {
-		r.succeed(clone(s.url, ""))
+func TestACloneKeepsTheWorkOfTheOneBeforeIt(t *testing.T) {
+	for name, c := range map[string]struct{ work, recover string }{
+		"a commit":             {`printf 'precious\0' > new; git add new; git commit -qm Work`, `git apply "$kept"/since-*.patch; tr '\0' '\n' < new`},
+		"a change":             {`echo precious > version`, `git apply "$kept"/since-*.patch; cat version`},
+		"a new file":           {`mkdir dir; echo precious > dir/new`, `cat "$kept"/files/dir/new`},
+		"a newly ignored file": {`echo results/ >> .gitignore; mkdir results; echo precious > results/r`, `cat "$kept"/files/results/r`},
+		"a filtered file":      {`echo '*.bin filter=lfs' > .gitattributes; echo precious > a.bin`, `cat "$kept"/files/a.bin`},
+		"a nested repository":  {`git init -q dep; echo precious > dep/work`, `cat "$kept"/files/dep/work`},
+		"a submodule": {
+			`git clone -q . "$HOME/lib"; git -c protocol.file.allow=always submodule add -q "$HOME/lib" lib; echo precious > lib/work`,
+			`test -d "$kept"/files/.git/modules/lib; cat "$kept"/files/lib/work`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, s := withToken(t)
+			r.succeed(clone(s.url, ""))
+			r.sh(c.work)
+			r.succeed(clone(s.url, ""))
+			r.succeed(clone(s.url, "dev"))
+			r.Expect(r.sh("git status --short; ls .baton-earlier | wc -l")).To(Equal("1\n"))
+			r.Expect(r.sh("git checkout -q main; kept=$(echo .baton-earlier/*); " + c.recover)).To(Equal("precious\n"))
+		})
 	}
-	r.Expect(r.sh("ls .baton-earlier | wc -l; git apply .baton-earlier/*; cat version binary")).To(Equal("1\ncommitted\n\x00\xff"))
-
-	r.sh("git init -q nested; echo precious > nested/file")
-	r.Expect(r.run(clone(s.url, ""))).To(failWith(v1.ReasonWorkspaceError, "cannot be set aside"))
-	r.Expect(r.sh("cat nested/file version")).To(Equal("precious\ncommitted\n"))
 }
 
 func TestCredentialsThatAreWrong(t *testing.T) {

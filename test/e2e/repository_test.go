@@ -128,7 +128,7 @@ steps: [{name: spoil, run: "cat cache; script/test; git status --short; rm greet
 			Expect(r.output()).To(Equal("kept\nok\n"))
 			Expect(k8s.Delete(t.ctx, r.WorkflowRun)).To(Succeed())
 		}
-		t.start(`{workspace: {claimName: mine}, steps: [{name: recover, run: "git checkout greet; git apply .baton-earlier/*; test ! -e greet"}]}`).succeeds()
+		t.start(`{workspace: {claimName: mine}, steps: [{name: recover, run: "git checkout greet; git apply .baton-earlier/*/*.patch; test ! -e greet"}]}`).succeeds()
 		Expect(latest(t, claim)()).To(And(HaveField("OwnerReferences", BeEmpty()), HaveField("DeletionTimestamp", BeNil())))
 	})
 })

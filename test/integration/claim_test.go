@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -41,11 +43,18 @@ var _ = Describe("Runs that clone into one existing claim", func() {
 		resume := func(old run) run { return t.start(cloning("fail") + "\nresumeFrom: {run: " + old.Name + "}") }
 		failed := t.start(cloning("fail"))
 		failed.awaits(inPhase(v1.PhaseFailed))
+		t.start(cloning("never") + "\nsuspend: true").awaits(forReason(v1.ReasonSuspended))
+		t.start(strings.Replace(cloning("never"), "git: {", "git: {ref: missing, ", 1)).awaits(inPhase(v1.PhaseFailed))
 		heir := resume(failed)
 		heir.awaits(inPhase(v1.PhaseFailed))
 
 		other := t.start(cloning("other"))
 		other.succeeds()
 		resume(heir).awaits(forReason(v1.ReasonCannotResume), saying("passed to run "+other.Name))
+
+		const plain = `workflow: {workspace: {claimName: mine}, steps: [{name: a, run: fail}]}`
+		without := t.start(plain)
+		without.awaits(inPhase(v1.PhaseFailed))
+		t.start(plain + "\nresumeFrom: {run: " + without.Name + "}").awaits(inPhase(v1.PhaseFailed))
 	})
 })

@@ -105,7 +105,9 @@ func (t *team) serve(ctx context.Context, agent *kubelet.Agent) error {
 			}
 			return protocol.Result{Output: answer}
 		}
-		if work.Clone != nil {
+		if work.Clone != nil && work.Clone.Ref == "missing" {
+			return protocol.Result{Failure: &v1.Cause{Reason: v1.ReasonWorkspaceError, Message: "no such ref"}}
+		} else if work.Clone != nil {
 			return protocol.Result{}
 		}
 		switch work.Command.Script {

@@ -24,9 +24,9 @@ const (
 var ErrKept = errors.New("the workspace holds a checkout of this repository that Baton did not make, and it is used as it is")
 
 // Clone fills the runner's directory from a remote. It replaces an earlier clone, whose settings
-// it never reads, and tells saved of the patch that keeps that clone's changes. Its ignored files
-// stay. So does whatever else was there first, which is excluded from commits.
-func Clone(ctx context.Context, r Runner, remote, ref string, saved func(patch string)) error {
+// it never reads, and tells saved where that clone's work has been put. Ignored files stay. So does
+// whatever else was there first, which is excluded from commits.
+func Clone(ctx context.Context, r Runner, remote, ref string, saved func(dir string)) error {
 	root, err := os.OpenRoot(r.Dir)
 	if err != nil {
 		return err
@@ -53,28 +53,36 @@ func Clone(ctx context.Context, r Runner, remote, ref string, saved func(patch s
 			return err
 		}
 	}
-	if patch, err := saveEarlier(ctx, r, root); err != nil {
-		return fmt.Errorf("the workspace holds an earlier run's changes, which cannot be set aside: %w", err)
-	} else if patch != "" {
-		saved(patch)
+	earlier := &attic{root: root}
+	defer func() {
+		if earlier.dir != "" {
+			saved(earlier.dir)
+		}
+	}()
+	if err := earlier.takeClone(ctx, r); err != nil {
+		return fmt.Errorf("setting an earlier run's work aside: %w", err)
 	}
 	if err := adopt(root, exclude); err != nil {
 		return err
 	}
-	return fill(ctx, r, root, checkout)
+	return fill(ctx, r, checkout, earlier)
 }
 
 // fill makes the workspace's files those of a checkout.
-func fill(ctx context.Context, r Runner, root *os.Root, checkout []string) error {
+func fill(ctx context.Context, r Runner, checkout []string, earlier *attic) error {
 	if checkout != nil {
 		if err := r.Run(ctx, slices.Concat([]string{"checkout", "--quiet", "--force"}, checkout, []string{"--"})...); err != nil {
 			return err
 		}
 	}
-	if err := r.Run(ctx, "clean", "-ffdq", "--exclude=/"+cloneDir, "--exclude=/"+EarlierDir); err != nil {
+	// These are files that only the earlier clone ignored.
+	if err := earlier.takeUntracked(ctx, r); err != nil {
 		return err
 	}
-	return root.WriteFile(startFile, []byte(r.commit(ctx, "HEAD")), 0o666)
+	if err := r.Run(ctx, "clean", "-ffdq", "--exclude=/"+cloneDir, "--exclude=/"+earlierDir); err != nil {
+		return err
+	}
+	return earlier.root.WriteFile(startFile, []byte(r.commit(ctx, "HEAD")), 0o666)
 }
 
 // survey returns the exclude file for the new clone, and the files that no clone put there.
@@ -95,7 +103,7 @@ func survey(ctx context.Context, r Runner, root *os.Root, remote string) (exclud
 		strangers = append(strangers, entry.Name())
 		fmt.Fprintf(&lines, "/%s\n", literal.Replace(entry.Name()))
 	}
-	return cloneMark + "/" + EarlierDir + "\n" + lines.String(), strangers, err
+	return cloneMark + "/" + earlierDir + "\n" + lines.String(), strangers, err
 }
 
 // resolve returns the arguments that check a ref out, with its commit last. An empty repository has none.

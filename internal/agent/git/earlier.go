@@ -2,52 +2,109 @@ package git
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const (
-	// EarlierDir holds a patch of each clone that had changes when the next one replaced it.
-	EarlierDir = ".baton-earlier"
+	// earlierDir has a directory for each clone that held work when the next one replaced it.
+	earlierDir = ".baton-earlier"
 	// startFile holds the commit that a finished clone began with.
 	startFile = ".git/baton-start"
 )
 
-// saveEarlier writes all that was done in the workspace's clone as a patch, and returns its path.
-// Without changes there is none.
-func saveEarlier(ctx context.Context, r Runner, root *os.Root) (path string, err error) {
-	start, err := root.ReadFile(startFile)
+// attic takes in the work of one clone: a patch of the files that git tracks, and the others as they are.
+type attic struct {
+	root *os.Root
+	// dir is empty until something is put there.
+	dir string
+	// tracked are the files that the patch accounts for.
+	tracked map[string]string
+}
+
+// takeClone reads none of the settings of the workspace's clone, and leaves its files where they
+// are, unless git does not know them.
+func (a *attic) takeClone(ctx context.Context, r Runner) error {
+	start, err := a.root.ReadFile(startFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return nil
 	} else if err != nil {
-		return "", err
+		return err
 	}
 	// Only the new clone has written there, and it goes with that directory.
-	private := filepath.Join(r.Dir, cloneDir)
-	outbox, err := OpenOutbox(ctx, r, private)
+	outbox, err := OpenOutbox(ctx, r, filepath.Join(r.Dir, cloneDir))
 	if err != nil {
-		return "", err
+		return err
 	}
-	tree, err := outbox.stage(ctx, Ignored{cloneDir: true})
+	if a.tracked, err = outbox.fenceOff(ctx); err != nil {
+		return err
+	}
+	if err := a.takePatch(ctx, outbox, strings.TrimSpace(string(start))); err != nil {
+		return err
+	}
+	for name := range a.tracked {
+		// Such a directory is a submodule, or stands in a file's place.
+		if info, err := a.root.Lstat(name); err == nil && info.IsDir() {
+			if err := a.takeUnlessEmpty(name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := a.takeUnlessEmpty(".git/modules"); err != nil {
+		return err
+	}
+	return a.takeUntracked(ctx, outbox.git)
+}
+
+func (a *attic) takePatch(ctx context.Context, outbox *Outbox, start string) error {
+	touched, err := outbox.touched(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	commit := outbox.git.commit(ctx, strings.TrimSpace(string(start)))
-	from := outbox.treeOf(ctx, commit)
-	if from == tree {
-		return "", nil
+	tree, err := outbox.git.Snapshot(ctx, touched)
+	start = outbox.git.commit(ctx, start)
+	from := outbox.treeOf(ctx, start)
+	if err != nil || from == tree {
+		return err
 	}
-	const patch = "earlier.patch"
-	if err := outbox.git.Run(ctx, "diff-tree", "--patch", "--binary", "--output="+filepath.Join(private, patch), from, tree); err != nil {
-		return "", err
+	patch := path.Join(cloneDir, "earlier.patch")
+	if err := outbox.git.Run(ctx, "diff-tree", "--patch", "--binary", "--output="+patch, from, tree); err != nil {
+		return err
 	}
-	if err := root.MkdirAll(EarlierDir, 0o777); err != nil {
-		return "", err
+	return a.take(patch, "since-"+start[:min(len(start), 12)]+".patch")
+}
+
+// takeUntracked takes the files that a repository neither tracks nor ignores.
+func (a *attic) takeUntracked(ctx context.Context, r Runner) error {
+	names, err := r.untracked(ctx)
+	for _, name := range names {
+		if name = path.Clean(name); err == nil && a.tracked[name] == "" && !(Ignored{cloneDir: true, earlierDir: true}).covers(name) {
+			err = a.take(name, path.Join("files", name))
+		}
 	}
-	path = fmt.Sprintf("%s/%.12s-%.12s.patch", EarlierDir, commit, tree)
-	return path, root.Rename(filepath.Join(cloneDir, patch), path)
+	return err
+}
+
+func (a *attic) takeUnlessEmpty(dir string) error {
+	if entries, _ := fs.ReadDir(a.root.FS(), dir); len(entries) == 0 {
+		return nil
+	}
+	return a.take(dir, path.Join("files", dir))
+}
+
+func (a *attic) take(name, as string) error {
+	if a.dir == "" {
+		a.dir = path.Join(earlierDir, time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:4]))
+	}
+	as = path.Join(a.dir, as)
+	if err := a.root.MkdirAll(path.Dir(as), 0o777); err != nil {
+		return err
+	}
+	return a.root.Rename(name, as)
 }

@@ -43,7 +43,7 @@ func (o *Outbox) stage(ctx context.Context, ignored Ignored) (tree string, err e
 	if err := refusal(whyNested, only(untracked, func(name string) bool { return strings.HasSuffix(name, "/") })); err != nil {
 		return "", err
 	}
-	touched, err := o.git.Names(ctx, "diff-files", "-z", "--name-only", "--diff-filter=d", "--ignore-submodules=all")
+	touched, err := o.touched(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -63,6 +63,11 @@ func (o *Outbox) stage(ctx context.Context, ignored Ignored) (tree string, err e
 		return "", err
 	}
 	return o.git.Snapshot(ctx, slices.DeleteFunc(names, func(name string) bool { return filtered[name] }))
+}
+
+// touched lists the files of the index that may have changed, and are still there.
+func (o *Outbox) touched(ctx context.Context) ([]string, error) {
+	return o.git.Names(ctx, "diff-files", "-z", "--name-only", "--diff-filter=d", "--ignore-submodules=all")
 }
 
 // fenceOff keeps git from looking into a directory that stands where the index has an entry. It

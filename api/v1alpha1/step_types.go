@@ -250,6 +250,9 @@ type Signals struct {
 	// Merge step. The model's own lines with this prefix are removed.
 	// +optional
 	Patch string `json:"patch,omitempty"`
+	// mask replaces these prefixes wherever they stand in the strings of the step's JSON result.
+	// +optional
+	Mask string `json:"mask,omitempty"`
 }
 
 // RetryOn chooses the failures that are retried.

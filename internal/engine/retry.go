@@ -41,6 +41,7 @@ func Judge(step *plan.Step, result protocol.Result) protocol.Result {
 		if prefix := signals(step).Patch; prefix != "" {
 			result.Output = protocol.WithoutSignal(result.Output, prefix)
 		}
+		result.JSON = masked(result.JSON, signals(step))
 		if line, halted := protocol.Signal(result.Output, signals(step).Halt); halted {
 			result.Failure = &v1.Cause{Reason: v1.ReasonHalted, Message: line}
 		} else if strings.TrimSpace(result.Output) == "" && result.Patch == "" && !step.Spec.AllowEmpty {

@@ -47,6 +47,9 @@ func Load(path string, opts Options) (*Document, diag.List) {
 // LoadText is Load for a file that is in memory. Its path tells its format, and where its roles are.
 func LoadText(f *source.File, opts Options) (*Document, diag.List) {
 	document, problems := load(f, opts)
+	if document != nil && document.Format != Pikit && opts.Profile != "" {
+		problems = append(problems, diag.Problem{File: f.Path, Message: "a profile applies only to a pikit file", Hint: "use --model FROM=TO"})
+	}
 	slices.SortStableFunc(problems, func(a, b diag.Problem) int {
 		// What is about no line, such as that the list is cut short, comes last.
 		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(cmp.Or(a.Line, math.MaxInt), cmp.Or(b.Line, math.MaxInt)))

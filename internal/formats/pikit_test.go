@@ -192,6 +192,7 @@ func TestPikitApprovalsAndBudgets(t *testing.T) {
 func TestPikitProfile(t *testing.T) {
 	opts := project(t, files{
 		"workflows/w.yml":   pikitFile("model: smart, prompt: x", "model: fast, prompt: x", "model: clever, prompt: x"),
+		"other.md":          "1. x",
 		"configs/local.yml": "name: Local\nconfigs:\n- {name: smart, value: ollama/big}\n",
 	})
 	for _, opts.Profile = range []string{"local", "configs/local.yml"} {
@@ -203,6 +204,8 @@ func TestPikitProfile(t *testing.T) {
 	opts.Profile = "remote"
 	_, _, problems := compile("workflows/w.yml", opts)
 	expectProblems(t, problems, `the profile "remote" was not found`)
+	_, _, problems = compile("other.md", opts)
+	expectProblems(t, problems, "a profile applies only to a pikit file")
 }
 
 func TestPikitFaults(t *testing.T) {

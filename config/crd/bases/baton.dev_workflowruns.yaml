@@ -604,6 +604,10 @@ spec:
                             description: halt fails the step, with no retry. It wins
                               over ask.
                             type: string
+                          mask:
+                            description: mask replaces these prefixes wherever they
+                              stand in the strings of the step's JSON result.
+                            type: string
                           patch:
                             description: |-
                               patch starts a last line of the output, which says what became of the patch of a Scratch or
@@ -1497,6 +1501,10 @@ spec:
                               description: halt fails the step, with no retry. It
                                 wins over ask.
                               type: string
+                            mask:
+                              description: mask replaces these prefixes wherever they
+                                stand in the strings of the step's JSON result.
+                              type: string
                             patch:
                               description: |-
                                 patch starts a last line of the output, which says what became of the patch of a Scratch or
@@ -1757,6 +1765,8 @@ spec:
                                     type: string
                                   halt:
                                     type: string
+                                  mask:
+                                    type: string
                                   patch:
                                     type: string
                                 type: object
@@ -2008,6 +2018,8 @@ spec:
                                           type: string
                                         halt:
                                           type: string
+                                        mask:
+                                          type: string
                                         patch:
                                           type: string
                                       type: object
@@ -2258,6 +2270,8 @@ spec:
                                               ask:
                                                 type: string
                                               halt:
+                                                type: string
+                                              mask:
                                                 type: string
                                               patch:
                                                 type: string

@@ -332,6 +332,10 @@ spec:
                         description: halt fails the step, with no retry. It wins over
                           ask.
                         type: string
+                      mask:
+                        description: mask replaces these prefixes wherever they stand
+                          in the strings of the step's JSON result.
+                        type: string
                       patch:
                         description: |-
                           patch starts a last line of the output, which says what became of the patch of a Scratch or
@@ -1220,6 +1224,10 @@ spec:
                           description: halt fails the step, with no retry. It wins
                             over ask.
                           type: string
+                        mask:
+                          description: mask replaces these prefixes wherever they
+                            stand in the strings of the step's JSON result.
+                          type: string
                         patch:
                           description: |-
                             patch starts a last line of the output, which says what became of the patch of a Scratch or
@@ -1479,6 +1487,8 @@ spec:
                                 type: string
                               halt:
                                 type: string
+                              mask:
+                                type: string
                               patch:
                                 type: string
                             type: object
@@ -1730,6 +1740,8 @@ spec:
                                       type: string
                                     halt:
                                       type: string
+                                    mask:
+                                      type: string
                                     patch:
                                       type: string
                                   type: object
@@ -1980,6 +1992,8 @@ spec:
                                           ask:
                                             type: string
                                           halt:
+                                            type: string
+                                          mask:
                                             type: string
                                           patch:
                                             type: string

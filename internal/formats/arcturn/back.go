@@ -184,7 +184,7 @@ func (b *backward) readPrompt(path, template string, in *stage) string {
 		previous := b.stages[in.number-2]
 		spelling["{{"+b.workflow.Spec.Steps[in.number-2].Name+"}}"] = "{{prev}}"
 		for _, name := range b.contractPlaceholders(previous) {
-			spelling[converter{file: b.file}.contractValue(name, previous)] = "{{" + name + "}}"
+			spelling[contractValue(name, previous)] = "{{" + name + "}}"
 		}
 	}
 	prompt := nativeToken.ReplaceAllStringFunc(template, func(token string) string {

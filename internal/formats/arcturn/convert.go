@@ -74,6 +74,9 @@ func (c converter) workflow(w *foreign.Workflow) {
 		Retries:      &c.retries, RetryOn: v1.RetryTransient, RetryEmpty: true,
 		Signals: &v1.Signals{Ask: askMarker, Halt: haltMarker, Patch: patchMarker},
 	}
+	if len(c.contracts) > 0 {
+		w.Spec.Defaults.Signals.Mask = "(marker removed)"
+	}
 	w.Annotations = map[string]string{}
 	if c.preamble != "" {
 		w.Annotations[preambleAnnotation] = c.preamble
@@ -155,6 +158,6 @@ func (c converter) prompt(s *step, in *stage, prev string) string {
 		case "prev":
 			return prev, true
 		}
-		return c.contractValue(name, c.stages[in.number-2]), true
+		return contractValue(name, c.stages[in.number-2]), true
 	})
 }

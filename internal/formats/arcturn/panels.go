@@ -2,7 +2,6 @@ package arcturn
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -56,27 +55,16 @@ func (s *step) object() string {
 }
 
 // contractValue is the template for {{contract}} or {{contract.FIELD}} after a stage.
-func (c converter) contractValue(name string, from *stage) string {
-	var fields []field
+func contractValue(name string, from *stage) string {
 	var objects []string
 	for _, s := range from.steps {
-		if objects = append(objects, s.object()); s.contract != "" {
-			fields = append(fields, c.contracts[s.contract].fields...)
-		}
+		objects = append(objects, s.object())
 	}
-	text := fmt.Sprintf(`%s == null ? "" : toJSON(%[1]s)`, objects[0])
-	if fieldName, isField := strings.CutPrefix(name, contractWord+"."); isField {
-		fields = slices.DeleteFunc(fields, func(f field) bool { return f.name != fieldName })
-		text = fmt.Sprintf(`%s[?%q].orValue("")`, objects[0], fieldName)
-		if fields[0].kind == "string[]" {
-			text = fmt.Sprintf(`%s[?%q].optMap(list, toJSON(list)).orValue("")`, objects[0], fieldName)
-		}
+	text := fmt.Sprintf(`%s == null ? "" : %[1]s`, objects[0])
+	if field, isField := strings.CutPrefix(name, contractWord+"."); isField {
+		text = fmt.Sprintf(`%s[?%q].orValue("")`, objects[0], field)
 	} else if from.parallel {
-		text = fmt.Sprintf(`cel.bind(all, [%s], toJSON(all.exists(one, one != null) ? all : []))`, strings.Join(objects, ", "))
-	}
-	// Free text must not be able to pass for a marker when a later step quotes it.
-	if slices.ContainsFunc(fields, func(f field) bool { return strings.HasPrefix(f.kind, "string") }) {
-		text = fmt.Sprintf(`regex.replace(%s, "%s|%s|%s", "(marker removed)")`, text, askMarker, haltMarker, patchMarker)
+		text = fmt.Sprintf(`cel.bind(all, [%s], all.exists(one, one != null) ? all : [])`, strings.Join(objects, ", "))
 	}
 	return "${{ " + text + " }}"
 }

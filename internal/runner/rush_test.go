@@ -64,9 +64,9 @@ func TestWorkersThatAreDoneStayOnlyWhileThatHelps(t *testing.T) {
 				if time.Sleep(halfway); tc.then != nil {
 					tc.then(l)
 				}
-				time.Sleep(podStop)
-				time.Sleep(podStop)
-				g.Expect(w.living() > rushWidth*2/3).To(Equal(tc.stay))
+				time.Sleep(2 * podStop)
+				stayed := w.living() > rushWidth*2/3
+				g.Expect(stayed).To(Equal(tc.stay), "%d workers are left", w.living())
 			})
 		})
 	}

@@ -74,6 +74,6 @@ func TestALosersResultDoesNotWinInAResumedRun(t *testing.T) {
 	g := NewWithT(t)
 	run := start(t, `steps: [{name: g, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: c, prompt: c}]`,
 		script{"a": {slow(says("late"), time.Minute)}, "c": {boom}})
-	g.Expect(engine.Stands(run.Engine.Plan, &run.Status, &records.Attempt{Step: "a"}, "")).To(BeFalse())
-	g.Expect(engine.Stands(run.Engine.Plan, &run.Status, &records.Attempt{Step: "b"}, "")).To(BeTrue())
+	both := []*records.Attempt{{ID: 1, Step: "a", Fingerprint: "of a"}, {ID: 2, Step: "b", Fingerprint: "of b"}}
+	g.Expect(engine.Standing(run.Engine.Plan, &run.Status, both, "")).To(Equal(map[string]int32{"of b": 2}))
 }

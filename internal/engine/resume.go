@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -26,47 +24,6 @@ func (t *transition) inherit(from Inheritance) {
 	t.state.Answered = from.Answered
 	t.status.Spend = from.Spend
 	t.status.Spend.Inherited, t.status.Spend.Granted = from.Spend.Amount, v1.Amount{}
-}
-
-// unfinished are the failures that say nothing of a step's own work.
-var unfinished = []v1.Reason{v1.ReasonInterrupted, v1.ReasonQuota, v1.ReasonBudgetExceeded}
-
-// Stands reports whether a run that resumes an ended one may use a leaf's last attempt again. A
-// failure stands if the run could succeed in spite of it, since what followed depends on it; one that
-// keepGoing went past would only fail the run again. redo names a step whose attempts do not stand.
-func Stands(p *plan.Plan, ended *v1.WorkflowRunStatus, attempt *records.Attempt, redo string) bool {
-	step, tolerated, passed := p.Step(attempt.Step), false, false
-	if step != nil && cameTooLate(ended, step) {
-		return false
-	}
-	for at := step; at != nil && at.Parent != nil; at = at.Parent {
-		if at.Name == redo {
-			return false
-		}
-		succeeded := summaryIn(ended, at).Phase == v1.PhaseSucceeded
-		if at.Items != nil {
-			// The status shows only the copy that ended last, which says nothing of the others.
-			passed = succeeded
-		} else {
-			passed = passed || (succeeded && at != step)
-		}
-		tolerated = tolerated || at.Spec.ContinueOnError
-	}
-	return attempt.Failure == nil || ((tolerated || passed) && !slices.Contains(unfinished, attempt.Failure.Reason))
-}
-
-// cameTooLate reports whether a step was stopped in a group that succeeded without it. Its result may
-// have been stored all the same, and must not win in the place of the one whose patch was applied.
-func cameTooLate(ended *v1.WorkflowRunStatus, step *plan.Step) bool {
-	summary := summaryIn(ended, step)
-	return summary.Runs == 1 && summary.Phase == v1.PhaseCancelled && summaryIn(ended, step.Parent).Phase == v1.PhaseSucceeded
-}
-
-func summaryIn(status *v1.WorkflowRunStatus, step *plan.Step) v1.StepStatus {
-	if i := slices.IndexFunc(status.Steps, func(s v1.StepStatus) bool { return s.Name == step.Name }); i >= 0 {
-		return status.Steps[i]
-	}
-	return v1.StepStatus{}
 }
 
 // reusable finds the inherited attempt that did a leaf's work already. Since a fingerprint covers

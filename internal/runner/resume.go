@@ -95,15 +95,7 @@ func (e *Ended) Resume(ctx context.Context, heir string, store records.Store, re
 	if err != nil {
 		return nil, markLost(err)
 	}
-	// The attempts of one leaf share a fingerprint, and only the last of them counts.
-	reusable := &records.Reusable{Attempts: map[string]int32{}}
-	for _, attempt := range attempts {
-		if engine.Stands(e.Plan, e.status, attempt, redo) {
-			reusable.Attempts[attempt.Fingerprint] = attempt.ID
-		} else {
-			delete(reusable.Attempts, attempt.Fingerprint)
-		}
-	}
+	reusable := &records.Reusable{Attempts: engine.Standing(e.Plan, e.status, attempts, redo)}
 	if reusable.Answers, err = e.copyAnswers(ctx, store); err != nil {
 		return nil, markLost(err)
 	}
@@ -142,7 +134,7 @@ func (e *Ended) copyAttempts(ctx context.Context, to records.Store) ([]*records.
 			record, err := e.copy(ctx, to, records.AttemptRef(int32(i+1)))
 			if err == nil {
 				whole := record.Attempt
-				attempts[i] = &records.Attempt{ID: whole.ID, Step: whole.Step, Fingerprint: whole.Fingerprint}
+				attempts[i] = &records.Attempt{ID: whole.ID, Step: whole.Step, Path: whole.Path, Fingerprint: whole.Fingerprint}
 				attempts[i].Failure = whole.Failure
 			}
 			return err

@@ -76,6 +76,15 @@ func TestResume(t *testing.T) {
 			spec:  `steps: [{name: e, prompt: e, forEach: {items: "[1, 2]", minSuccess: 1}}, {name: dear, prompt: d}, ` + last,
 			fails: []string{"e[0]", "last"}, again: []string{"last"},
 		},
+		"keeps such a failure in a copy that failed later": {
+			spec: `steps: [{name: e, forEach: {items: "[1, 2]"}, steps: [
+              {name: g, parallel: {minSuccess: 1}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: dear, prompt: d}, {name: x, prompt: x}]}, ` + last,
+			fails: []string{"e[0]/g/a", "e[0]/x"}, again: []string{"e[0]/x", "last"},
+		},
+		"keeps such a failure in a pass before one that failed": {
+			spec:  `steps: [{name: g, loop: {max: 2}, parallel: {minSuccess: 1}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, ` + last,
+			fails: []string{"g#1/a", "g#2/a", "g#2/b"}, again: []string{"g#2/a", "g#2/b", "last"},
+		},
 		"keeps a leaf's tolerated timeout":   {spec: total, fails: []string{"last"}, again: []string{"last"}},
 		"gives a leaf its longer timeout":    {spec: total, from: "1m", to: "2h", fails: []string{"last"}, again: []string{"slow", "dear", "last"}},
 		"keeps a timeout that was tolerated": {spec: timed, fails: []string{"last"}, again: []string{"last"}},

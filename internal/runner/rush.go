@@ -15,7 +15,8 @@ const (
 	// restFactor times as long as a transition took, what happens is gathered for the next one.
 	restFactor  = 4
 	longestRest = 500 * time.Millisecond
-	longestStay = 10 * time.Second
+	// stayTime is how long workers stay after the last one that joined them in the rush.
+	stayTime = 5 * time.Second
 	// joinTime lets the last short tasks end, and the step after them begin.
 	joinTime = time.Second
 )
@@ -53,11 +54,10 @@ func (r *Runner) WorkerPlaced(id string) {
 // keepBack lets a worker whose result has been taken in stay, if that helps others to start.
 func (r *Runner) keepBack(w *worker) bool {
 	p := &r.pool
-	if len(p.staying) == 0 {
-		if p.crowded || !r.inRush() {
-			return false
-		}
-		p.stayUntil = r.config.Clock.Now().Add(longestStay)
+	if !p.crowded && r.inRush() {
+		p.stayUntil = r.config.Clock.Now().Add(stayTime)
+	} else if len(p.staying) == 0 {
+		return false
 	}
 	delete(p.workers, w.id)
 	p.staying = append(p.staying, w)

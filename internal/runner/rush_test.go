@@ -111,9 +111,9 @@ func TestNoWorkerStaysLongForSlowOnes(t *testing.T) {
 	inRush(t, func(g Gomega, w *world) {
 		w.queueTime = time.Minute
 		w.elect()
-		time.Sleep(time.Minute + 5*time.Second)
+		time.Sleep(time.Minute + 2*time.Second)
 		before := w.living()
-		time.Sleep(10 * time.Second)
+		time.Sleep(5 * time.Second)
 		g.Expect(w.living()).To(Equal(before - 1))
 	})
 }

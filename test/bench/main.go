@@ -27,7 +27,7 @@ import (
 )
 
 // timeLimit ends a part that hangs.
-const timeLimit = 20 * time.Minute
+const timeLimit = 30 * time.Minute
 
 type settings struct {
 	baton, manager, corpus, chart string

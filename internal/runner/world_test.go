@@ -301,6 +301,11 @@ func (l *leader) Remove(_ context.Context, id string) error {
 
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {
+	// A timer that is due at once fires on its reader's goroutine. Two of those at the same time in
+	// one bubble can crash the race detector.
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	select {
 	case <-time.After(d):
 		return true

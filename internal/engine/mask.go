@@ -10,10 +10,13 @@ import (
 
 // masked is a JSON result whose strings hold no signal, for a later step to quote and repeat.
 func masked(result json.RawMessage, signals v1.Signals) json.RawMessage {
+	if signals.Mask == "" {
+		return result
+	}
 	decoder := json.NewDecoder(bytes.NewReader(result))
 	decoder.UseNumber()
 	var value any
-	if signals.Mask == "" || decoder.Decode(&value) != nil {
+	if decoder.Decode(&value) != nil {
 		return result
 	}
 	var pairs []string

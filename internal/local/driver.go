@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -178,7 +177,7 @@ func (d *driver) wire(r *Run, config runner.Config, models *Models) http.Handler
 		env: without(r.host.Env, models.keyVariables).With(
 			"PWD="+r.header.Setup.Dir, envDriver+"="+strconv.Itoa(os.Getpid()),
 			protocol.EnvBroker+"="+d.contact.URL, protocol.EnvRun+"="+config.ID, protocol.EnvIdentityFile+"=/dev/stdin",
-			protocol.EnvIgnoredFile+"="+r.path(ignoredFile), protocol.EnvProtocols+"="+strings.Join(config.Plan.Protocols(), ",")),
+			protocol.EnvIgnoredFile+"="+r.path(ignoredFile), protocol.EnvProtocols+"="+config.Plan.Protocols()),
 		activity: d.feed.publishActivity,
 		ended:    func(worker string, cause v1.Cause) { d.runner.WorkerEnded(worker, cause) },
 		workers:  map[string]*worker{}, identities: map[string]string{},

@@ -2,12 +2,14 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"baton.dev/baton/internal/protocol"
 )
 
-// Protocols names those in which the plan's steps may call models, each once.
-func (p *Plan) Protocols() (names []string) {
+// Protocols is the value of protocol.EnvProtocols for the plan's agents.
+func (p *Plan) Protocols() string {
+	var names []string
 	add := func(model protocol.Model) {
 		if name := string(model.Protocol); name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -17,5 +19,5 @@ func (p *Plan) Protocols() (names []string) {
 		add(step.Model)
 	}
 	add(p.Fast)
-	return names
+	return strings.Join(names, ",")
 }

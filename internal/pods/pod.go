@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -55,7 +54,7 @@ type Builder struct {
 
 // For returns the builder of one plan's Pods.
 func (b Builder) For(p *plan.Plan) Builder {
-	b.Env = append(slices.Clip(b.Env), corev1.EnvVar{Name: protocol.EnvProtocols, Value: strings.Join(p.Protocols(), ",")})
+	b.Env = append(slices.Clip(b.Env), corev1.EnvVar{Name: protocol.EnvProtocols, Value: p.Protocols()})
 	return b
 }
 

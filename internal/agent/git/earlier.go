@@ -83,12 +83,19 @@ func (a *attic) takePatch(ctx context.Context, outbox *Outbox, start string) err
 // takeUntracked takes the files that a repository neither tracks nor ignores.
 func (a *attic) takeUntracked(ctx context.Context, r Runner) error {
 	names, err := r.untracked(ctx)
+	if err != nil {
+		return err
+	}
+	ours := Ignored{cloneDir: true, earlierDir: true}
 	for _, name := range names {
-		if name = path.Clean(name); err == nil && a.tracked[name] == "" && !(Ignored{cloneDir: true, earlierDir: true}).covers(name) {
-			err = a.take(name, path.Join("files", name))
+		if name = path.Clean(name); a.tracked[name] != "" || ours.covers(name) {
+			continue
+		}
+		if err := a.take(name, path.Join("files", name)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (a *attic) takeUnlessEmpty(dir string) error {

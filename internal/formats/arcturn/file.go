@@ -77,7 +77,6 @@ func (s *stage) name() string { return "stage" + strconv.Itoa(s.number) }
 func (s *step) name() string  { return "stage" + strings.ReplaceAll(s.id, ".", "_") }
 
 // NormalName is the name by which arcturn knows a workflow or a role.
-// NormalName is a name as arcturn compares it.
 func NormalName(name string) string {
 	return regexp.MustCompile(`[^a-z0-9-]`).ReplaceAllString(strings.ToLower(name), "")
 }

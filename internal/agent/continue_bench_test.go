@@ -10,13 +10,16 @@ import (
 )
 
 // BenchmarkCheckpoints compares an agent's CPU time with and without a checkpoint. In 100 turns, the
-// model reads 4 kB twice for each time that it writes a file. No other process is started.
+// model reads 4 kB twice for each time that it writes a file, with a tool or with a shell command.
 func BenchmarkCheckpoints(b *testing.B) {
 	var script strings.Builder
 	for turn := range 99 {
-		if turn%3 == 2 {
+		switch turn % 6 {
+		case 2:
 			fmt.Fprintf(&script, "{tools: [{name: write, args: {path: out%d, content: %s}}]}, ", turn, strings.Repeat("word ", 200))
-		} else {
+		case 5:
+			fmt.Fprintf(&script, "{tools: [{name: bash, args: {command: 'echo more >>0/%d'}}]}, ", turn)
+		default:
 			fmt.Fprintf(&script, "{tools: [{name: read, args: {path: 0/%d}}]}, ", turn)
 		}
 	}

@@ -52,6 +52,7 @@ var bufferPool = sync.Pool{New: func() any { return &buffers{data: make([]byte, 
 func (s *scan) walk(ctx context.Context, f *folder) (string, error) {
 	b := bufferPool.Get().(*buffers)
 	defer bufferPool.Put(b)
+	s.watcher.add(s, f)
 	if err := s.list(f, b); err != nil {
 		return "", err
 	}

@@ -27,6 +27,8 @@ type scan struct {
 	began int64
 	// counter makes the scan count the files, and neither read nor store them.
 	counter *sizeCounter
+	// watcher, if set, is given each folder.
+	watcher *Watcher
 
 	workers *workers
 	fail    context.CancelCauseFunc

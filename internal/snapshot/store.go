@@ -182,14 +182,14 @@ func (s *Store) LostRepository() bool { return s.lostRepository }
 
 // Take stores the files as they are now, and returns their tree.
 func (s *Store) Take(ctx context.Context) (object.ID, error) {
-	tree, err := s.take(ctx)
+	tree, err := s.take(ctx, nil)
 	if err != nil {
 		return "", fmt.Errorf("take a snapshot of %s: %w", s.root, err)
 	}
 	return tree, nil
 }
 
-func (s *Store) take(ctx context.Context) (object.ID, error) {
+func (s *Store) take(ctx context.Context, watcher *Watcher) (object.ID, error) {
 	scan, err := s.newScan()
 	if err != nil {
 		return "", err
@@ -199,6 +199,7 @@ func (s *Store) take(ctx context.Context) (object.ID, error) {
 			return "", err
 		}
 	}
+	scan.watcher = watcher
 	tree, err := scan.run(ctx)
 	if err != nil {
 		return "", err

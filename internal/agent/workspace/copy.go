@@ -37,9 +37,9 @@ type Copy struct {
 	store   *snapshot.Store
 	before  object.ID
 	changes []object.Change
-	// saved is the snapshot up to which Edits has reported, and edited has the files that it has named.
-	saved  object.ID
-	edited map[string]bool
+	// watcher finds the changes for Edits, and edited has the files that it has named.
+	watcher *snapshot.Watcher
+	edited  map[string]bool
 }
 
 // NewCopy copies a workspace, but for the folders in omit, into an empty directory that the caller
@@ -59,7 +59,7 @@ func NewCopy(ctx context.Context, source, temp string, env proc.Env, omit ...str
 		return nil, err
 	}
 	c.before, err = c.store.Take(ctx)
-	c.saved, c.edited = c.before, map[string]bool{}
+	c.watcher, c.edited = c.store.Watch(c.before), map[string]bool{}
 	return c, err
 }
 

@@ -55,11 +55,7 @@ func (e *Edits) Add(later Edits) {
 
 // Edits returns what has changed in the copy since the last call, or since it was made.
 func (c *Copy) Edits(ctx context.Context) (*Edits, error) {
-	now, err := c.store.Take(ctx)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := c.store.Objects().Diff(c.saved, now)
+	changes, err := c.watcher.Changes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +69,6 @@ func (c *Copy) Edits(ctx context.Context) (*Edits, error) {
 		edit.New = c.version(change.New, &left)
 		edits.Files[patch.Quote(change.Path)] = edit
 	}
-	c.saved = now
 	return edits, nil
 }
 
@@ -138,7 +133,7 @@ func (c *Copy) Redo(ctx context.Context, edits Edits) (lost []string, err error)
 		c.edited[base.Path] = true
 	}
 	c.before = before
-	c.saved, err = c.store.Take(ctx)
+	_, err = c.watcher.Changes(ctx) // These edits have been reported.
 	return lost, err
 }
 

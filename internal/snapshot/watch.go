@@ -1,0 +1,195 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"baton.dev/baton/internal/snapshot/object"
+	"baton.dev/baton/internal/snapshot/regular"
+)
+
+const (
+	// maxWatched leaves most of a user's watches to other programs.
+	maxWatched = 20_000
+	// maxTouched is about where a scan gets cheaper than looking up each file.
+	maxTouched = 200
+)
+
+// Watcher follows the changes to a store's workspace. Where the kernel names the files that were
+// touched, it reads those alone, and otherwise it takes a snapshot.
+type Watcher struct {
+	store *Store
+	// tree is the last snapshot, and since has the files that have changed after it.
+	tree  object.ID
+	since map[string]object.Entry
+
+	mu sync.Mutex
+	// notifier is nil once it has failed, and folders are those of the last scan, by the ids of their watches.
+	notifier *notifier
+	folders  map[int]watchedFolder
+}
+
+type watchedFolder struct {
+	prefix  string
+	ignores func(name string, mode object.Mode) bool
+}
+
+// event says that an entry of a watched folder was touched.
+type event struct {
+	watch int
+	name  string
+	mode  object.Mode // ModeTree or ModeFile.
+}
+
+// Watch returns a Watcher that starts from a snapshot. It costs nothing until it is asked.
+func (s *Store) Watch(from object.ID) *Watcher {
+	return &Watcher{store: s, tree: from, since: map[string]object.Entry{}, notifier: &notifier{}}
+}
+
+// Close releases the watches. Each later call takes a snapshot.
+func (w *Watcher) Close() {
+	if w.notifier != nil {
+		w.notifier.close()
+	}
+	w.notifier, w.folders = nil, nil
+}
+
+// Changes returns what a snapshot would have that it would not have had at the last call.
+func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err error) {
+	tree, since := w.tree, w.since
+	candidates, known := w.readTouched()
+	if !known {
+		if tree, candidates, err = w.scan(ctx); err != nil {
+			w.Close() // It has taken events that nobody has acted on.
+			return nil, err
+		}
+		w.tree, w.since = tree, map[string]object.Entry{}
+	}
+	for _, path := range slices.Sorted(maps.Keys(candidates)) {
+		change := candidates[path]
+		if reported, ok := since[path]; ok {
+			change.Old = reported
+		}
+		if change.Old != change.New {
+			changes, since[path] = append(changes, change), change.New
+		}
+	}
+	return changes, nil
+}
+
+// scan takes a snapshot. It compares each file that may have changed with the snapshot before.
+func (w *Watcher) scan(ctx context.Context) (tree object.ID, candidates map[string]object.Change, err error) {
+	w.folders = map[int]watchedFolder{}
+	if tree, err = w.store.take(ctx, w); err != nil {
+		return "", nil, err
+	}
+	changes, err := w.store.db.Diff(w.tree, tree)
+	if err != nil {
+		return "", nil, err
+	}
+	candidates = map[string]object.Change{}
+	for path := range w.since {
+		same, err := w.file(tree, path)
+		if err != nil {
+			return "", nil, err
+		}
+		candidates[path] = object.Change{Path: path, Old: same, New: same}
+	}
+	for _, change := range changes {
+		candidates[change.Path] = change
+	}
+	return tree, candidates, nil
+}
+
+// add is called before a scan lists a folder, so that no change falls between the two.
+func (w *Watcher) add(s *scan, f *folder) {
+	if w == nil || f.fd == absent {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.notifier == nil {
+		return
+	}
+	id, err := w.notifier.add(filepath.Join(s.root, f.prefix))
+	if err != nil || len(w.folders) == maxWatched {
+		w.Close()
+		return
+	}
+	w.folders[id] = watchedFolder{prefix: f.prefix, ignores: func(name string, mode object.Mode) bool {
+		ignored, _ := s.ignores(f, &entry{name: name, mode: mode})
+		return ignored
+	}}
+}
+
+// readTouched is like scan for the files that were touched. It reports false if only a scan can tell what has changed.
+func (w *Watcher) readTouched() (map[string]object.Change, bool) {
+	if w.notifier == nil {
+		return nil, false
+	}
+	events, complete := w.notifier.drain()
+	if !complete || len(events) > maxTouched {
+		return nil, false
+	}
+	candidates := map[string]object.Change{}
+	for touched := range events {
+		folder, watched := w.folders[touched.watch]
+		path := folder.prefix + touched.name
+		switch {
+		case !watched:
+			continue
+		case touched.name == ignoreFile || !object.ValidName(touched.name):
+			return nil, false
+		case folder.ignores(touched.name, touched.mode) && !w.hasHad(path):
+			continue
+		case touched.mode == object.ModeTree:
+			return nil, false
+		}
+		old, err := w.file(w.tree, path)
+		now, ok := w.read(path)
+		if err != nil || !ok {
+			return nil, false
+		}
+		candidates[path] = object.Change{Path: path, Old: old, New: now}
+	}
+	return candidates, true
+}
+
+// hasHad reports whether a path is in the first snapshot or the last, which keeps it in later ones.
+func (w *Watcher) hasHad(path string) bool {
+	return slices.ContainsFunc([]object.ID{w.store.start.tree, w.tree}, func(tree object.ID) bool {
+		entry, err := w.store.db.Lookup(tree, path)
+		return err != nil || entry.Exists()
+	})
+}
+
+// read stores a small regular file, which no rule changes, and reports false for anything else that exists.
+func (w *Watcher) read(path string) (object.Entry, bool) {
+	path = filepath.Join(w.store.root, path)
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return object.Entry{}, errors.Is(err, fs.ErrNotExist)
+	}
+	data, _, err := regular.Read(path, smallFile)
+	if err != nil {
+		return object.Entry{}, false
+	}
+	id, err := w.store.db.Write(object.TypeBlob, data)
+	return object.Entry{Mode: object.ModeOf(syscall.S_IFREG | uint32(info.Mode().Perm())), ID: id}, err == nil
+}
+
+// file is Lookup, for which a folder is no file.
+func (w *Watcher) file(tree object.ID, path string) (object.Entry, error) {
+	entry, err := w.store.db.Lookup(tree, path)
+	if entry.Mode == object.ModeTree {
+		return object.Entry{}, err
+	}
+	return entry, err
+}

@@ -79,6 +79,8 @@ const (
 	ReasonPushRefused      Reason = "PushRefused"
 	ReasonLoopExhausted    Reason = "LoopExhausted"
 	ReasonSkipWarning      Reason = "SkipWarning"
+	// ReasonNeedsUnmet is why a step is skipped after the failure of one that it needs.
+	ReasonNeedsUnmet Reason = "NeedsUnmet"
 	// ReasonFellBack is the warning of a step that its fallback model finished.
 	ReasonFellBack Reason = "FellBack"
 	// ReasonUnapproved is the warning of a push whose files nobody approved.

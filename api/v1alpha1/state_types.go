@@ -157,8 +157,8 @@ type VisitFrame struct {
 	Tally Tally `json:"tally,omitzero"`
 }
 
-// FanFrame runs forEach copies or parallel members. Those below Next that are not among the
-// frame's children have ended.
+// FanFrame runs forEach copies or parallel members. Next of them have started: in written order,
+// unless there is a Graph. Those that are not among the frame's children have ended.
 type FanFrame struct {
 	// Items names the record of a forEach's list. It is empty in a parallel group.
 	Items     Ref   `json:"items,omitempty"`
@@ -173,8 +173,25 @@ type FanFrame struct {
 	Earlier Ref    `json:"earlier,omitempty"`
 	// After sums up the After of each branch that has succeeded.
 	After int64 `json:"after,omitempty"`
-	// Learned is what ended members bound. It becomes visible when the group ends.
+	// Learned is what ended members bound. Until the group ends, only those that need them see it.
 	Learned *Scope `json:"learned,omitempty"`
+	// Graph is set in a parallel group whose members have needs.
+	Graph *GraphFrame `json:"graph,omitempty"`
+}
+
+// GraphFrame is how far the members of a group with needs have got.
+type GraphFrame struct {
+	// Members has one letter for the state of each, in written order.
+	Members string `json:"members"`
+	// Needed are the ended members that one which has not started needs.
+	Needed []NeededMember `json:"needed,omitempty"`
+}
+
+// NeededMember has the Prev and the After with which a member's scope ended.
+type NeededMember struct {
+	Index int32 `json:"i"`
+	Prev  Ref   `json:"p,omitempty"`
+	After int64 `json:"a,omitempty"`
 }
 
 // Part is the output of one copy or member.

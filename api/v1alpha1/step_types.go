@@ -24,6 +24,11 @@ type Step struct {
 	// +optional
 	ReportAs string `json:"reportAs,omitempty"`
 
+	// needs names other members of the same parallel group. The step starts when they have ended, and
+	// sees their results and those of what they need. It is skipped if one failed without continueOnError.
+	// +listType=atomic
+	// +optional
+	Needs []string `json:"needs,omitempty"`
 	// when is a CEL condition. False skips the step, and its next.
 	// +optional
 	When string `json:"when,omitempty"`
@@ -43,7 +48,7 @@ type Step struct {
 	// does not end the loop.
 	// +optional
 	Loop *Loop `json:"loop,omitempty"`
-	// parallel runs the members of a group at once.
+	// parallel runs the members of a group at once, as far as their needs allow.
 	// +optional
 	Parallel *Concurrency `json:"parallel,omitempty"`
 	// join says how the outputs of parallel members or forEach copies are put together:

@@ -41,7 +41,10 @@ type WorkflowSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxTransitions int32 `json:"maxTransitions,omitempty"`
-	// steps run in order.
+	// parallel runs the top-level steps at once, as far as their needs allow.
+	// +optional
+	Parallel *Concurrency `json:"parallel,omitempty"`
+	// steps run in order, unless parallel is set.
 	// +listType=atomic
 	Steps []Step `json:"steps"`
 	// output is a template for the run's result. Unset, it is the output of the last step that ran.

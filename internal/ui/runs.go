@@ -48,6 +48,8 @@ func (s server) listRuns(r *http.Request) (list[runView], error) {
 type programView struct {
 	Input string     `json:"input"`
 	Steps []stepView `json:"steps"`
+	// Parallel is nil for a workflow whose steps run in order.
+	Parallel *v1.Concurrency `json:"parallel,omitempty"`
 }
 
 type stepView struct {
@@ -62,7 +64,7 @@ type stepView struct {
 
 func programViewOf(p *program.Program) *programView {
 	input, _ := clip(p.Run.Input, longestShown)
-	return &programView{Input: input, Steps: stepViewOf(p.Root).Members}
+	return &programView{Input: input, Steps: stepViewOf(p.Root).Members, Parallel: p.Root.Parallel}
 }
 
 func stepViewOf(step *program.Step) stepView {
@@ -81,6 +83,9 @@ func shownFields(step *program.Step) v1.Step {
 	shown := v1.Step{
 		Name: step.Name, Role: step.RoleName, When: step.When.String(), Parallel: step.Parallel,
 		Prompt: step.Prompt.String(), Output: step.Output.String(),
+	}
+	for _, position := range step.Needs {
+		shown.Needs = append(shown.Needs, step.Parent.Children[position].Name)
 	}
 	if step.Script != nil {
 		shown.Run = step.Script.Source

@@ -48,6 +48,7 @@ interface Step {
   push?: object;
   steps?: Step[];
   parallel?: object;
+  needs?: string[];
   when?: string;
   approval?: object;
   forEach?: { items: string };
@@ -57,7 +58,7 @@ interface Step {
 }
 
 interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[] }
-interface Program { input: string; steps: ProgramStep[] }
+interface Program { input: string; steps: ProgramStep[]; parallel?: object }
 interface Attempt { id: number; step: string; path: string; phase: Phase; try?: number; started: string; finished?: string }
 interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }

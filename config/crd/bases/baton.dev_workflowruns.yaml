@@ -3570,6 +3570,29 @@ spec:
                     description: output is a template for the run's result. Unset,
                       it is the output of the last step that ran.
                     type: string
+                  parallel:
+                    description: parallel runs the top-level steps at once, as far
+                      as their needs allow.
+                    properties:
+                      concurrency:
+                        description: concurrency is how many run at once. The default
+                          is 16 copies, or all members.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      minSuccess:
+                        description: minSuccess is how many must succeed. Unset, none
+                          may fail.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      stopEarly:
+                        description: stopEarly stops the rest as soon as success or
+                          failure is certain. What it stops applies no patch.
+                        type: boolean
+                    type: object
                   requireInput:
                     description: requireInput refuses a run whose input is blank.
                     type: boolean
@@ -5426,7 +5449,7 @@ spec:
                     description: skills can be named by steps and roles.
                     type: object
                   steps:
-                    description: steps run in order.
+                    description: steps run in order, unless parallel is set.
                     items:
                       description: |-
                         Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
@@ -5604,6 +5627,14 @@ spec:
                           description: 'name is unique in the workflow: letters, digits,
                             "_" and "-", not starting with a digit or "-".'
                           type: string
+                        needs:
+                          description: |-
+                            needs names other members of the same parallel group. The step starts when they have ended, and
+                            sees their results and those of what they need. It is skipped if one failed without continueOnError.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         next:
                           description: next jumps to a sibling after this step. The
                             first match wins; with none, the list goes on.
@@ -5634,7 +5665,8 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         parallel:
-                          description: parallel runs the members of a group at once.
+                          description: parallel runs the members of a group at once,
+                            as far as their needs allow.
                           properties:
                             concurrency:
                               description: concurrency is how many run at once. The
@@ -6193,6 +6225,11 @@ spec:
                                 type: string
                               name:
                                 type: string
+                              needs:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
                               next:
                                 items:
                                   properties:
@@ -6622,6 +6659,11 @@ spec:
                                       type: string
                                     name:
                                       type: string
+                                    needs:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
                                     next:
                                       items:
                                         properties:
@@ -7051,6 +7093,11 @@ spec:
                                             type: string
                                           name:
                                             type: string
+                                          needs:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
                                           next:
                                             items:
                                               properties:

@@ -115,6 +115,9 @@ func concurrency(rules v1.Concurrency) (text string) {
 // controls lists a step's control flow in the order in which it applies, and then its bounds.
 func controls(step *program.Step) []string {
 	var lines []string
+	if needs := step.NeedNames(); needs != nil {
+		lines = append(lines, "needs "+strings.Join(needs, ", "))
+	}
 	if step.When != nil {
 		lines = append(lines, "when "+step.When.String())
 	}
@@ -188,6 +191,9 @@ func limits(p *program.Program, prices Prices, fallback v1.Amount) [][]string {
 			action += " to " + term.Line(priced(p.Fast, prices), lineWidth)
 		}
 		rows = append(rows, []string{"when low", action})
+	}
+	if p.Root.Parallel != nil {
+		rows = append(rows, []string{"steps", work(p.Root, prices)})
 	}
 	if p.Root.VisitTimeout > 0 {
 		rows = append(rows, []string{"timeout", timeout(p.Root.VisitTimeout)})

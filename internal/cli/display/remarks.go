@@ -36,7 +36,7 @@ func (p *Progress) remark(status v1.StepStatus) string {
 	}
 	message := term.Line(status.Message, 4*lineWidth)
 	switch {
-	case status.Phase == v1.PhaseSkipped && status.Reason != v1.ReasonSkipWarning && step.Parent.FanOutAround() == nil:
+	case status.Phase == v1.PhaseSkipped && status.Reason != v1.ReasonSkipWarning && (step.Needs != nil || step.Parent.FanOutAround() == nil):
 		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
 	case status.Phase == v1.PhaseSucceeded || status.Reason == v1.ReasonSkipWarning:
 		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)

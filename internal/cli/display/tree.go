@@ -27,6 +27,9 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *program.Program, now time.Tim
 		branches(p.Root, "", func(step *program.Step, branch string) {
 			state := started[step.Name]
 			state.Name = step.Name
+			if needs := step.NeedNames(); needs != nil && state.Message == "" {
+				state.Message = "needs " + strings.Join(needs, ", ")
+			}
 			rows = append(rows, stepRow(out, branch, state, unpriced(step)))
 		})
 	} else {

@@ -151,18 +151,24 @@ func (o *outcome) path(like []string) []string {
 }
 
 // inWrittenOrder sorts attempts by when they began, except that those of copies and of parallel
-// members, whose timing is chance, follow the file.
+// members, whose timing is chance, follow the file, with each member after those that it needs.
 func inWrittenOrder(p *program.Program, attempts []*records.Attempt) {
 	slices.SortFunc(attempts, func(a, b *records.Attempt) int { return cmp.Compare(a.ID, b.ID) })
+	ranks := map[*program.Step]int{}
+	for _, group := range append([]*program.Step{p.Root}, p.Steps...) {
+		for rank, member := range group.InRunOrder() {
+			ranks[member] = rank
+		}
+	}
 	for i := range attempts {
-		for ; i > 0 && writtenBefore(p, attempts[i].Path, attempts[i-1].Path); i-- {
+		for ; i > 0 && writtenBefore(p, ranks, attempts[i].Path, attempts[i-1].Path); i-- {
 			attempts[i], attempts[i-1] = attempts[i-1], attempts[i]
 		}
 	}
 }
 
 // writtenBefore reports whether two paths diverge at a fan-out, of which a is the earlier branch.
-func writtenBefore(p *program.Program, a, b v1.Path) bool {
+func writtenBefore(p *program.Program, ranks map[*program.Step]int, a, b v1.Path) bool {
 	others := b.Segments()
 	for i, segment := range a.Segments() {
 		if i >= len(others) || segment == others[i] {
@@ -172,8 +178,7 @@ func writtenBefore(p *program.Program, a, b v1.Path) bool {
 		if step == other {
 			return segment.Copy < others[i].Copy
 		}
-		members := step.Parent.Children
-		return step.Parent.Parallel != nil && slices.Index(members, step) < slices.Index(members, other)
+		return step.Parent.Parallel != nil && ranks[step] < ranks[other]
 	}
 	return false
 }

@@ -29,21 +29,28 @@ func running(t *testing.T, spec string) (*enginetest.Run, engine.Event) {
 
 func TestLookAhead(t *testing.T) {
 	const a, big = `{name: a, run: a}`, `pod: {image: big}`
+	graph := func(members string) string { return `{name: g, parallel: {}, steps: [` + members + `]}` }
 	for name, tc := range map[string]struct {
 		steps string
 		// want counts the workers by image.
 		want map[string]int
 	}{
-		"the next step":           {a + `, {name: b, run: b}, {name: c, run: c}`, map[string]int{"": 1}},
-		"nothing after the last":  {a, map[string]int{}},
-		"never past an approval":  {a + `, {name: b, run: b, approval: {}}`, map[string]int{}},
-		"both sides of a when":    {a + `, {name: b, run: b, when: "prev == ''", ` + big + `}, {name: c, run: c}`, map[string]int{"big": 1, "": 1}},
-		"alternatives share":      {a + `, {name: b, run: b, when: "prev == ''"}, {name: c, run: c}`, map[string]int{"": 1}},
-		"all parallel members":    {a + `, {name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}]}`, map[string]int{"": 2}},
-		"one for after a join":    {`{name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}]}, ` + a, map[string]int{"": 1}},
-		"the next pass, and exit": {`{name: b, run: b, loop: {max: 2, until: "prev == ''"}, ` + big + `}, ` + a, map[string]int{"big": 1, "": 1}},
-		"a jump's target":         {`{name: b, run: b, next: [{goto: c}]}, ` + a + `, {name: c, run: c, next: [{when: "prev == ''", goto: a}], ` + big + `}`, map[string]int{"big": 1}},
-		"the copies still to run": {`{name: b, run: b, forEach: {items: "[1, 2, 3, 4, 5]", concurrency: 3}}, ` + a, map[string]int{"": 2}},
+		"the next step":              {a + `, {name: b, run: b}, {name: c, run: c}`, map[string]int{"": 1}},
+		"nothing after the last":     {a, map[string]int{}},
+		"never past an approval":     {a + `, {name: b, run: b, approval: {}}`, map[string]int{}},
+		"both sides of a when":       {a + `, {name: b, run: b, when: "prev == ''", ` + big + `}, {name: c, run: c}`, map[string]int{"big": 1, "": 1}},
+		"alternatives share":         {a + `, {name: b, run: b, when: "prev == ''"}, {name: c, run: c}`, map[string]int{"": 1}},
+		"all parallel members":       {a + `, {name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}]}`, map[string]int{"": 2}},
+		"one for after a join":       {`{name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}]}, ` + a, map[string]int{"": 1}},
+		"the next pass, and exit":    {`{name: b, run: b, loop: {max: 2, until: "prev == ''"}, ` + big + `}, ` + a, map[string]int{"big": 1, "": 1}},
+		"a jump's target":            {`{name: b, run: b, next: [{goto: c}]}, ` + a + `, {name: c, run: c, next: [{when: "prev == ''", goto: a}], ` + big + `}`, map[string]int{"big": 1}},
+		"what needs a running one":   {graph(a + `, {name: b, run: b, needs: [a]}, {name: c, run: c, needs: [a]}, {name: d, run: d, needs: [a, b], ` + big + `}`), map[string]int{"": 2}},
+		"as many as have room":       {`{name: g, parallel: {concurrency: 1}, steps: [` + a + `, {name: b, run: b, needs: [a]}, {name: c, run: c, needs: [a]}]}`, map[string]int{"": 1}},
+		"past a need's when":         {graph(a + `, {name: b, run: b, needs: [a], when: "prev == ''"}, {name: c, run: c, needs: [b]}, {name: d, run: d, needs: [b], ` + big + `}`), map[string]int{"": 1, "big": 1}},
+		"not past a need's approval": {graph(a + `, {name: b, run: b, approval: {}}, {name: c, run: c, needs: [a, b]}`), map[string]int{}},
+		"the first of a graph":       {a + `, ` + graph(`{name: b, run: b}, {name: c, run: c, needs: [b], `+big+`}`), map[string]int{"": 1}},
+		"what follows a graph":       {graph(`{name: b, run: b, when: "false"}, {name: c, run: c, needs: [b]}`) + `, ` + a, map[string]int{"": 1}},
+		"the copies still to run":    {`{name: b, run: b, forEach: {items: "[1, 2, 3, 4, 5]", concurrency: 3}}, ` + a, map[string]int{"": 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run, _ := running(t, "steps: ["+tc.steps+"]")

@@ -25,8 +25,8 @@ func (t *transition) advanceFan(n *node) *result {
 		for _, frame := range slices.Clone(n.Children) {
 			t.advanceBranch(n, frame)
 		}
-		for n.Fan.Next < n.Fan.Total && !n.settled() && n.hasRoom(t.branches) {
-			t.advanceBranch(n, t.openBranch(n))
+		for next, found := n.nextBranch(); found && !n.settled() && n.hasRoom(t.branches); next, found = n.nextBranch() {
+			t.advanceBranch(n, t.openBranch(n, next))
 		}
 		// A branch that has ended may have made room for another's copies.
 		stoppedAny := n.stopTheRest()
@@ -42,8 +42,7 @@ func (t *transition) advanceFan(n *node) *result {
 	return n.join(t.store)
 }
 
-func (t *transition) openBranch(n *node) *v1.Frame {
-	index := n.Fan.Next
+func (t *transition) openBranch(n *node, index int32) *v1.Frame {
 	n.Fan.Next++
 	var frame *v1.Frame
 	if n.isParallel() {
@@ -52,6 +51,9 @@ func (t *transition) openBranch(n *node) *v1.Frame {
 		frame = passesFrame(n.Path.Copy(index), n.step)
 	}
 	frame.Index, frame.Scope = index, &v1.Scope{Prev: n.scope().Prev, After: n.scope().After}
+	if n.Fan.Graph != nil {
+		t.startMember(n, frame)
+	}
 	n.Children = append(n.Children, frame)
 	if len(n.Children) > 1 {
 		t.branches++
@@ -72,6 +74,13 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 	}
 	n.Children = slices.DeleteFunc(n.Children, func(f *v1.Frame) bool { return f == frame })
 
+	if n.Fan.Graph != nil {
+		n.endMember(branch, ended)
+	}
+	if branch.step.Kind == program.KindClone {
+		n.endClone(ended)
+		return
+	}
 	n.keepOutput(frame, ended, t.store)
 	n.count(branch, ended)
 	n.learnFrom(frame)

@@ -54,6 +54,8 @@ func (t tree) lookAhead(n *node, lastWave bool) forecast {
 		return forecast{}
 	case n.Leaf != nil:
 		return forecast{passes: n.Leaf.Attempt != nil || (lastWave && t.isReady(n))}
+	case n.Fan != nil && n.Fan.Graph != nil:
+		return t.lookAheadInGraph(n, lastWave)
 	case n.Fan != nil:
 		return t.lookAheadInFan(n, lastWave)
 	case len(n.Children) == 0:
@@ -128,6 +130,9 @@ func workOf(step *program.Step) forecast {
 	}
 	if step.Parallel == nil {
 		return from(step, 0)
+	}
+	if graph := newGraph(step); graph != nil {
+		return startsInGraph(step, []byte(graph.Members))
 	}
 	members := step.Children
 	if limit := int(step.Parallel.Concurrency); limit > 0 {

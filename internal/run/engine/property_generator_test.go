@@ -36,7 +36,14 @@ func (g *generator) oneIn(n int) bool { return rapid.IntRange(1, n).Draw(g.T, "d
 func (g *generator) upTo(n int) int   { return rapid.IntRange(0, n).Draw(g.T, "count") }
 
 func (g *generator) workflow() *shape {
-	s := &shape{items: -1, members: g.list(place{depth: 1, session: "main"}), keepGoing: g.oneIn(3)}
+	s, top := &shape{items: -1, minSuccess: -1}, place{depth: 1, session: "main"}
+	if g.oneIn(5) {
+		g.parallel(s, top)
+		g.fan(s)
+		s.plain = false // A workflow has no join.
+	} else {
+		s.members, s.keepGoing = g.list(top), g.oneIn(3)
+	}
 	if g.timed && g.oneIn(8) {
 		s.visitTimeout = g.timeout(40)
 	}
@@ -107,16 +114,41 @@ func (g *generator) work(s *shape, at place) {
 	case at.depth == 4 || !g.oneIn(2):
 		g.leaf(s, at)
 	case g.oneIn(2):
-		s.parallel = true
-		for i := range 1 + g.upTo(2) {
-			// Parallel members may not share a session.
-			if i > 0 {
-				inside.session = fmt.Sprintf("%s-%d", s.name, i)
-			}
-			s.members = append(s.members, g.step(inside))
-		}
+		g.parallel(s, inside)
 	default:
 		s.members = g.list(inside)
+	}
+}
+
+// parallel makes members, some of which need others, and writes them in any order.
+func (g *generator) parallel(s *shape, inside place) {
+	s.parallel = true
+	// Members may share a session only if one needs the other. This is the latest that has the group's.
+	var inSession *shape
+	size := 1 + g.upTo(2)
+	if inside.depth == 1 {
+		size += g.upTo(2)
+	}
+	for i := range size {
+		waiting, at := &shape{}, inside
+		for _, earlier := range s.members {
+			if g.oneIn(2) {
+				waiting.needs = slices.Insert(waiting.needs, g.upTo(len(waiting.needs)), earlier)
+			}
+		}
+		for _, needed := range waiting.upstream() {
+			at = at.after(needed)
+		}
+		shares := inSession == nil || slices.Contains(waiting.upstream(), inSession)
+		if !shares {
+			at.session = fmt.Sprintf("%s-%d", s.name, i)
+		}
+		member := g.step(at)
+		member.needs = waiting.needs
+		if shares {
+			inSession = member
+		}
+		s.members = slices.Insert(s.members, len(s.members)-g.upTo(len(s.members)), member)
 	}
 }
 

@@ -14,6 +14,7 @@ type shape struct {
 	name    string
 	members []*shape
 
+	needs                 []*shape
 	when, until, failWhen condition
 	jumps                 []jump
 	tolerated, keepGoing  bool
@@ -50,6 +51,18 @@ func (s *shape) hasForEachMember() bool {
 	return slices.ContainsFunc(s.members, func(member *shape) bool { return member.items >= 0 })
 }
 
+// upstream lists what the step needs, directly or not, each after its own needs.
+func (s *shape) upstream() (all []*shape) {
+	for _, needed := range s.needs {
+		for _, step := range append(needed.upstream(), needed) {
+			if !slices.Contains(all, step) {
+				all = append(all, step)
+			}
+		}
+	}
+	return all
+}
+
 // names are those that can be used once the step has ended.
 func (s *shape) names() []string {
 	names := []string{s.name}
@@ -64,7 +77,7 @@ func (s *shape) names() []string {
 // workflow writes the shape out for the compiler.
 func (s *shape) workflow() v1.WorkflowSpec {
 	group := s.step()
-	return v1.WorkflowSpec{Steps: group.Steps, MaxTransitions: group.MaxTransitions, Timeout: group.Timeout, KeepGoing: s.keepGoing}
+	return v1.WorkflowSpec{Steps: group.Steps, MaxTransitions: group.MaxTransitions, Timeout: group.Timeout, KeepGoing: s.keepGoing, Parallel: group.Parallel}
 }
 
 func (s *shape) step() v1.Step {
@@ -75,6 +88,9 @@ func (s *shape) step() v1.Step {
 		s.writeGroup(&step)
 	}
 	s.writeFan(&step)
+	for _, needed := range s.needs {
+		step.Needs = append(step.Needs, needed.name)
+	}
 	if s.approval {
 		step.Approval = &v1.Approval{Message: "after ${{ size(prev) }}", Timeout: written(s.approvalTimeout)}
 	}

@@ -125,7 +125,16 @@ func (s *earlyScope) Step(name string) expr.StepState {
 // endsAgain is true of a step whose outcome can only be that of an earlier pass or visit.
 func (s *earlyScope) endsAgain(name string) bool {
 	gate, p := s.at.parent.step, s.at.program
+	for member := range gate.Outward {
+		if group := member.Parent; group != nil && group.IsGraph() && !holds(member, p.Step(name)) && holds(group, p.Step(name)) {
+			return !member.DependsOn(p.Step(name))
+		}
+	}
 	return isWithin(gate, name) || slices.Index(p.Steps, p.Step(name)) > slices.Index(p.Steps, gate)
+}
+
+func holds(group, step *program.Step) bool {
+	return slices.Contains(slices.Collect(step.Outward), group)
 }
 
 func (s *earlyScope) Iteration() int {

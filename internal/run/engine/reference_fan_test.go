@@ -15,12 +15,18 @@ type branch struct {
 	heading string
 	// tolerated is set for a member with continueOnError.
 	tolerated bool
+	needs     []*branch
 	run       func(waiter) ending
 
+	// ending has no state until the branch has ended.
 	ending ending
 	pause  pause
 	next   func() (pause, bool)
 	stop   func()
+}
+
+func (b *branch) canStart() bool {
+	return b.next == nil && !slices.ContainsFunc(b.needs, func(needed *branch) bool { return needed.ending.state == 0 })
 }
 
 type score struct{ successes, failures int }
@@ -40,13 +46,33 @@ func (r *reference) copies(s *shape, path string, in *scope, wait waiter) ending
 
 func (r *reference) members(s *shape, path string, in *scope, wait waiter) ending {
 	f, before := &fan{shape: s, clock: &r.clock, countsCopies: s.hasForEachMember()}, in.fork()
+	// began and ended are what each member saw at those times, and unmet has those that skip what needs them.
+	began, ended, unmet := map[*shape]*scope{}, map[*shape]*scope{}, map[*shape]bool{}
 	for _, member := range s.members {
-		f.branches = append(f.branches, &branch{heading: member.name, tolerated: member.tolerated, run: func(wait waiter) ending {
+		f.branches = append(f.branches, &branch{heading: member.name, tolerated: member.tolerated, run: func(wait waiter) (e ending) {
 			own := before.fork()
-			e := r.visit(member, memberOf(path, member), own, wait)
-			in.merge(before, own)
+			for _, needed := range member.upstream() {
+				own.merge(began[needed], ended[needed])
+			}
+			for _, needed := range member.needs {
+				own.prev, unmet[member] = ended[needed].prev, unmet[member] || unmet[needed]
+			}
+			began[member], ended[member] = own.fork(), own
+			if unmet[member] {
+				e = ending{state: skipped}
+				own.learn(member.name, e)
+			} else {
+				e = r.visit(member, memberOf(path, member), own, wait)
+				unmet[member] = e.blocks(member)
+			}
+			in.merge(began[member], own)
 			return e
 		}})
+	}
+	for i, member := range s.members {
+		for _, needed := range member.needs {
+			f.branches[i].needs = append(f.branches[i].needs, f.branches[slices.Index(s.members, needed)])
+		}
 	}
 	e := f.run(wait)
 	// A group whose members were all skipped leaves prev as it was.
@@ -58,7 +84,7 @@ func (r *reference) members(s *shape, path string, in *scope, wait waiter) endin
 type fan struct {
 	*shape
 	*clock
-	// branches are in written order. The first few have been started, and some of those are live.
+	// branches are in written order. Some have been started, and some of those are live.
 	branches, live []*branch
 	started        int
 	// countsCopies is set for a parallel group with a forEach member.
@@ -74,8 +100,8 @@ type fan struct {
 func (f *fan) run(wait waiter) ending {
 	defer f.stopAll()
 	for {
-		for f.started < len(f.branches) && !f.isCertain() && (f.concurrency == 0 || len(f.live) < f.concurrency) {
-			f.start(f.branches[f.started])
+		for slices.ContainsFunc(f.branches, (*branch).canStart) && !f.isCertain() && (f.concurrency == 0 || len(f.live) < f.concurrency) {
+			f.start(f.branches[slices.IndexFunc(f.branches, (*branch).canStart)])
 		}
 		if len(f.live) == 0 || f.isCertain() {
 			return f.join()

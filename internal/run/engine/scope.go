@@ -14,18 +14,27 @@ func (n *node) scope() *v1.Scope {
 }
 
 func (n *node) outcome(step string) (v1.Outcome, bool) {
-	return lookUp(n, step, func(s *v1.Scope) map[string]v1.Outcome { return s.Steps })
+	needed := func(member *node) bool { return member.step.DependsOn(n.program.Step(step)) }
+	return lookUp(n, step, func(s *v1.Scope) map[string]v1.Outcome { return s.Steps }, needed)
 }
 
 func (n *node) session(name string) v1.Ref {
-	ref, _ := lookUp(n, name, func(s *v1.Scope) map[string]v1.Ref { return s.Sessions })
+	// Members share a session only if one needs the other.
+	ref, _ := lookUp(n, name, func(s *v1.Scope) map[string]v1.Ref { return s.Sessions }, func(*node) bool { return true })
 	return ref
 }
 
-func lookUp[V any](n *node, name string, in func(*v1.Scope) map[string]V) (V, bool) {
+// lookUp searches the scopes around n. needed says whether a member of a graph has waited for the
+// sibling that bound the name.
+func lookUp[V any](n *node, name string, in func(*v1.Scope) map[string]V, needed func(member *node) bool) (V, bool) {
 	for at := range n.outward() {
 		if at.Scope != nil {
 			if value, found := in(at.Scope)[name]; found {
+				return value, true
+			}
+		}
+		if learned := at.learnedBefore(); learned != nil {
+			if value, found := in(learned)[name]; found && needed(at) {
 				return value, true
 			}
 		}

@@ -170,7 +170,7 @@ func workFrame(path v1.Path, step *program.Step) *v1.Frame {
 	case step.Kind != program.KindGroup:
 		return &v1.Frame{Path: path, Leaf: &v1.LeafFrame{}}
 	case step.Parallel != nil:
-		return &v1.Frame{Path: path, Fan: &v1.FanFrame{Total: count(step.Children)}}
+		return &v1.Frame{Path: path, Fan: &v1.FanFrame{Total: count(step.Children), Graph: newGraph(step)}}
 	}
 	return &v1.Frame{Path: path, List: &v1.ListFrame{}}
 }

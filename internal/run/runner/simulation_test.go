@@ -26,6 +26,7 @@ var simulated = []string{
 	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, totalTimeout: 1500ms, retries: 1}]}`,
 	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
 	`steps: [{name: a, run: a, retries: 2, forEach: {items: "lists.range(16)"}}, {name: b, prompt: "{{a}}"}]`,
+	`{parallel: {}, steps: [{name: d, needs: [b, c], prompt: "{{a}} {{c}}", session: s}, {name: a, prompt: a, session: s}, {name: b, needs: [a], run: "echo {{a}}"}, {name: c, prompt: c}]}`,
 }
 
 var frequentFaults = faults{fail: 0.05, crash: 0.01, kill: 0.1}

@@ -59,12 +59,21 @@ metadata: {name: once}
 spec: {workflowRef: {name: flow}, input: hello}
 `
 
+const graph = `apiVersion: baton.dev/v1alpha1
+kind: Workflow
+metadata: {name: flow}
+spec:
+  parallel: {}
+  steps: [{name: a, run: ls}, {name: b, needs: [a], run: ls}]
+`
+
 const arcturn = "---\nname: flow\ncolour: blue\nmaxStepRetries: 7\n---\nProse.\n\n```contract verdict\ndecision: yes | no\n```\n\n" +
 	"1. [contract:verdict] [judges:2] @architect Begin: {{input}}\n2. Both:\n   - [race:a/b|c/d] Go on: {{contract.decision}}\n   - @qa Test.\n"
 
 func TestEveryFormatKeepsItsMeaning(t *testing.T) {
 	files := append(draft.Examples(),
 		draft.Example{Name: "flow.yaml", Text: native},
+		draft.Example{Name: "flow.yaml", Text: graph},
 		draft.Example{Name: "pasted", Text: "\ufeff" + strings.ReplaceAll(arcturn, "\n", "\r\n")},
 		draft.Example{Name: "pasted", Text: "name = \"flow\"\n[[steps]]\nname = \"a\"\nrole = \"developer:general\"\nprompt = \"Do {{input}}\"\n"},
 		draft.Example{Name: "pikit.yaml", Text: "name: flow\nsteps:\n- id: a\n  prompt: Do it.\n"},

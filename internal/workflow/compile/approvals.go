@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"slices"
 
 	"baton.dev/baton/internal/workflow/program"
@@ -9,21 +10,22 @@ import (
 // linkApprovals tells each approval of the push that follows it, and warns of a push that its
 // nearest approval may not bind.
 func (c *compiler) linkApprovals() {
-	for i, step := range c.nodes {
+	steps := inRunOrder(c.root)
+	for i, step := range steps {
 		if step.Approval != nil {
-			step.Approval.Push = c.pushAfter(i)
+			step.Approval.Push = c.pushAfter(steps, i)
 		}
 		if step.Kind == program.KindPush && step.Approval == nil {
-			c.warnOfUnseenChanges(i)
+			c.warnOfUnseenChanges(steps, i)
 		}
 	}
 }
 
 // pushAfter names the first push that can run after the step at a position has begun. One that is
 // written earlier can follow only by a loop or a jump.
-func (c *compiler) pushAfter(position int) string {
-	gate := c.nodes[position]
-	for _, step := range slices.Concat(c.nodes[position:], c.nodes[:position]) {
+func (c *compiler) pushAfter(steps []*node, position int) string {
+	gate := steps[position]
+	for _, step := range slices.Concat(steps[position:], steps[:position]) {
 		if step.Kind == program.KindPush && c.followsApproval(gate, step) {
 			return step.Name
 		}
@@ -35,16 +37,17 @@ func (c *compiler) followsApproval(gate, step *node) bool {
 	return step == gate || gate.memberHolding(step) != nil || c.flow.precedes(gate, reader{step, duringWork})
 }
 
-func (c *compiler) warnOfUnseenChanges(position int) {
+func (c *compiler) warnOfUnseenChanges(steps []*node, position int) {
 	const hint = "put an approval on this step, which binds exactly what it shows"
-	push, writer := c.nodes[position], ""
-	for _, step := range slices.Backward(c.nodes[:position]) {
+	push, writer := steps[position], ""
+	for _, step := range slices.Backward(steps[:position]) {
 		if step.WritesWorkspace() {
 			writer = step.Name
 		}
 		if step.Approval == nil || !c.followsApproval(step, push) {
 			continue
 		}
+		writer = cmp.Or(writer, writerBeside(steps, step))
 		if shown := step.Approval.Push; shown != push.Name {
 			push.at.In("push").Warnf("goes to a branch that nobody has approved, since the approval of '%s' shows only step '%s'", step.Name, shown).
 				Hint(hint)
@@ -54,4 +57,14 @@ func (c *compiler) warnOfUnseenChanges(position int) {
 		}
 		return
 	}
+}
+
+// writerBeside names a step that can change files at the same time as another runs, if there is one.
+func writerBeside(steps []*node, other *node) string {
+	for _, step := range steps {
+		if step.WritesWorkspace() && sideBySide(step, other) {
+			return step.Name
+		}
+	}
+	return ""
 }

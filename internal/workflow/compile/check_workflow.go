@@ -15,6 +15,7 @@ func (c *compiler) checkWorkflow() {
 		c.top.In("steps").Errorf("must not be empty").Hint("a workflow needs at least one step")
 	}
 	atLeast(c.top.In("maxTransitions"), unlessZero(spec.MaxTransitions), 1)
+	checkParallelWorkflow(c.top, spec)
 	oneOf(c.top.In("inputWhitespace"), spec.InputWhitespace, v1.WhitespaceTrim, v1.WhitespaceCollapse)
 	checkBudget(c.top.In("budget"), c.program.Budget)
 	checkWorkspace(c.top.In("workspace"), c.program.Workspace)

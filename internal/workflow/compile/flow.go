@@ -65,7 +65,7 @@ func (f flow) leadsTo(from, to *node) bool {
 	group := from.parent
 	switch {
 	case group.spec.Parallel != nil:
-		return false
+		return to.DependsOn(from.Step)
 	case group.MaxTransitions == 0: // No member jumps.
 		return from.position < to.position
 	case f.later[from] == nil:
@@ -97,8 +97,10 @@ func (f flow) mark(step *node, later []bool) {
 	}
 }
 
-// sideBySide reports whether two steps are in different members of one parallel group.
+// sideBySide reports whether two steps are in different members of one parallel group, of which
+// neither waits for the other.
 func sideBySide(a, b *node) bool {
 	group := commonGroup(a, b)
-	return group.spec.Parallel != nil && group.memberHolding(a) != group.memberHolding(b)
+	a, b = group.memberHolding(a), group.memberHolding(b)
+	return group.spec.Parallel != nil && a != b && !a.DependsOn(b.Step) && !b.DependsOn(a.Step)
 }

@@ -72,7 +72,7 @@ func (c *compiler) buildTree() {
 	spec := c.spec
 	c.root = &node{Step: &program.Step{Kind: program.KindGroup}, at: c.top, spec: v1.Step{
 		Steps: spec.Steps, Timeout: spec.Timeout, MaxTransitions: spec.MaxTransitions,
-		Output: spec.Output, FailWhen: spec.FailWhen,
+		Output: spec.Output, FailWhen: spec.FailWhen, Parallel: spec.Parallel,
 	}}
 	c.program.Root = c.root.Step
 	c.addMembers(c.root)
@@ -102,6 +102,7 @@ func (c *compiler) addMembers(group *node) {
 		c.addMembers(step)
 	}
 	linkJumps(group, c.opts.defaults().MaxTransitions)
+	linkNeeds(group)
 }
 
 func kindOf(spec v1.Step) program.Kind {
@@ -157,9 +158,15 @@ func linkJumps(group *node, defaultMaxTransitions int32) {
 	}
 }
 
-// addClone puts the clone before the first step, without changing what the jumps mean.
+// addClone puts the clone before the first step, without changing what the jumps and needs mean.
 func addClone(root *program.Step) {
 	for _, step := range root.Children {
+		for i := range step.Needs {
+			step.Needs[i]++
+		}
+		if root.Parallel != nil && step.Needs == nil {
+			step.Needs = []int32{0}
+		}
 		for i := range step.Next {
 			step.Next[i].To++
 		}

@@ -78,8 +78,7 @@ func (v visibility) ReadsStep(at diag.Site, name string) {
 			Hint("read {{" + group.Name + "}} or steps." + group.Name + ".outputs instead")
 	case c.flow.precedes(target, r):
 	case r.step.parent != nil && sideBySide(target, r.step):
-		at.Errorf("reads step '%s', which runs at the same time", name).
-			Hint("members of a parallel group do not see each other; read it from a step after the group")
+		at.Errorf("reads step '%s', which runs at the same time", name).Hint(needsHint(target, r.step))
 	default:
 		at.Errorf("reads step '%s', which no path runs earlier", name).
 			Hint("move that step before this one, or put both in a loop")

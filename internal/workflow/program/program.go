@@ -110,6 +110,7 @@ func (p *Program) link(step *Step) {
 	if step.Kind != KindGroup {
 		step.Shape = shapeOf(step, p.Pod)
 	}
+	step.LinkNeeds()
 	for _, member := range step.Children {
 		member.Parent = step
 		p.Steps, p.byName[member.Name] = append(p.Steps, member), member

@@ -28,7 +28,7 @@ func (p *Program) watch(step *Step, scope expr.Scope) *watchedScope {
 	w := &watchedScope{Scope: scope, program: p, differs: last < 0}
 	for i, at := range around[:last+1] {
 		w.repeated, w.loops = at, w.loops || at.Loop != nil
-		w.follows = w.follows || i > 0 && at.Parallel == nil && at.Children[0] != around[i-1]
+		w.follows = w.follows || i > 0 && (at.Parallel == nil && at.Children[0] != around[i-1] || around[i-1].Needs != nil)
 	}
 	return w
 }

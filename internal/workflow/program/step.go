@@ -55,6 +55,7 @@ type Step struct {
 	Observed bool `json:"observed,omitempty"`
 
 	// What applies before the work, from the outside in.
+	Needs       []int32    `json:"needs,omitempty"` // Positions among its siblings.
 	When        *expr.Expr `json:"when,omitempty"`
 	SkipWarning string     `json:"skipWarning,omitempty"`
 	Require     *expr.Expr `json:"require,omitempty"`
@@ -81,6 +82,7 @@ type Step struct {
 	Parent *Step `json:"-"`
 	Role   *Role `json:"-"`
 	Shape  Shape `json:"-"`
+	Links  `json:"-"`
 }
 
 // Group is the work of a step that has members.

@@ -15,11 +15,22 @@ import (
 // name stands for itself. The program has been stored and read back, as after a restart.
 func Compile(t testing.TB, spec string) *program.Program {
 	t.Helper()
+	return compileFor(t, spec, false)
+}
+
+// CompileForCluster is Compile for steps that run as Pods.
+func CompileForCluster(t testing.TB, spec string) *program.Program {
+	t.Helper()
+	return compileFor(t, spec, true)
+}
+
+func compileFor(t testing.TB, spec string, cluster bool) *program.Program {
+	t.Helper()
 	var workflow v1.WorkflowSpec
 	if err := yaml.UnmarshalStrict([]byte(spec), &workflow); err != nil {
 		t.Fatal(err)
 	}
-	compiled, problems := compile.Workflow("test", workflow, compile.Options{Run: &compile.RunRequest{Name: "test-1", Input: "hi"}, Models: anyModel{}})
+	compiled, problems := compile.Workflow("test", workflow, compile.Options{Run: &compile.RunRequest{Name: "test-1", Input: "hi"}, Models: anyModel{}, Cluster: cluster})
 	if compiled == nil {
 		t.Fatalf("%s\nin:\n%s", problems, spec)
 	}

@@ -64,8 +64,11 @@ export function addStep(editor, parent, kind) {
 export function addBranch(editor, path) {
   const [list, at] = placeOf(editor, path);
   editor.edit(() => {
-    list[at] = { parallel: {}, steps: [list[at], blanks.prompt()] };
+    // A step can only need its siblings, so the group takes its place among them.
+    const { needs, ...branch } = list[at];
+    list[at] = { ...(needs && { needs }), parallel: {}, steps: [branch, blanks.prompt()] };
     nameNewSteps(editor);
+    for (const sibling of list) sibling.needs &&= sibling.needs.map((name) => (name === branch.name && list[at].name) || name);
   });
   return [...path, "steps", 1, "prompt"];
 }

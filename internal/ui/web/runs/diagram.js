@@ -40,7 +40,20 @@ export function diagram(state, inspector) {
       h("div.tags", null, tags(step, status)),
       step.forEach && status?.fanOut && fan(status.fanOut),
       attempts.length > 1 && cells(attempts),
-      step.members && h(step.parallel ? "ul.branches" : "ol.flow", { class: step.members.length > abreast && "stacked" }, step.members.map((member) => h("li", null, node(member)))));
+      step.members && h("ol.flow", null, rows(step.members, step.parallel)));
+  }
+
+  /**
+   * Draws members one below the other, or in a parallel group side by side and below those that they need.
+   * @param {ProgramStep[]} members
+   * @param {object} [parallel]
+   * @returns {View[]}
+   */
+  function rows(members, parallel) {
+    const item = (/** @type {ProgramStep} */ member) => h("li", null, node(member));
+    if (!parallel) return members.map(item);
+    return layers(members).map((layer) => layer.length === 1 ? item(layer[0])
+      : h("li", null, h("ul.branches", { class: layer.length > abreast && "stacked" }, layer.map(item))));
   }
 
   /** @param {Attempt[]} attempts */
@@ -55,8 +68,28 @@ export function diagram(state, inspector) {
 
   if (!steps.length) return empty("Not started yet");
   return h("div.diagram", null, h("ol.flow", null,
-    steps.map((step) => h("li", null, node(step))),
+    rows(steps, state.program?.parallel),
     h("li", null, h("button.terminal", { type: "button", "aria-pressed": String(!chosen.step), onclick: () => inspector.choose("") }, "Result"))));
+}
+
+/**
+ * Puts each member one layer below the lowest of those that it needs.
+ * @param {ProgramStep[]} members
+ */
+function layers(members) {
+  const needs = new Map(members.map((member) => [member.name, member.needs ?? []]));
+  /** @type {Map<string, number>} */
+  const depths = new Map();
+  /** @type {(name: string) => number} */
+  const depthOf = (name) => {
+    const depth = depths.get(name) ?? 1 + Math.max(-1, ...(needs.get(name) ?? []).map(depthOf));
+    depths.set(name, depth);
+    return depth;
+  };
+  /** @type {ProgramStep[][]} */
+  const layered = [];
+  for (const member of members) (layered[depthOf(member.name)] ??= []).push(member);
+  return layered;
 }
 
 /** @param {ProgramStep} step */
@@ -81,10 +114,11 @@ function figures(step, status, latest) {
  * @param {ProgramStep} step
  * @param {StepStatus} [status]
  */
-function tags({ when, approval, forEach, loop, parallel, next }, status) {
+function tags({ needs, when, approval, forEach, loop, parallel, next }, status) {
   /** @type {(name: IconName, text: string, title?: string) => View} */
   const tag = (name, text, title = text) => h("span.tag", { title }, icon(name), h("span", null, text));
   return [
+    needs?.some((name) => name !== "$clone") && tag("right", `needs ${needs.join(", ")}`),
     when && tag("when", `when ${when}`),
     approval && tag("person", "approval"),
     forEach && tag("fan", "for each", forEach.items),

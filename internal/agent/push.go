@@ -217,7 +217,8 @@ func (a *attempt) project(ctx context.Context, access remoteAccess, settings git
 	if strings.HasPrefix(to.UpstreamAsWritten, "http") {
 		address = to.UpstreamAsWritten
 	}
-	project, err := forge.Find(address, kind)
+	own := settings.Apply(access.In(access.private))
+	project, err := forge.Find(forge.ResolveAlias(address, func(host string) string { return own.SSHHostName(ctx, host) }), kind)
 	if err != nil {
 		return nil, err
 	}
@@ -232,7 +233,7 @@ func (a *attempt) project(ctx context.Context, access remoteAccess, settings git
 	variable := strings.ToUpper(project.Forge) + "_TOKEN"
 	project.Token = a.env.Get(variable)
 	if project.Token == "" {
-		project.Token = settings.Apply(access.In(access.private)).Password(ctx, project.Site())
+		project.Token = own.Password(ctx, project.Site())
 	}
 	if project.Token == "" {
 		return nil, fmt.Errorf("a pull request needs a token: set %s, or store one for %s with git's credential helper", variable, project.Site())

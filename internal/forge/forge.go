@@ -47,14 +47,14 @@ type Project struct {
 
 // Find works out a remote's project. Without the name of a forge, it goes by the host's.
 func Find(remote, forge string) (*Project, error) {
-	address, err := url.Parse(scpLike.ReplaceAllString(remote, "ssh://$1/$2"))
+	address, err := parseRemote(remote)
 	if err != nil || address.Host == "" {
 		return nil, fmt.Errorf("a pull request needs a remote on GitHub or GitLab, which %s is not", Public(remote))
 	}
 	p := &Project{Forge: forge, Client: http.DefaultClient, site: url.URL{Scheme: address.Scheme, Host: address.Host}}
 	p.path = strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
 	if !strings.HasPrefix(address.Scheme, "http") {
-		p.site = url.URL{Scheme: "https", Host: strings.TrimPrefix(strings.TrimPrefix(address.Hostname(), "ssh."), "altssh.")}
+		p.site = url.URL{Scheme: "https", Host: webHost(address.Hostname())}
 	}
 	switch {
 	case forge != "":
@@ -107,7 +107,7 @@ func (p *Project) OpenRequest(ctx context.Context, request Request) (string, err
 	if p.Forge == GitLab {
 		open = p.openOnGitLab
 	}
-	page, err := open(ctx, request)
+	page, err := retry(ctx, func() (string, error) { return open(ctx, request) })
 	if err != nil {
 		// A forge's error may repeat the token.
 		return "", errors.New(clip.Line(clip.Redact(err.Error(), p.Token), maxErrorText))

@@ -17,7 +17,7 @@ var quickAction = regexp.MustCompile(`(?m)^(\s*)(/\w+(?:\s|$))`)
 func (p *Project) openOnGitLab(ctx context.Context, request Request) (string, error) {
 	// As a bearer token, an access token and an OAuth token are both accepted.
 	token := gitlab.OAuthTokenSource{TokenSource: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: p.Token})}
-	client, err := gitlab.NewAuthSourceClient(token, gitlab.WithBaseURL(p.Site()), gitlab.WithHTTPClient(p.Client))
+	client, err := gitlab.NewAuthSourceClient(token, gitlab.WithBaseURL(p.Site()), gitlab.WithHTTPClient(p.Client), gitlab.WithoutRetries())
 	if err != nil {
 		return "", err
 	}

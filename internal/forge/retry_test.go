@@ -1,0 +1,89 @@
+package forge_test
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"baton.dev/baton/internal/forge"
+)
+
+// outage refuses each new request until a time. If it keeps them, they are open from then on.
+type outage struct {
+	until   time.Time
+	status  int
+	reply   string
+	keeps   bool
+	created int
+}
+
+func (o *outage) RoundTrip(request *http.Request) (*http.Response, error) {
+	status, reply := http.StatusOK, `{"html_url": "page", "web_url": "page"}`
+	switch refuses := time.Now().Before(o.until); {
+	case request.Method == http.MethodGet && o.created > 0:
+		reply = `[{"number": 1, "iid": 1}]`
+	case request.Method == http.MethodGet:
+		reply = "[]"
+	case request.Method == http.MethodPost:
+		if !refuses || o.keeps {
+			o.created++
+		}
+		if refuses {
+			status, reply = o.status, o.reply
+		}
+	}
+	return &http.Response{StatusCode: status, Request: request, Body: io.NopCloser(strings.NewReader(reply))}, nil
+}
+
+func TestARequestIsTriedAgain(t *testing.T) {
+	const unknownBranch = `{"message": {"source_branch": ["does not exist"]}}`
+	for name, c := range map[string]struct {
+		host  string
+		lasts time.Duration
+		outage
+		want string
+	}{
+		"until GitLab knows the branch":    {host: "gitlab.com", lasts: 40 * time.Second, outage: outage{status: 400, reply: unknownBranch}},
+		"after a bad gateway":              {host: "github.com", lasts: time.Millisecond, outage: outage{status: 502}},
+		"once if GitHub had taken it":      {host: "github.com", lasts: time.Millisecond, outage: outage{status: 502, keeps: true}},
+		"once if GitLab had taken it":      {host: "gitlab.com", lasts: time.Millisecond, outage: outage{status: 502, keeps: true}},
+		"but not for ever":                 {host: "gitlab.com", lasts: time.Hour, outage: outage{status: 400, reply: unknownBranch}, want: "does not exist"},
+		"but not after a refusal for good": {host: "github.com", lasts: time.Millisecond, outage: outage{status: 422, reply: `{"message": "No commits"}`}, want: "No commits"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				g := NewWithT(t)
+				c.until = time.Now().Add(c.lasts)
+				project, _ := forge.Find("https://"+c.host+"/acme/app", "")
+				project.Token, project.Client = "t0ken", &http.Client{Transport: &c.outage}
+				page, err := project.OpenRequest(t.Context(), forge.Request{Branch: "fix", Target: "main", Title: "Fix"})
+				if c.want != "" {
+					g.Expect(err).To(MatchError(ContainSubstring(c.want)))
+					return
+				}
+				g.Expect(page, err).To(Equal("page"))
+				g.Expect(c.created).To(Equal(1))
+			})
+		})
+	}
+}
+
+func TestResolveAlias(t *testing.T) {
+	for _, c := range []struct{ remote, hostName, site string }{
+		{"git@work:acme/app.git", "github.com", "https://github.com"},
+		{"git@github.com-work:acme/app.git", "ssh.github.com", "https://github.com"},
+		{"ssh://git@me.gitlab.com/acme/app", "gitlab.com", "https://gitlab.com"},
+		{"git@gitlab.example-me:acme/app", "gitlab.example", "https://gitlab.example"},
+		{"git@gitlab.example:acme/app", "localhost", "https://gitlab.example"},
+		{"git@gitlab.example:acme/app", "", "https://gitlab.example"},
+		{"https://gitlab/acme/app", "github.com", "https://gitlab"},
+	} {
+		project, err := forge.Find(forge.ResolveAlias(c.remote, func(string) string { return c.hostName }), "")
+		NewWithT(t).Expect(project, err).To(HaveField("Site()", c.site), c.remote)
+	}
+}

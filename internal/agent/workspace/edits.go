@@ -78,11 +78,11 @@ func (c *Copy) version(entry object.Entry, left *int64) *Version {
 		return &Version{}
 	}
 	db := c.store.Objects()
-	if size, err := db.Size(entry.ID); err != nil || size > *left || snapshot.NamesPlaceholder(db, entry.ID) {
+	if size, err := db.Size(entry.ID); err != nil || size > *left {
 		return nil
 	}
 	data, err := db.ReadBlob(entry.ID)
-	if err != nil {
+	if err != nil || snapshot.IsPlaceholder(data) {
 		return nil
 	}
 	*left -= int64(len(data))

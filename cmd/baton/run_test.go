@@ -212,3 +212,25 @@ func TestAModelThatIsReplacedMustBeInTheWorkflow(t *testing.T) {
 	run(2, "opus=fast").says("it uses default, smart")
 	run(0, "default=fast").says("scripted:smart", "scripted:fast")
 }
+
+func TestStandardInputIsReadOnlyIfTheWorkflowUsesIt(t *testing.T) {
+	f := newFixture(t, "deaf.yaml", flow("\nsteps: [{name: a, run: echo ran >> log}]"),
+		"reads.yaml", flow("\n"+`steps: [{name: a, when: 'input != ""', run: echo read >> log}]`))
+	self, err := os.Executable()
+	f.must(err)
+	f.sh(`for flow in deaf reads; do seq 3 | while read -r line; do "` + self + `" run $flow.yaml 2>/dev/null; done; done`)
+	f.equal(f.read("log"), "ran\nran\nran\nread\n")
+}
+
+func TestTheResultThatFailsARunIsPrinted(t *testing.T) {
+	const review = `{name: review, run: echo two faults, failWhen: 'steps.review.output.contains("fault")'}`
+	for name, c := range map[string]struct{ steps, want string }{
+		"last":            {"[{name: a, run: echo fine}, " + review + "]", "two faults\n"},
+		"in parallel":     {"[{name: all, parallel: {}, steps: [" + review + ", {name: b, run: echo fine}]}]", "── review ──\ntwo faults\n\n── b ──\nfine\n"},
+		"another failure": {"[{name: a, run: echo fine}, {name: b, run: 'echo half; false'}]", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newFixture(t, "flow.yaml", flow("\nsteps: "+c.steps)).baton(1, "run", "flow.yaml", "--format", "text").printsExactly(c.want)
+		})
+	}
+}

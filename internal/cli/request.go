@@ -50,21 +50,20 @@ func (f *requestFlags) spec(document *formats.Document) (v1.WorkflowRunSpec, err
 func compileRun(con console, w *client.Workflow, name string, spec *v1.WorkflowRunSpec, words []string, options compile.Options) (*program.Program, error) {
 	options.Run = compile.RequestOf(name, *spec)
 	options.Run.Input = "not read yet"
-	_, problems := w.Compile(options)
-	if err := con.check(problems); err != nil {
-		return nil, err
+	p, problems := w.Compile(options)
+	err := con.check(problems)
+	// Standard input may be another's, as in a shell's "while read" loop.
+	if err == nil && (len(words) > 0 || p.ReadsInput || w.Spec.RequireInput) {
+		spec.Input, err = con.readInput(words, spec.Input)
 	}
-	input, err := con.readInput(words, spec.Input)
 	if err != nil {
 		return nil, err
 	}
-	spec.Input = input
 	if w.Spec.RequireInput && strings.TrimSpace(spec.Input) == "" {
 		return nil, usagef("the workflow %s needs an input: give it as arguments, or on standard input", w.Name)
 	}
 	options.Run.Input = spec.Input
-	p, problems := w.Compile(options)
-	if p == nil {
+	if p, problems = w.Compile(options); p == nil {
 		return nil, con.check(problems)
 	}
 	return p, nil

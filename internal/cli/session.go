@@ -96,9 +96,13 @@ func (s *session) attach(ctx context.Context, run client.Active) error {
 
 // conclude gives the exit status, and says what the user can do next.
 func (s *session) conclude(ctx context.Context, run client.Run, latest *v1.WorkflowRun) error {
-	switch status := &latest.Status; {
-	case status.Phase == v1.PhaseSucceeded && s.format == formatText:
-		return printOutput(context.WithoutCancel(ctx), s.con.out, run.Records(), status.Output, true)
+	status := &latest.Status
+	if result, has := resultOf(status); has && s.format == formatText {
+		if err := printOutput(context.WithoutCancel(ctx), s.con.out, run.Records(), result, true); err != nil {
+			return err
+		}
+	}
+	switch {
 	case status.Phase == v1.PhaseSucceeded:
 		return nil
 	case status.Phase == v1.PhaseFailed && status.State.Attempts > 0:
@@ -123,6 +127,11 @@ func (s *session) conclude(ctx context.Context, run client.Run, latest *v1.Workf
 	}
 	s.sayHowToGoOn(latest)
 	return exitFailed
+}
+
+// resultOf is the output of a run that has succeeded, or the one that a failWhen has failed it for.
+func resultOf(status *v1.WorkflowRunStatus) (result v1.Ref, has bool) {
+	return status.Output, status.Phase == v1.PhaseSucceeded || status.Phase == v1.PhaseFailed && status.Reason == v1.ReasonFailWhen
 }
 
 // cannotStart reports whether the operator will not start a run until something is corrected.

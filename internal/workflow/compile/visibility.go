@@ -85,9 +85,11 @@ func (v visibility) ReadsStep(at diag.Site, name string) {
 	}
 }
 
-// ReadsVariable checks a variable that only a forEach or a loop defines, and notes a use of the journal.
+// ReadsVariable checks a variable that only a forEach or a loop defines, and notes a use of the input or the journal.
 func (v visibility) ReadsVariable(at diag.Site, name string) {
 	switch {
+	case name == expr.VarInput:
+		v.compiler.program.ReadsInput = true
 	case name == expr.VarJournal:
 		v.compiler.program.ReadsJournal = true
 	case (name == expr.VarItem || name == expr.VarIndex) && !v.inForEach():

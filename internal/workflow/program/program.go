@@ -66,6 +66,8 @@ type Program struct {
 	Root *Step `json:"root"`
 	// ReadsJournal is set when some template uses {{journal}}.
 	ReadsJournal bool `json:"readsJournal,omitempty"`
+	// ReadsInput is the same for the run's input. Only whoever starts a run needs to know.
+	ReadsInput bool `json:"-"`
 
 	// Steps holds every step but the root, each group before its members.
 	Steps  []*Step `json:"-"`

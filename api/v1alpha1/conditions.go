@@ -34,6 +34,8 @@ const (
 	ReasonBudgetLow Reason = "BudgetLow"
 	ReasonBackOff   Reason = "BackOff"
 	ReasonSuspended Reason = "Suspended"
+	// ReasonDryRun is that of a run which only says what it would use again, and never starts.
+	ReasonDryRun Reason = "DryRun"
 	// ReasonClaimInUse is a wait for another run, whose clone is on the same existing claim.
 	ReasonClaimInUse Reason = "ClaimInUse"
 	// ReasonQueued is a wait for a place under a quota's concurrentRuns.

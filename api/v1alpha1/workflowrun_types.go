@@ -114,6 +114,17 @@ type ResumeFrom struct {
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	Step string `json:"step,omitempty"`
+	// models replace those of the prompts that still run: TO for all, or FROM=TO for those that have
+	// the model FROM. The results of finished prompts are used again all the same.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=atomic
+	// +optional
+	Models []string `json:"models,omitempty"`
+	// dryRun keeps this run Pending, with a message that says what it would use again. It takes nothing over.
+	// +optional
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // Phase is the state of a run or a step.

@@ -38,6 +38,36 @@ steps:
 	f.baton(0, "cost").prints("total 2 220 $0.24\n")
 }
 
+func TestAResumeGivesAnotherModelOnlyToWhatStillRuns(t *testing.T) {
+	const steps = `
+steps:
+- {name: plan, prompt: "{{input}}"}
+- {name: edit, forEach: {items: "[1, 2]"}, prompt: "{{index}}"}
+- {name: note, run: echo noted >> log}
+- {name: review, prompt: "{{plan}}"}
+- {name: check, run: test -f "$HOME/fixed"}`
+	f := newFixture(t, "flow.yaml", flow(steps), "corrected.yaml", flow(strings.Replace(steps, "noted", "seen", 1)))
+	f.serveModel()
+	f.write("config.yaml", strings.Replace(f.read("config.yaml"), "{id: small}", "{id: small, price: {input: 100, output: 200}}", 1))
+	f.env = append(f.env, "ACME_KEY=s3cret")
+	first := f.baton(1, "run", "flow.yaml", "--config", "config.yaml", "--model", "big", "hello").runName()
+
+	f.baton(0, "resume", first, "--dry-run", "--model", "fast").
+		printsExactly("Would be used again: plan, edit ×2, note, review.\nWould run again if it is reached: check.\n")
+	f.baton(0, "resume", first, "--dry-run", "--file", "corrected.yaml").printsExactly("Would be used again: plan, edit ×2.\n" +
+		"Would run again if it is reached: note, review, check.\nWould have its changes taken out of the files: note.\n")
+	f.equal(f.read("log"), "noted\n")
+	f.baton(2, "resume", first, "--model", "huge").says(`cannot use "huge"`)
+	f.baton(2, "resume", first, "--model", "fast=big").says(`names "fast", which no step has`, "acme:big")
+
+	second := f.baton(1, "resume", first, "--from", "review", "--model", "default=fast").says("✓ plan reused").runName()
+	f.baton(0, "cost").prints("total 5 550 $0.4920\n")
+	f.baton(1, "resume", first, "--dry-run").says("resumed already, by " + second)
+	f.sh(`touch "$HOME/fixed"`)
+	f.baton(0, "resume", second, "--file", "flow.yaml").says("✓ review reused")
+	f.baton(0, "get", second).prints("directory " + f.dir)
+}
+
 // interrupt stops a command once a step has opened $HOME/alive, and then makes $HOME/again.
 func (f *fixture) interrupt(signal syscall.Signal, args ...string) {
 	f.Helper()

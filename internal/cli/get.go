@@ -102,6 +102,9 @@ func (c *getCommand) treePrinter(ctx context.Context, run client.Run) func(*v1.W
 		}
 		now := c.con.now()
 		var notices []string
+		if here, isLocal := run.(*local.Run); isLocal {
+			notices = append(notices, c.con.out.Paint(term.Dim, "directory "+term.Escape(here.Dir())))
+		}
 		for _, notice := range client.Notices(run) {
 			notices = append(notices, strings.Split(term.Escape(notice), "\n")...)
 		}

@@ -11,8 +11,10 @@ import (
 	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/source/diag"
+	"baton.dev/baton/internal/spend/providers"
 	"baton.dev/baton/internal/workflow/compile"
 	"baton.dev/baton/internal/workflow/formats"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // ResumeOptions say how a successor differs from its predecessor.
@@ -25,6 +27,20 @@ type ResumeOptions struct {
 	Budget v1.Limit
 	// ConfigFile replaces the configuration of a local run.
 	ConfigFile string
+	// Models replace those of the prompts that still run, each TO or FROM=TO.
+	Models []string
+}
+
+// check refuses options that make no sense for a run as it stands.
+func (o ResumeOptions) check(run *v1.WorkflowRun) error {
+	rerun := o.From != "" || o.Workflow != nil
+	switch phase := run.Status.Phase; {
+	case !phase.Final() && (rerun || o.Budget != v1.Limit{} || o.ConfigFile != "" || len(o.Models) > 0):
+		return fmt.Errorf("%s %w", run.Name, ErrNotEnded)
+	case phase == v1.PhaseSucceeded && !rerun:
+		return fmt.Errorf("%s %w", run.Name, ErrSucceeded)
+	}
+	return nil
 }
 
 // Resume lets a run go on. A run that has not ended goes on as it is, so any option gives
@@ -33,21 +49,18 @@ func (c *Client) Resume(ctx context.Context, run Run, options ResumeOptions) (re
 	if run, err = endRestored(ctx, run); err != nil {
 		return Active{}, nil, err
 	}
-	switch name, phase := run.Object().Name, run.Object().Status.Phase; {
-	case !phase.Final() && options != ResumeOptions{}:
-		return Active{}, nil, fmt.Errorf("%s %w", name, ErrNotEnded)
-	case !phase.Final():
+	if err := options.check(run.Object()); err != nil {
+		return Active{}, nil, err
+	} else if !run.Object().Status.Phase.Final() {
 		resumed, err = activate(ctx, run, func() error { return run.Suspend(ctx, false) })
 		return resumed, nil, err
-	case phase == v1.PhaseSucceeded && options.From == "" && options.Workflow == nil:
-		return Active{}, nil, fmt.Errorf("%s %w", name, ErrSucceeded)
 	}
 
 	var successor Run
 	if predecessor, isLocal := run.(*local.Run); isLocal {
 		successor, warnings, err = c.localSuccessor(ctx, predecessor, options)
 	} else {
-		successor, warnings, err = c.clusterSuccessor(ctx, run.Object(), options)
+		successor, warnings, err = c.clusterSuccessor(ctx, run.Object(), options, false)
 	}
 	if err == nil {
 		resumed, err = activate(ctx, successor, nil)
@@ -69,6 +82,25 @@ func endRestored(ctx context.Context, run Run) (Run, error) {
 
 // localSuccessor does here what the operator does for a run with resumeFrom.
 func (c *Client) localSuccessor(ctx context.Context, predecessor *local.Run, options ResumeOptions) (Run, diag.List, error) {
+	draft, warnings, err := c.draftSuccessor(ctx, predecessor, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	successor, err := predecessor.CreateSuccessor(ctx, draft.ended, draft.program, draft.setup, options.From)
+	if err != nil {
+		return nil, warnings, fmt.Errorf("%s: %w", predecessor.Object().Name, err)
+	}
+	return successor, warnings, nil
+}
+
+// successorDraft is what a local successor is made from.
+type successorDraft struct {
+	ended   *resume.Predecessor
+	program *program.Program
+	setup   local.Setup
+}
+
+func (c *Client) draftSuccessor(ctx context.Context, predecessor *local.Run, options ResumeOptions) (*successorDraft, diag.List, error) {
 	ended, err := resume.Load(ctx, predecessor.Records(), &predecessor.Object().Status)
 	if err != nil {
 		return nil, nil, err
@@ -91,21 +123,22 @@ func (c *Client) localSuccessor(ctx context.Context, predecessor *local.Run, opt
 	if models == nil {
 		return nil, nil, &InvalidError{problems}
 	}
+	replaced, err := providers.ParseRemap(options.Models)
+	if err != nil {
+		return nil, nil, &InvalidError{diag.List{{Field: "--model", Message: err.Error()}}}
+	}
 	p, problems := w.place(ended.SuccessorProgram(w.Name, corrected, compile.Options{
 		Run: &compile.RunRequest{Budget: setup.Budget}, Roles: w.Config.Role, Models: models, Local: true,
+		Replacement: compile.Replace(replaced, models.WithoutRemap()),
 	}))
 	if p == nil {
 		return nil, nil, &InvalidError{problems}
 	}
-	successor, err := predecessor.CreateSuccessor(ctx, ended, p, setup, options.From)
-	if err != nil {
-		return nil, problems, fmt.Errorf("%s: %w", predecessor.Object().Name, err)
-	}
-	return successor, problems, nil
+	return &successorDraft{ended, p, setup}, problems, nil
 }
 
 // clusterSuccessor submits a run with resumeFrom.
-func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowRun, options ResumeOptions) (Run, diag.List, error) {
+func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowRun, options ResumeOptions, dryRun bool) (Run, diag.List, error) {
 	// resumeFrom takes a name, and an archived run may share its own with a later one.
 	if named, err := c.findOnCluster(ctx, predecessor.Namespace, predecessor.Name); err != nil {
 		return nil, nil, err
@@ -116,7 +149,7 @@ func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowR
 	spec := v1.WorkflowRunSpec{
 		Workspace: old.Workspace, Pod: old.Pod, TTLAfterFinished: old.TTLAfterFinished,
 		Budget:     successorBudget(predecessor, old.Budget, options.Budget),
-		ResumeFrom: &v1.ResumeFrom{Run: predecessor.Name, Step: options.From},
+		ResumeFrom: &v1.ResumeFrom{Run: predecessor.Name, Step: options.From, Models: options.Models, DryRun: dryRun},
 	}
 	var warnings diag.List
 	if w := options.Workflow; w != nil {

@@ -64,6 +64,18 @@ func (r *Run) CreateSuccessor(ctx context.Context, ended *resume.Predecessor, p 
 	return successor, nil
 }
 
+// PreviewSuccessor says what CreateSuccessor would use again, and changes nothing.
+func (r *Run) PreviewSuccessor(ctx context.Context, ended *resume.Predecessor, p *program.Program, setup Setup, redo string) (string, error) {
+	if err := r.checkSuccessor(ctx, ended, r.host.newRun(r.successorName(), p, setup, r.workspace())); err != nil {
+		return "", err
+	}
+	plan, err := r.planSuccessor(ctx, ended, p, redo)
+	if err != nil {
+		return "", err
+	}
+	return plan.Preview(ctx)
+}
+
 // planSuccessor allows for what successors that no longer count have done to the files.
 func (r *Run) planSuccessor(ctx context.Context, ended *resume.Predecessor, p *program.Program, redo string) (*resume.Plan, error) {
 	earlier, err := r.history().Successors(ctx, r.object.Status.State.Attempts)

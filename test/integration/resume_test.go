@@ -88,6 +88,18 @@ var _ = Describe("A resumed run", func() {
 		Entry("after the Workflow was deleted", func() { Expect(k8s.Delete(ctx, workflow)).To(Succeed()) }),
 	)
 
+	It("can be tried without taking anything over, and then with another model", func() {
+		correct("{{a}} again")
+		dry := t.start(`{workflowRef: {name: chain}, resumeFrom: {dryRun: true, run: ` + failed.Name + `}}`)
+		dry.awaits(inPhase(v1.PhasePending), forReason(v1.ReasonDryRun), saying("used again: a."), saying("if it is reached: b."))
+		Expect(metav1.IsControlledBy(&t.claims()[0], failed)).To(BeTrue())
+		t.start(`resumeFrom: {models: [gone], run: `+failed.Name+`}`).awaits(forReason(v1.ReasonInvalid), saying(`"gone"`))
+
+		successor := t.start(`{workflowRef: {name: chain}, resumeFrom: {models: [large], run: ` + failed.Name + `}}`)
+		successor.succeeds()
+		Expect(t.calls.all()).To(HaveExactElements(ContainSubstring("small"), ContainSubstring("large")))
+	})
+
 	It("keeps what it takes over from the old run's TTL, even while it cannot start", func() {
 		correct("{{nothing}}")
 		successor := resume()

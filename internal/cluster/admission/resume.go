@@ -15,10 +15,12 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/child"
+	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/cluster/runrecords"
 	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/source/diag"
+	"baton.dev/baton/internal/spend/providers"
 	"baton.dev/baton/internal/workflow/compile"
 	"baton.dev/baton/internal/workflow/program"
 )
@@ -40,7 +42,13 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		asked = corrected.Workspace
 	}
 	request.Workspace = sameVolume(predecessor, ended.Program.Workspace, asked)
+	from := run.Spec.ResumeFrom
+	replaced, err := providers.ParseRemap(from.Models)
+	if err != nil {
+		return Admitted{}, stalled(v1.ReasonInvalid, "resumeFrom.models: "+err.Error(), 0)
+	}
 	compiled, err := a.compile(ctx, run, request, func(opts compile.Options) (*program.Program, diag.List) {
+		opts.Replacement = compile.Replace(replaced, opts.Models)
 		return ended.SuccessorProgram(run.WorkflowName(), corrected, opts)
 	})
 	if err != nil {
@@ -69,9 +77,11 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		}
 	}
 
-	plan, err := ended.Plan(ctx, compiled, run.Spec.ResumeFrom.Step)
+	plan, err := ended.Plan(ctx, compiled, from.Step)
 	if err != nil {
 		return Admitted{}, err
+	} else if from.DryRun {
+		return Admitted{}, dryRun(ctx, plan)
 	}
 	inheritance, err := plan.HandOver(ctx, successorName(run), runrecords.Store{Client: a.Live, Run: run})
 	if err != nil {
@@ -85,6 +95,15 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		}
 	}
 	return Admitted{Program: compiled, Inheritance: inheritance}, transferClaim(ctx, a.Live, &claim, predecessor, run)
+}
+
+// dryRun blocks a run for good, with what its plan would do as the cause.
+func dryRun(ctx context.Context, plan *resume.Plan) error {
+	preview, err := plan.Preview(ctx)
+	if err != nil {
+		return err
+	}
+	return &BlockedError{State: conditions.State{Reason: v1.ReasonDryRun, Message: preview}}
 }
 
 // loadPredecessor reads the run to resume, and blocks until its Pods have ended. A successor that

@@ -34,7 +34,7 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		addIndex(ctx, indexer, &v1.WorkflowRun{}, indexUID, func(run *v1.WorkflowRun) string { return string(run.UID) }),
 		addIndex(ctx, indexer, &v1.WorkflowRun{}, indexUnstarted, func(run *v1.WorkflowRun) string { return strconv.FormatBool(run.Unstarted()) }),
 		addIndex(ctx, indexer, &v1.WorkflowRun{}, indexResumes, func(run *v1.WorkflowRun) string {
-			if from := run.Spec.ResumeFrom; from != nil && run.Unstarted() {
+			if from := run.Spec.ResumeFrom; from != nil && !from.DryRun && run.Unstarted() {
 				return from.Run
 			}
 			return ""

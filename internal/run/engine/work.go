@@ -55,5 +55,10 @@ func render(v view) Work {
 	if program.IsInternal(n.step.Name) {
 		return Work{Assignment: assignment} // Without a fingerprint, it is never used again.
 	}
-	return Work{Assignment: assignment, Fingerprint: fingerprint(n.scope().After, n.step.Shape.Pod.Image, n.step.Session, assignment, n.step.Services...)}
+	hashed := assignment
+	if replaced := n.step.Replaced; replaced.ID != "" {
+		hashed.Prompt = new(*assignment.Prompt)
+		hashed.Prompt.Model = replaced
+	}
+	return Work{Assignment: assignment, Fingerprint: fingerprint(n.scope().After, n.step.Shape.Pod.Image, n.step.Session, hashed, n.step.Services...)}
 }

@@ -18,6 +18,8 @@ import (
 // Plan is what a successor takes over. Making one changes nothing.
 type Plan struct {
 	predecessor *Predecessor
+	successor   *program.Program
+	attempts    []*records.Attempt
 	reusable    *records.Reusable
 	inheritance engine.Inheritance
 }
@@ -31,13 +33,13 @@ func (p *Predecessor) Plan(ctx context.Context, successor *program.Program, redo
 	if redo != "" && (p.Program.Step(redo) == nil || program.IsInternal(redo)) {
 		return nil, fmt.Errorf("%w: it has no step %q", ErrCannotResume, redo)
 	}
-	plan := &Plan{predecessor: p, reusable: &records.Reusable{}, inheritance: engine.InheritanceOf(p.Program, p.status)}
-	attempts, err := p.attempts(ctx)
-	if err == nil {
-		err = plan.findReusable(p.records.with(ctx), attempts, redo, takenOut)
+	plan := &Plan{predecessor: p, successor: successor, reusable: &records.Reusable{}, inheritance: engine.InheritanceOf(p.Program, p.status)}
+	var err error
+	if plan.attempts, err = p.attempts(ctx); err == nil {
+		err = plan.findReusable(p.records.with(ctx), redo, takenOut)
 	}
 	if err == nil {
-		err = plan.findUndone(p.records.with(ctx), attempts, successor)
+		err = plan.findUndone(p.records.with(ctx))
 	}
 	return plan, asCannotResume(err)
 }
@@ -58,8 +60,8 @@ func (p *Predecessor) attempts(ctx context.Context) ([]*records.Attempt, error) 
 	})
 }
 
-func (p *Plan) findReusable(read records.Reader, attempts []*records.Attempt, redo string, takenOut []int32) error {
-	old, status := p.predecessor.Program, p.predecessor.status
+func (p *Plan) findReusable(read records.Reader, redo string, takenOut []int32) error {
+	old, status, attempts := p.predecessor.Program, p.predecessor.status, p.attempts
 	excluded, err := engine.Excluded(&status.State, read)
 	if err != nil {
 		return err
@@ -97,14 +99,12 @@ func (p *Plan) forget(attempt *records.Attempt) {
 }
 
 // findUndone lists the attempts of every leaf that the successor will neither find done nor go on with.
-func (p *Plan) findUndone(read records.Reader, attempts []*records.Attempt, successor *program.Program) error {
-	changed := func(attempt *records.Attempt) bool {
-		return engine.MayHaveChanged(p.predecessor.Program.Step(attempt.Step), attempt)
-	}
+func (p *Plan) findUndone(read records.Reader) error {
+	attempts, successor, changed := p.attempts, p.successor, p.mayHaveChanged
 	if !successor.SharesFiles() || !slices.ContainsFunc(attempts, changed) {
 		return nil
 	}
-	reused, err := p.replay(read, successor)
+	reused, err := p.replay(read)
 	if err != nil {
 		return err
 	}
@@ -129,11 +129,15 @@ func (p *Plan) findUndone(read records.Reader, attempts []*records.Attempt, succ
 	return nil
 }
 
-func (p *Plan) replay(read records.Reader, successor *program.Program) (sets.Set[int32], error) {
+func (p *Plan) mayHaveChanged(attempt *records.Attempt) bool {
+	return engine.MayHaveChanged(p.predecessor.Program.Step(attempt.Step), attempt)
+}
+
+func (p *Plan) replay(read records.Reader) (sets.Set[int32], error) {
 	store := scratch{read: read, added: map[v1.Ref]*records.Record{}}
 	from := p.inheritance
 	from.Reusable, _ = store.Add(&records.Record{Reusable: p.reusable}) // It cannot fail.
-	return engine.Engine{Program: successor, Records: store}.Replay(from)
+	return engine.Engine{Program: p.successor, Records: store}.Replay(from)
 }
 
 // HandOver marks the predecessor as resumed, and copies its results into the successor's store.

@@ -30,3 +30,10 @@ func ParseRemap(values []string) (Remap, error) {
 }
 
 func (r Remap) apply(name string) string { return cmp.Or(r[name], r[""], name) }
+
+// WithoutRemap returns the same providers, with each name meaning what it says.
+func (s *Set) WithoutRemap() *Set {
+	config := s.config
+	config.Remap = nil
+	return New(config)
+}

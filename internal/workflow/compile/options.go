@@ -20,6 +20,8 @@ type Options struct {
 	Cluster bool
 	// Local says that steps are about to run on this machine. With neither, they could run anywhere.
 	Local bool
+	// Replacement, if set, gives the prompts of a successor other models.
+	Replacement *Replacement
 	// Builtins are used in place of today's built-in roles. They come from the program of an earlier run.
 	Builtins map[string]v1.AgentRoleSpec
 	// Defaults are used in place of today's, unless they are nil.

@@ -31,7 +31,16 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	defaults := opts.defaults()
 	defaults.Tools, defaults.ProjectInstructions = earlier.DefaultTools, earlier.DefaultProjectInstructions
 	opts.Run, opts.Builtins, opts.Defaults = &run, earlier.Builtins, &defaults
-	return Workflow(name, spec, opts)
+	p, problems := Workflow(name, spec, opts)
+	if p == nil || opts.Replacement == nil {
+		return p, problems
+	}
+	report := &diag.Report{}
+	opts.Replacement.apply(report.Site(), p)
+	if problems = append(problems, report.Problems()...); report.HasErrors() {
+		return nil, problems
+	}
+	return p, problems
 }
 
 // Unchanged is the program of a run that resumes an earlier one with the same workflow. Nothing is
@@ -47,6 +56,10 @@ func Unchanged(earlier *program.Program, opts Options) (*program.Program, diag.L
 	override(p, run, opts.defaults().LowAt)
 	bindInputs(top, p, run)
 	checkChanges(top, earlier, p)
+	if replacement := opts.Replacement; replacement != nil {
+		replacement.apply(top, p)
+		opts.Models = replacement.Models
+	}
 	refreshModels(top, p, opts.Models)
 	if report.HasErrors() {
 		return nil, report.Problems()

@@ -120,6 +120,8 @@ type Leaf struct {
 	MaxIdleTurns int32             `json:"maxIdleTurns,omitempty"`
 	RetryEmpty   bool              `json:"retryEmpty,omitempty"`
 	AllowEmpty   bool              `json:"allowEmpty,omitempty"`
+	// Replaced is the model that the step had before a resume replaced it. Fingerprints keep that one.
+	Replaced protocol.Model `json:"replaced,omitzero"`
 	// FallbackName is the step's own or its role's. Without one, the program's applies.
 	FallbackName string `json:"fallbackName,omitempty"`
 	// Fallback is zero if there is none that the step can use.

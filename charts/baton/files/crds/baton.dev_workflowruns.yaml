@@ -1726,6 +1726,21 @@ spec:
                   input and inputs apply unless this run gives its own. Without workflowRef and workflow, so does
                   its workflow, as it was when that run started.
                 properties:
+                  dryRun:
+                    description: dryRun keeps this run Pending, with a message that
+                      says what it would use again. It takes nothing over.
+                    type: boolean
+                  models:
+                    description: |-
+                      models replace those of the prompts that still run: TO for all, or FROM=TO for those that have
+                      the model FROM. The results of finished prompts are used again all the same.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   run:
                     description: run is the name of a WorkflowRun in this namespace.
                     maxLength: 253

@@ -1,0 +1,89 @@
+package resume
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"baton.dev/baton/internal/workflow/program"
+)
+
+// maxPreviewLine keeps a preview small enough for a status.
+const maxPreviewLine = 200
+
+// Preview says in a few lines what a successor would do with its predecessor's work, if it got every approval.
+func (p *Plan) Preview(ctx context.Context) (string, error) {
+	if err := p.predecessor.CheckNotResumed(ctx, ""); err != nil {
+		return "", err
+	}
+	replayed, err := p.replay(p.predecessor.records.with(ctx))
+	if err != nil {
+		return "", asCannotResume(err)
+	}
+	var reused, continued, dropped, undone stepCounts
+	// A leaf's attempts have one fingerprint, and are counted once.
+	seen := sets.New[string]()
+	for _, attempt := range p.attempts {
+		if !replayed.Has(attempt.ID) || program.IsInternal(attempt.Step) {
+			continue
+		}
+		seen.Insert(attempt.Fingerprint)
+		if p.reusable.Unfinished[attempt.Fingerprint] == attempt.ID {
+			continued.add(attempt.Step)
+		} else {
+			reused.add(attempt.Step)
+		}
+	}
+	takenOut := sets.New(p.reusable.Undone...)
+	for _, attempt := range p.attempts {
+		if takenOut.Has(attempt.ID) && p.mayHaveChanged(attempt) && !slices.Contains(undone.names, attempt.Step) {
+			undone.add(attempt.Step)
+		}
+		if !seen.Has(attempt.Fingerprint) && !program.IsInternal(attempt.Step) {
+			seen.Insert(attempt.Fingerprint)
+			dropped.add(attempt.Step)
+		}
+	}
+	if len(reused.names) == 0 {
+		reused.add("nothing")
+	}
+	return strings.TrimSpace(reused.line("Would be used again") + continued.line("Would go on from its last turn") +
+		dropped.line("Would run again if it is reached") + undone.line("Would have its changes taken out of the files")), nil
+}
+
+// stepCounts lists steps in the order in which they were first added.
+type stepCounts struct {
+	names  []string
+	counts map[string]int
+}
+
+func (s *stepCounts) add(name string) {
+	if s.counts == nil {
+		s.counts = map[string]int{}
+	}
+	if s.counts[name]++; s.counts[name] == 1 {
+		s.names = append(s.names, name)
+	}
+}
+
+func (s *stepCounts) line(title string) string {
+	if len(s.names) == 0 {
+		return ""
+	}
+	var listed []string
+	length := 0
+	for i, name := range s.names {
+		if count := s.counts[name]; count > 1 {
+			name = fmt.Sprintf("%s ×%d", name, count)
+		}
+		if length += len(name); length > maxPreviewLine {
+			listed = append(listed, fmt.Sprintf("and %d more", len(s.names)-i))
+			break
+		}
+		listed = append(listed, name)
+	}
+	return fmt.Sprintf("%s: %s.\n", title, strings.Join(listed, ", "))
+}

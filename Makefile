@@ -14,6 +14,7 @@ ARCH ?= $(shell go env GOARCH)
 MANAGER_BASE ?= gcr.io/distroless/static-debian12:nonroot
 AGENT_BASE ?= docker.io/library/buildpack-deps:bookworm-scm
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST_GOFLAGS ?= -trimpath
 
 E2E_PROCS ?= 4
 SUITE_TAGS := browser,chaos,conformance,e2e,live,thirdparty
@@ -70,7 +71,7 @@ images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Ne
 
 .PHONY: dist
 dist: ## Write a release to dist/release/: archives for PLATFORMS, the chart, a manifest, checksums. Needs helm.
-	hack/dist.sh $(VERSION) $(REGISTRY) $(PLATFORMS)
+	GOFLAGS=$(DIST_GOFLAGS) hack/dist.sh $(VERSION) $(REGISTRY) $(PLATFORMS)
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. Needs helm.

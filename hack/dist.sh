@@ -25,7 +25,7 @@ helm package "$stage/chart" --version "$version" --app-version "$version" --dest
 for platform; do
   folder=baton_${version}_${platform/\//_}
   GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 \
-    go build -trimpath -ldflags "-s -w -X main.release=v$version" -o "$stage/$folder/baton" ./cmd/baton
+    go build -ldflags "-s -w -X main.release=v$version" -o "$stage/$folder/baton" ./cmd/baton
   ln -s baton "$stage/$folder/kubectl-baton"
   ln -s baton "$stage/$folder/kubectl_complete-baton"
   cp LICENSE "$stage/$folder"

@@ -4,10 +4,13 @@ import (
 	"context"
 
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/catalog"
 	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/events"
@@ -25,7 +28,7 @@ type WorkflowReconciler struct {
 // +kubebuilder:rbac:groups=baton.dev,resources=workflows,verbs=get;list;watch
 // +kubebuilder:rbac:groups=baton.dev,resources=workflows/status,verbs=patch
 
-// Reconcile validates a Workflow against the roles and models that its namespace has now.
+// Reconcile validates a Workflow against the roles, models and Workflows that its namespace has now.
 func (r *WorkflowReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var workflow v1.Workflow
 	if err := r.Get(ctx, request.NamespacedName, &workflow); err != nil {
@@ -42,11 +45,15 @@ func (r *WorkflowReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	})
 }
 
-// SetupWithManager also validates again when a role, a provider or a signing key changes.
+// SetupWithManager also validates again when a role, a provider, a signing key or a used Workflow changes.
 func (r *WorkflowReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	affected := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		return requests(ctx, r, &v1.WorkflowList{}, r.Catalog.Affected(changed))
 	})
-	b := ctrl.NewControllerManagedBy(mgr).For(&v1.Workflow{})
+	callers := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
+		return requests(ctx, r, &v1.WorkflowList{}, r.Catalog.Affected(changed), cached.UsingWorkflows())
+	})
+	b := ctrl.NewControllerManagedBy(mgr).For(&v1.Workflow{}).
+		Watches(&v1.Workflow{}, callers, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})))
 	return watchCatalog(b, affected).Complete(r)
 }

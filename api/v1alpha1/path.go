@@ -6,7 +6,8 @@ import (
 )
 
 // Path leads from the workflow to an instance, such as a[3]/b#2 for pass 2 of b in copy 3 of a.
-// The empty path is the workflow itself.
+// The empty path is the workflow itself. A dot leads into a used workflow: a[3].b/c is the step
+// named a.c, in the group a.b of the workflow that a uses.
 type Path string
 
 // Member is the path of a step inside this group.
@@ -14,7 +15,11 @@ func (p Path) Member(step string) Path {
 	if p == "" {
 		return Path(step)
 	}
-	return p + "/" + Path(step)
+	dot := strings.LastIndexByte(step, '.')
+	if dot >= 0 && p.Step() == step[:dot] {
+		return p + Path(step[dot:])
+	}
+	return p + "/" + Path(step[dot+1:])
 }
 
 // Copy is the path of one of this step's forEach copies, which count from 0.
@@ -25,6 +30,10 @@ func (p Path) Pass(pass int32) Path { return p + "#" + Path(strconv.Itoa(int(pas
 
 // Step is the name of the step that the path leads to.
 func (p Path) Step() string {
+	if strings.Contains(string(p), ".") {
+		segments := p.Segments()
+		return segments[len(segments)-1].Step
+	}
 	return parseSegment(string(p[strings.LastIndexByte(string(p), '/')+1:])).Step
 }
 
@@ -55,8 +64,16 @@ func (p Path) Segments() (segments []PathSegment) {
 	if p == "" {
 		return nil
 	}
-	for text := range strings.SplitSeq(string(p), "/") {
-		segments = append(segments, parseSegment(text))
+	prefix := ""
+	for inWorkflow := range strings.SplitSeq(string(p), ".") {
+		for text := range strings.SplitSeq(inWorkflow, "/") {
+			segment := parseSegment(text)
+			if !strings.HasPrefix(text, "$") { // Baton's own steps belong to no workflow.
+				segment.Step = prefix + segment.Step
+			}
+			segments = append(segments, segment)
+		}
+		prefix = segments[len(segments)-1].Step + "."
 	}
 	return segments
 }

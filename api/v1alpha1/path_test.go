@@ -28,3 +28,13 @@ func TestPaths(t *testing.T) {
 	}
 	NewWithT(t).Expect(root.Segments()).To(BeEmpty())
 }
+
+func TestPathsIntoUsedWorkflows(t *testing.T) {
+	path := v1.Path("g").Member("u").Copy(1).Member("u.inner").Pass(2).Member("u.v").Member("u.v.leaf")
+	if path != "g/u[1].inner#2/v.leaf" || path.Step() != "u.v.leaf" || path.WithoutPasses() != "g/u[1].inner/v.leaf" {
+		t.Errorf("%s leads to %s, and is %s without its passes", path, path.Step(), path.WithoutPasses())
+	}
+	if step := path.Member("$review").Step(); step != "$review" {
+		t.Errorf("an internal step is called %s", step)
+	}
+}

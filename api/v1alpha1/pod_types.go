@@ -133,9 +133,11 @@ const (
 
 // GitSource is a repository.
 type GitSource struct {
-	// url is an HTTPS or SSH address, without a password.
+	// url is an HTTPS or SSH address, without a password. It is a template that can read inputs;
+	// with a secretRef, only in the path.
 	URL string `json:"url"`
-	// ref is a branch, a tag or a commit. Unset, it is the default branch.
+	// ref is a branch, a tag or a commit. Unset, it is the default branch. It is a template that
+	// can read inputs.
 	// +optional
 	Ref string `json:"ref,omitempty"`
 	// secretRef names a Secret with "password" (a token) and optionally "username", or with

@@ -153,6 +153,8 @@ type VisitFrame struct {
 	Left *metav1.Duration `json:"left,omitempty"`
 	// Review belongs to the step's approval.
 	Review Review `json:"review,omitzero"`
+	// Given names the record of a used workflow's inputs.
+	Given Ref `json:"given,omitempty"`
 	// Tally sums up the attempts inside.
 	Tally Tally `json:"tally,omitzero"`
 }
@@ -228,6 +230,8 @@ type LeafFrame struct {
 	// Nth is 1 for the step's first leaf frame in the run, and 0 until the budget lets it begin.
 	Nth        int32 `json:"nth,omitempty"`
 	Downgraded bool  `json:"downgraded,omitempty"`
+	// Choice is the position of the leaf's model, where its step has several.
+	Choice int32 `json:"choice,omitempty"`
 	// Ended counts the attempts that have ended, and Retries those of them that used up a retry.
 	Ended        int32 `json:"ended,omitempty"`
 	Retries      int32 `json:"retries,omitempty"`

@@ -65,7 +65,8 @@ type Step struct {
 	// +optional
 	Role string `json:"role,omitempty"`
 	// model is provider:id, provider/id or an alias. Unset, it is the role's, then that of
-	// defaults, then the alias "default".
+	// defaults, then the alias "default". It is a template whose possible values must be known
+	// when the run starts.
 	// +optional
 	Model string `json:"model,omitempty"`
 	// fallbackModel takes over the conversation when the model stays unavailable for 20 seconds,
@@ -85,7 +86,7 @@ type Step struct {
 	// workspace, thrown away) or Merge (a copy whose patch is applied on success).
 	// +optional
 	Isolation Isolation `json:"isolation,omitempty"`
-	// workdir is the directory to work in, relative to the workspace.
+	// workdir is a template for the directory to work in, relative to the workspace.
 	// +optional
 	Workdir string `json:"workdir,omitempty"`
 	// env sets variables for commands and tools. Values are templates.
@@ -159,6 +160,14 @@ type Step struct {
 	// push commits the workspace and publishes it. The output is the address of the result.
 	// +optional
 	Push *Push `json:"push,omitempty"`
+	// uses runs another workflow, whose output is the step's. It is a relative path such as
+	// ./review.yaml, or the name of a Workflow: one in the run's namespace, or else a shared one.
+	// +optional
+	Uses string `json:"uses,omitempty"`
+	// with gives the used workflow its declared inputs and, under the name input, its free text.
+	// Strings are templates.
+	// +optional
+	With map[string]apiextensionsv1.JSON `json:"with,omitempty"`
 	// steps are the members of a group. Groups nest to 4 levels.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:pruning:PreserveUnknownFields

@@ -5,6 +5,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// LabelShared, with the value "true" on a Workflow in the operator's namespace, lets steps in all
+// namespaces use it.
+const LabelShared = "baton.dev/shared"
+
 // WorkflowSpec is a list of steps and all that they need.
 type WorkflowSpec struct {
 	// description says what the workflow is for.
@@ -59,6 +63,10 @@ type WorkflowSpec struct {
 	// skills can be named by steps and roles.
 	// +optional
 	Skills map[string]Skill `json:"skills,omitempty"`
+	// workflows are the specs that steps can name in uses, by path or by name. They are looked up
+	// before files and Workflows. "baton convert" and "baton submit" put the used files here.
+	// +optional
+	Workflows map[string]apiextensionsv1.JSON `json:"workflows,omitempty"`
 	// schedule starts runs at set times. It applies only to a Workflow on a cluster.
 	// +optional
 	Schedule *Schedule `json:"schedule,omitempty"`
@@ -79,7 +87,8 @@ const (
 
 // Input declares one value of a run.
 type Input struct {
-	// type is string (the default), number, integer, boolean, list or object.
+	// type is string (the default), number, integer, boolean, list, object or command. A command
+	// is a string that a run step may run.
 	// +optional
 	Type InputType `json:"type,omitempty"`
 	// description says what the value is for.
@@ -91,7 +100,7 @@ type Input struct {
 }
 
 // InputType is the type of an input.
-// +kubebuilder:validation:Enum=string;number;integer;boolean;list;object
+// +kubebuilder:validation:Enum=string;number;integer;boolean;list;object;command
 type InputType string
 
 // The input types.
@@ -102,6 +111,7 @@ const (
 	InputBoolean InputType = "boolean"
 	InputList    InputType = "list"
 	InputObject  InputType = "object"
+	InputCommand InputType = "command"
 )
 
 // Defaults apply to each leaf that can have the field and does not set it.
@@ -148,6 +158,10 @@ type Defaults struct {
 	// signals of prompt steps.
 	// +optional
 	Signals *Signals `json:"signals,omitempty"`
+	// env sets variables for prompt and run steps, under their own env and secrets. Values are
+	// templates that can read no step.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
 	// pod settings, which a role's and then a step's override.
 	// +optional
 	Pod *PodSettings `json:"pod,omitempty"`

@@ -540,6 +540,13 @@ func (in *Defaults) DeepCopyInto(out *Defaults) {
 		*out = new(Signals)
 		**out = **in
 	}
+	if in.Env != nil {
+		in, out := &in.Env, &out.Env
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.Pod != nil {
 		in, out := &in.Pod, &out.Pod
 		*out = new(PodSettings)
@@ -2181,6 +2188,13 @@ func (in *Step) DeepCopyInto(out *Step) {
 		*out = new(Push)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.With != nil {
+		in, out := &in.With, &out.With
+		*out = make(map[string]apiextensionsv1.JSON, len(*in))
+		for key, val := range *in {
+			(*out)[key] = *val.DeepCopy()
+		}
+	}
 	if in.Steps != nil {
 		in, out := &in.Steps, &out.Steps
 		*out = make([]Step, len(*in))
@@ -2637,6 +2651,13 @@ func (in *WorkflowSpec) DeepCopyInto(out *WorkflowSpec) {
 	if in.Skills != nil {
 		in, out := &in.Skills, &out.Skills
 		*out = make(map[string]Skill, len(*in))
+		for key, val := range *in {
+			(*out)[key] = *val.DeepCopy()
+		}
+	}
+	if in.Workflows != nil {
+		in, out := &in.Workflows, &out.Workflows
+		*out = make(map[string]apiextensionsv1.JSON, len(*in))
 		for key, val := range *in {
 			(*out)[key] = *val.DeepCopy()
 		}

@@ -111,7 +111,7 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 
 // blankInputs replace the values that a dry run was not given.
 var blankInputs = map[v1.InputType]string{
-	"": `""`, v1.InputString: `""`, v1.InputNumber: "0", v1.InputInteger: "0",
+	"": `""`, v1.InputString: `""`, v1.InputCommand: `""`, v1.InputNumber: "0", v1.InputInteger: "0",
 	v1.InputBoolean: "false", v1.InputList: "[]", v1.InputObject: "{}",
 }
 

@@ -131,6 +131,9 @@ func chooseStep(p *program.Program, status *v1.WorkflowRunStatus, path v1.Path) 
 
 // Workdir is the step's directory, given that of the workspace.
 func (t *DebugTarget) Workdir(workspace string) string {
+	if t.Step.WorkdirOf != nil { // Only a running step has its value.
+		return workspace
+	}
 	if filepath.IsAbs(t.Step.Workdir) {
 		return t.Step.Workdir
 	}

@@ -172,6 +172,9 @@ func parseStepPath(p *program.Program, path v1.Path) ([]v1.PathSegment, error) {
 	if rebuilt != path || path == "" {
 		return nil, fmt.Errorf("%q is not a step's name, or a path such as 'repair#2/fix' or 'files[0]'", path)
 	}
+	if p.Step(string(path)) != nil { // The name of a step in a used workflow leaves out the groups on its way.
+		return []v1.PathSegment{{Step: string(path), Copy: v1.NoCopy}}, nil
+	}
 	return path.Segments(), nil
 }
 

@@ -128,7 +128,7 @@ func (c *Client) draftSuccessor(ctx context.Context, predecessor *local.Run, opt
 		return nil, nil, &InvalidError{diag.List{{Field: "--model", Message: err.Error()}}}
 	}
 	p, problems := w.place(ended.SuccessorProgram(w.Name, corrected, compile.Options{
-		Run: &compile.RunRequest{Budget: setup.Budget}, Roles: w.Config.Role, Models: models, Local: true,
+		Run: &compile.RunRequest{Budget: setup.Budget}, Roles: w.Config.Role, Workflows: w.Used, Models: models, Local: true,
 		Replacement: compile.Replace(replaced, models.WithoutRemap()),
 	}))
 	if p == nil {

@@ -39,6 +39,9 @@ func (w *Workflow) Compile(options compile.Options) (*program.Program, diag.List
 	if options.Roles == nil {
 		options.Roles = w.Config.Role
 	}
+	if options.Workflows == nil && w.Path != "" {
+		options.Workflows = w.Used
+	}
 	return w.place(compile.Workflow(w.Name, w.Spec, options))
 }
 
@@ -54,7 +57,7 @@ func (w *Workflow) place(p *program.Program, problems diag.List) (*program.Progr
 }
 
 // ClusterOptions check a workflow as a cluster would. A role that is not known here is accepted,
-// since it may be an AgentRole there.
+// since it may be an AgentRole there, and the Workflows that steps name are left to the operator.
 func (w *Workflow) ClusterOptions() compile.Options {
 	return compile.Options{Cluster: true, Roles: func(name string) (v1.AgentRoleSpec, bool) {
 		if role, found := w.Config.Role(name); found {
@@ -62,6 +65,11 @@ func (w *Workflow) ClusterOptions() compile.Options {
 		}
 		_, builtin := compile.BuiltinRole(name)
 		return v1.AgentRoleSpec{}, !builtin
+	}, Workflows: func(name string) (v1.WorkflowSpec, error) {
+		if compile.IsFile(name) && w.Path != "" {
+			return w.Used(name)
+		}
+		return v1.WorkflowSpec{}, compile.ErrUnchecked
 	}}
 }
 
@@ -72,7 +80,7 @@ func (w *Workflow) InlineRoles(p *program.Program) (warnings diag.List) {
 	warned := map[string]bool{}
 	for _, step := range p.Steps {
 		name := step.RoleName
-		if _, inline := w.Spec.Roles[name]; name == "" || inline || warned[name] {
+		if _, inline := w.Spec.Roles[name]; name == "" || inline || warned[name] || step.Caller() != nil {
 			continue
 		}
 		if role, found := w.Config.Role(name); found {

@@ -228,12 +228,14 @@ func (r *Run) prepare(p *program.Program) (*Models, error) {
 		if err := checkSecrets(r.host.Env, models.keyVariables, step); err != nil {
 			return nil, err
 		}
-		if checked[step.Model] {
-			continue
-		}
-		checked[step.Model] = true
-		if _, _, err := models.Resolve(step.Model.String()); err != nil {
-			return nil, fmt.Errorf("step %s could not call its model: %w", step.Name, err)
+		for _, option := range step.Models() {
+			if checked[option.Model] {
+				continue
+			}
+			checked[option.Model] = true
+			if _, _, err := models.Resolve(option.Model.String()); err != nil {
+				return nil, fmt.Errorf("step %s could not call its model: %w", step.Name, err)
+			}
 		}
 	}
 	return models, nil

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -68,11 +69,15 @@ func programViewOf(p *program.Program) *programView {
 }
 
 func stepViewOf(step *program.Step) stepView {
-	view := stepView{Step: shownFields(step), Kind: step.Kind, Unpriced: step.Model.Unpriced}
+	view := stepView{Step: shownFields(step), Kind: step.Kind, Unpriced: step.Unpriced()}
 	if step.Kind == program.KindPrompt {
-		view.Resolved = step.Model.String()
+		var models []string
+		for _, option := range step.Models() {
+			models = append(models, option.Model.String())
+		}
+		view.Resolved = strings.Join(models, " or ")
 	}
-	for _, child := range step.Children {
+	for _, child := range step.Body().Children {
 		member := stepViewOf(child)
 		view.Members, view.Unpriced = append(view.Members, member), view.Unpriced || member.Unpriced
 	}
@@ -81,11 +86,14 @@ func stepViewOf(step *program.Step) stepView {
 
 func shownFields(step *program.Step) v1.Step {
 	shown := v1.Step{
-		Name: step.Name, Role: step.RoleName, When: step.When.String(), Parallel: step.Parallel,
+		Name: step.Name, Role: step.RoleName, When: step.When.String(), Parallel: step.Body().Parallel,
 		Prompt: step.Prompt.String(), Output: step.Output.String(),
 	}
 	for _, position := range step.Needs {
 		shown.Needs = append(shown.Needs, step.Parent.Children[position].Name)
+	}
+	if step.Use != nil {
+		shown.Uses = step.Use.Source
 	}
 	if step.Script != nil {
 		shown.Run = step.Script.Source

@@ -46,6 +46,7 @@ interface Step {
   run?: string;
   output?: string;
   push?: object;
+  uses?: string;
   steps?: Step[];
   parallel?: object;
   needs?: string[];

@@ -1831,6 +1831,13 @@ spec:
                       allowEmpty:
                         description: allowEmpty makes empty answers successes.
                         type: boolean
+                      env:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          env sets variables for prompt and run steps, under their own env and secrets. Values are
+                          templates that can read no step.
+                        type: object
                       fallbackModel:
                         description: fallbackModel of prompt steps whose role names
                           none.
@@ -3527,8 +3534,9 @@ spec:
                           description: description says what the value is for.
                           type: string
                         type:
-                          description: type is string (the default), number, integer,
-                            boolean, list or object.
+                          description: |-
+                            type is string (the default), number, integer, boolean, list, object or command. A command
+                            is a string that a run step may run.
                           enum:
                           - string
                           - number
@@ -3536,6 +3544,7 @@ spec:
                           - boolean
                           - list
                           - object
+                          - command
                           type: string
                       type: object
                     description: inputs declares named, typed values that a run supplies.
@@ -5636,7 +5645,8 @@ spec:
                         model:
                           description: |-
                             model is provider:id, provider/id or an alias. Unset, it is the role's, then that of
-                            defaults, then the alias "default".
+                            defaults, then the alias "default". It is a template whose possible values must be known
+                            when the run starts.
                           type: string
                         name:
                           description: 'name is unique in the workflow: letters, digits,
@@ -7447,8 +7457,14 @@ spec:
                                             maxLength: 32
                                             pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                             type: string
+                                          uses:
+                                            type: string
                                           when:
                                             type: string
+                                          with:
+                                            additionalProperties:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: object
                                           workdir:
                                             type: string
                                         required:
@@ -7464,8 +7480,14 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                       type: string
+                                    uses:
+                                      type: string
                                     when:
                                       type: string
+                                    with:
+                                      additionalProperties:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: object
                                     workdir:
                                       type: string
                                   required:
@@ -7481,8 +7503,14 @@ spec:
                                 maxLength: 32
                                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                 type: string
+                              uses:
+                                type: string
                               when:
                                 type: string
+                              with:
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: object
                               workdir:
                                 type: string
                             required:
@@ -7503,13 +7531,25 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                           type: string
+                        uses:
+                          description: |-
+                            uses runs another workflow, whose output is the step's. It is a relative path such as
+                            ./review.yaml, or the name of a Workflow: one in the run's namespace, or else a shared one.
+                          type: string
                         when:
                           description: when is a CEL condition. False skips the step,
                             and its next.
                           type: string
+                        with:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: |-
+                            with gives the used workflow its declared inputs and, under the name input, its free text.
+                            Strings are templates.
+                          type: object
                         workdir:
-                          description: workdir is the directory to work in, relative
-                            to the workspace.
+                          description: workdir is a template for the directory to
+                            work in, relative to the workspace.
                           type: string
                       required:
                       - name
@@ -7522,6 +7562,13 @@ spec:
                     maxLength: 32
                     pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                     type: string
+                  workflows:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: |-
+                      workflows are the specs that steps can name in uses, by path or by name. They are looked up
+                      before files and Workflows. "baton convert" and "baton submit" put the used files here.
+                    type: object
                   workspace:
                     description: workspace is the directory that the steps share.
                     properties:
@@ -7557,8 +7604,9 @@ spec:
                           where push steps publish.
                         properties:
                           ref:
-                            description: ref is a branch, a tag or a commit. Unset,
-                              it is the default branch.
+                            description: |-
+                              ref is a branch, a tag or a commit. Unset, it is the default branch. It is a template that
+                              can read inputs.
                             type: string
                           secretRef:
                             description: |-
@@ -7577,8 +7625,9 @@ spec:
                             type: object
                             x-kubernetes-map-type: atomic
                           url:
-                            description: url is an HTTPS or SSH address, without a
-                              password.
+                            description: |-
+                              url is an HTTPS or SSH address, without a password. It is a template that can read inputs;
+                              with a secretRef, only in the path.
                             type: string
                         required:
                         - url
@@ -7655,8 +7704,9 @@ spec:
                       push steps publish.
                     properties:
                       ref:
-                        description: ref is a branch, a tag or a commit. Unset, it
-                          is the default branch.
+                        description: |-
+                          ref is a branch, a tag or a commit. Unset, it is the default branch. It is a template that
+                          can read inputs.
                         type: string
                       secretRef:
                         description: |-
@@ -7675,7 +7725,9 @@ spec:
                         type: object
                         x-kubernetes-map-type: atomic
                       url:
-                        description: url is an HTTPS or SSH address, without a password.
+                        description: |-
+                          url is an HTTPS or SSH address, without a password. It is a template that can read inputs;
+                          with a secretRef, only in the path.
                         type: string
                     required:
                     - url

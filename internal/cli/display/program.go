@@ -37,6 +37,12 @@ func Program(out term.Output, p *program.Program, prices Prices, fallback v1.Amo
 			below = strings.TrimSuffix(below, "  ") + "│ "
 		}
 		notes := controls(step)
+		for _, option := range step.Models()[1:] {
+			notes = append(notes, "or "+priced(option.Model, prices))
+		}
+		if step.Use != nil && len(step.Children) > 0 {
+			notes = append(notes, controls(step.Body())...)
+		}
 		if step.Fallback.ID != "" {
 			notes = append(notes, "falls back to "+priced(step.Fallback, prices))
 		}
@@ -55,7 +61,9 @@ func Program(out term.Output, p *program.Program, prices Prices, fallback v1.Amo
 func priceAges(p *program.Program, prices Prices, now time.Time) (rows [][]string) {
 	models := []protocol.Model{p.Fast}
 	for _, step := range p.Steps {
-		models = append(models, step.Model)
+		for _, option := range step.Models() {
+			models = append(models, option.Model)
+		}
 	}
 	seen := map[string]bool{}
 	for _, model := range models {
@@ -85,6 +93,8 @@ func work(step *program.Step, prices Prices) string {
 		return "$ " + term.Line(step.Script.Source, lineWidth/2)
 	case step.Kind == program.KindPush:
 		return "push to " + step.Push.Branch.String()
+	case step.Use != nil:
+		return "uses " + step.Use.Source
 	case step.Parallel != nil:
 		return "in parallel" + concurrency(*step.Parallel)
 	}
@@ -198,7 +208,7 @@ func limits(p *program.Program, prices Prices, fallback v1.Amount) [][]string {
 	if p.Root.VisitTimeout > 0 {
 		rows = append(rows, []string{"timeout", timeout(p.Root.VisitTimeout)})
 	}
-	if slices.ContainsFunc(p.Steps, func(step *program.Step) bool { return step.KeepGoing }) {
+	if slices.ContainsFunc(p.Root.Children, func(step *program.Step) bool { return step.KeepGoing }) {
 		rows = append(rows, []string{"on failure", "keeps going, and ends as failed"})
 	}
 	if p.Root.MaxTransitions > 0 {

@@ -138,7 +138,7 @@ func (p *Progress) width() int {
 
 func (p *Progress) top(b *box) {
 	title := p.out.Paint(term.Dim, "╭ ") + p.out.Paint(term.Bold, string(b.Path))
-	if b.step.Kind == program.KindPrompt {
+	if b.step.Kind == program.KindPrompt && b.step.Choice == nil {
 		title += p.out.Paint(term.Dim, "  "+term.Line(modelName(b.step.Model), lineWidth))
 	}
 	p.screen.add("", title)
@@ -183,8 +183,10 @@ func (p *Progress) outcome(b *box, attempt *records.Attempt) string {
 	facts := Elapsed(took)
 	if b.step.Kind == program.KindPrompt {
 		facts = stats(took, attempt.Usage, attempt.ToolCalls)
-		if attempt.Model != "" && attempt.Model != b.step.Model.String() {
+		if _, own := b.step.Calls(attempt.Model); attempt.Model != "" && !own {
 			facts += "  · downgraded to " + term.Line(attempt.Model, lineWidth)
+		} else if b.step.Choice != nil {
+			facts += "  · " + term.Line(attempt.Model, lineWidth)
 		}
 		if attempt.Fallback != nil {
 			facts += "  · fell back to " + term.Line(attempt.Fallback.Model, lineWidth)

@@ -66,7 +66,7 @@ func phaseOf(run *v1.WorkflowRun) v1.Phase {
 }
 
 func unpriced(step *program.Step) bool {
-	return step.Model.Unpriced || slices.ContainsFunc(step.Children, unpriced)
+	return step.Unpriced() || slices.ContainsFunc(step.Children, unpriced)
 }
 
 func stepRow(out term.Output, branch string, step v1.StepStatus, unpriced bool) []string {

@@ -121,7 +121,7 @@ func (a Admitter) workflow(ctx context.Context, run *v1.WorkflowRun) (*v1.Workfl
 }
 
 func (a Admitter) compile(ctx context.Context, run *v1.WorkflowRun, request *compile.RunRequest, compiler catalog.Compiler) (*program.Program, error) {
-	compiled, problems, err := a.Catalog.Compile(ctx, run.Namespace, request, compiler)
+	compiled, problems, err := a.Catalog.ReadingWorkflowsFrom(a.Live).Compile(ctx, run.Namespace, request, compiler)
 	if err != nil {
 		return nil, err
 	}

@@ -86,3 +86,6 @@ func MayBeUnfinished(ctx context.Context, cache client.Reader, uid string) bool 
 	}
 	return len(list.Items) > 0 && !list.Items[0].Status.Phase.Final() && list.Items[0].DeletionTimestamp == nil
 }
+
+// UsingWorkflows selects the Workflows that use another.
+func UsingWorkflows() client.ListOption { return client.MatchingFields{indexUses: "true"} }

@@ -23,11 +23,13 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// Catalog is what a workflow in some namespace can name: roles and models.
+// Catalog is what a workflow in some namespace can name: roles, models and other workflows.
 type Catalog struct {
 	Cache client.Reader
-	// Namespace is the operator's. It holds the shared roles and the providers' keys.
+	// Namespace is the operator's. It holds the shared roles and Workflows, and the providers' keys.
 	Namespace string
+
+	workflows client.Reader
 }
 
 // +kubebuilder:rbac:groups=baton.dev,resources=agentroles;modelproviders,verbs=get;list;watch
@@ -49,7 +51,7 @@ func (c Catalog) Compile(ctx context.Context, namespace string, run *compile.Run
 	}
 	var failed error
 	compiled, problems := compiler(compile.Options{
-		Run: run, Cluster: true,
+		Run: run, Cluster: true, Workflows: c.workflowsIn(ctx, namespace, &failed),
 		Models: keyedModels{c.set(allowed), func(provider string) error {
 			i := slices.IndexFunc(allowed, func(p v1.ModelProvider) bool { return p.Name == provider })
 			return c.CheckKey(ctx, &allowed[i])
@@ -142,7 +144,7 @@ func (m keyedModels) Resolve(name string) (protocol.Model, string, error) {
 	return model, warning, nil
 }
 
-// Affected selects the namespaces that a change to a role, a provider or a Namespace can affect.
+// Affected selects the namespaces that a change to a role, a provider, a Workflow or a Namespace can affect.
 func (c Catalog) Affected(changed client.Object) client.InNamespace {
 	if _, isNamespace := changed.(*corev1.Namespace); isNamespace {
 		return client.InNamespace(changed.GetName())

@@ -127,11 +127,12 @@ func (p Parts) addAttempt(attempt *records.Attempt, compiled *program.Program) {
 		return
 	}
 	step, usage := compiled.Step(attempt.Step), attempt.Usage
+	called, _ := step.Calls(attempt.Model)
 	if fallback := attempt.Fallback; fallback != nil {
-		p.add(Source{attempt.Step, fallback.Model, step.Fallback.Scripted}, fallback.Usage)
+		p.add(Source{attempt.Step, fallback.Model, called.Fallback.Scripted}, fallback.Usage)
 		usage = usage.Since(fallback.Usage)
 	}
-	p.add(Source{attempt.Step, attempt.Model, step.Model.Scripted}, usage)
+	p.add(Source{attempt.Step, attempt.Model, called.Model.Scripted}, usage)
 }
 
 func allScripted(p *program.Program) bool {

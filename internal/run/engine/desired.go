@@ -97,7 +97,7 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 func (n *node) task() Task {
 	leaf := n.Leaf
 	task := Task{
-		Path: n.Path, Step: n.step, Model: n.step.Model, Pass: leaf.Nth, Try: leaf.Ended + 1, Count: leaf.Count,
+		Path: n.Path, Step: n.step, Model: n.model().Model, Pass: leaf.Nth, Try: leaf.Ended + 1, Count: leaf.Count,
 		History: leaf.Earlier, Blocked: leaf.Blocked, Attempt: leaf.Attempt, Stop: n.Stop, OwnDirectory: !n.program.SharesFiles(),
 		EarlierTry: n.earlierTry(), Checkpoint: n.checkpoint(),
 	}
@@ -108,8 +108,8 @@ func (n *node) task() Task {
 	if leaf.Downgraded {
 		task.Model = n.program.Fast
 	}
-	if n.step.Fallback != task.Model {
-		task.Fallback = n.step.Fallback
+	if fallback := n.model().Fallback; fallback != task.Model {
+		task.Fallback = fallback
 	}
 	if task.History == "" && n.step.Session != "" {
 		task.History = n.session(n.step.Session)

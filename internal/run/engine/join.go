@@ -28,10 +28,10 @@ func (n *node) count(branch *node, ended *result) {
 // join is the result of a fan whose branches have all ended.
 func (n *node) join(store *store) *result {
 	fan := n.Fan
-	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Join, Step: n.step.DisplayName(), Race: n.isRace()}
+	join := &records.Join{Parts: fan.Parts, Earlier: fan.Earlier, Total: fan.Total, Style: n.step.Join, Step: n.step.Heading(), Race: n.isRace()}
 	if n.isParallel() {
 		for _, member := range n.step.Children {
-			join.Members = append(join.Members, member.DisplayName())
+			join.Members = append(join.Members, member.Heading())
 		}
 	}
 	ended := success(store.add(&records.Record{Join: join}))

@@ -11,6 +11,9 @@ import (
 func (t *transition) advanceLeaf(n *node) *result {
 	leaf := n.Leaf
 	if leaf.Nth == 0 {
+		if ended := chooseModel(t.view(n)); ended != nil {
+			return ended
+		}
 		earlier := findInherited(t.view(n), t.state.Reusable)
 		if earlier == nil {
 			t.inheritCheckpoint(n)

@@ -25,6 +25,8 @@ type place struct {
 	depth   int
 	visible []string
 	session string
+	// used is set inside a used workflow.
+	used bool
 }
 
 func (p place) after(s *shape) place {
@@ -113,6 +115,9 @@ func (g *generator) work(s *shape, at place) {
 	switch {
 	case at.depth == 4 || !g.oneIn(2):
 		g.leaf(s, at)
+	case g.oneIn(4):
+		s.uses, s.keepGoing = true, g.oneIn(3)
+		s.members = g.list(place{depth: inside.depth, session: at.session, used: true})
 	case g.oneIn(2):
 		g.parallel(s, inside)
 	default:
@@ -153,7 +158,7 @@ func (g *generator) parallel(s *shape, inside place) {
 }
 
 func (g *generator) leaf(s *shape, at place) {
-	s.retries = g.upTo(2)
+	s.retries, s.readsInput = g.upTo(2), at.used
 	if s.visitTimeout > 0 {
 		s.retries++ // Only several attempts tell a totalTimeout from a timeout.
 	}

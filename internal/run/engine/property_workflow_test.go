@@ -1,10 +1,14 @@
 package engine_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -13,6 +17,8 @@ import (
 type shape struct {
 	name    string
 	members []*shape
+	// uses says that the members are a workflow of their own, whose input is prev. Its leaves read that.
+	uses, readsInput bool
 
 	needs                 []*shape
 	when, until, failWhen condition
@@ -67,7 +73,7 @@ func (s *shape) upstream() (all []*shape) {
 func (s *shape) names() []string {
 	names := []string{s.name}
 	for _, member := range s.members {
-		if s.items < 0 {
+		if s.items < 0 && !s.uses {
 			names = append(names, member.names()...)
 		}
 	}
@@ -77,7 +83,24 @@ func (s *shape) names() []string {
 // workflow writes the shape out for the compiler.
 func (s *shape) workflow() v1.WorkflowSpec {
 	group := s.step()
-	return v1.WorkflowSpec{Steps: group.Steps, MaxTransitions: group.MaxTransitions, Timeout: group.Timeout, KeepGoing: s.keepGoing, Parallel: group.Parallel}
+	return v1.WorkflowSpec{
+		Steps: group.Steps, MaxTransitions: group.MaxTransitions, Timeout: group.Timeout, KeepGoing: s.keepGoing, Parallel: group.Parallel,
+		Workflows: s.usedWorkflows(),
+	}
+}
+
+// usedWorkflows writes out those that the members use, each under the name of its step.
+func (s *shape) usedWorkflows() map[string]apiextensionsv1.JSON {
+	used := map[string]apiextensionsv1.JSON{}
+	for _, member := range s.members {
+		if !member.uses {
+			maps.Copy(used, member.usedWorkflows())
+			continue
+		}
+		spec, _ := json.Marshal((&shape{items: -1, members: member.members, keepGoing: member.keepGoing}).workflow())
+		used[member.name] = apiextensionsv1.JSON{Raw: spec}
+	}
+	return used
 }
 
 func (s *shape) step() v1.Step {
@@ -108,6 +131,9 @@ func (s *shape) step() v1.Step {
 
 func (s *shape) writeLeaf(step *v1.Step) {
 	step.Prompt = strings.Replace("{{prev}}|{{"+s.reads+"}}|", "{{}}", "", 1)
+	if s.readsInput {
+		step.Prompt += "{{input}}"
+	}
 	step.Isolation = v1.IsolationReadOnly // A successor then has no files to restore.
 	step.Session, step.Retries = s.session, new(int32(s.retries))
 	step.Timeout, step.TotalTimeout = written(s.attemptTimeout), written(s.visitTimeout)
@@ -121,6 +147,10 @@ func (s *shape) writeLeaf(step *v1.Step) {
 
 func (s *shape) writeGroup(step *v1.Step) {
 	step.Timeout = written(s.visitTimeout)
+	if s.uses {
+		step.Uses, step.With = s.name, map[string]apiextensionsv1.JSON{"input": {Raw: []byte(`"{{prev}}"`)}}
+		return
+	}
 	for _, member := range s.members {
 		step.Steps = append(step.Steps, member.step())
 	}

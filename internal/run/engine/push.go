@@ -81,6 +81,9 @@ func previewPush(v view) (push *protocol.Push, branchIsTemplate bool) {
 		return nil, false
 	}
 	text := func(t template.Template) (_ protocol.Text, isTemplate bool) {
+		if t.HasPlaceholder() && step.Caller() != gate.step.Caller() { // Its names are those of another workflow.
+			return protocol.Text{{Literal: t.String()}}, true
+		}
 		scope := &earlyScope{view: v, own: step == gate.step && step.Loop == nil}
 		rendered, err := t.Render(scope)
 		if err != nil || scope.tooEarly {
@@ -117,9 +120,10 @@ func (s *earlyScope) Journal() string {
 }
 
 func (s *earlyScope) Step(name string) expr.StepState {
-	_, ended := s.at.outcome(name)
+	name = s.at.parent.step.Qualify(name)
+	outcome, ended := s.at.outcome(name)
 	s.tooEarly = s.tooEarly || !s.own && (!ended || s.endsAgain(name))
-	return s.view.Step(name)
+	return stepState{outcome, s.read}
 }
 
 // endsAgain is true of a step whose outcome can only be that of an earlier pass or visit.

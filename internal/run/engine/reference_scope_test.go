@@ -7,7 +7,9 @@ import (
 
 // scope is what a step of the reference can see.
 type scope struct {
-	prev  string
+	prev string
+	// input is that of a used workflow.
+	input string
 	steps map[string]known
 	// sessions holds the prompts of each conversation, one to a line.
 	sessions map[string]string
@@ -23,7 +25,9 @@ type known struct {
 
 func newScope() *scope { return &scope{steps: map[string]known{}, sessions: map[string]string{}} }
 
-func (s *scope) fork() *scope { return &scope{s.prev, maps.Clone(s.steps), maps.Clone(s.sessions)} }
+func (s *scope) fork() *scope {
+	return &scope{s.prev, s.input, maps.Clone(s.steps), maps.Clone(s.sessions)}
+}
 
 // merge takes over what a fork has changed since it was like before.
 func (s *scope) merge(before, fork *scope) {

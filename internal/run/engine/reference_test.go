@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -155,6 +156,10 @@ func (r *reference) passes(s *shape, path string, in *scope, wait waiter) (e end
 
 func (r *reference) work(s *shape, path string, in *scope, wait waiter) ending {
 	switch {
+	case s.uses:
+		own := newScope()
+		own.input = in.prev
+		return r.inOrder(s, path+".", own, wait)
 	case s.parallel:
 		return r.members(s, path, in, wait)
 	case s.members != nil:
@@ -217,14 +222,14 @@ func (r *reference) fatal(s *shape) ending {
 }
 
 func memberOf(path string, member *shape) string {
-	if path == "" {
-		return member.name
+	if path == "" || strings.HasSuffix(path, ".") {
+		return path + member.name
 	}
 	return path + "/" + member.name
 }
 
 func (r *reference) leaf(s *shape, path string, in *scope, wait waiter) ending {
-	prompt := fmt.Sprintf("%s|%s|", in.prev, in.steps[s.reads].output)
+	prompt := fmt.Sprintf("%s|%s|%s", in.prev, in.steps[s.reads].output, in.input)
 	if s.followUp && in.steps[s.name].answered {
 		prompt = "again " + prompt
 	}

@@ -38,6 +38,9 @@ func lookUp[V any](n *node, name string, in func(*v1.Scope) map[string]V, needed
 				return value, true
 			}
 		}
+		if at.isUsedRoot() {
+			break
+		}
 	}
 	var none V
 	return none, false

@@ -26,7 +26,7 @@ type summaries struct {
 // of is a step's entry in status.Steps, which is added on first use. The pointer is good
 // until the next call.
 func (s *summaries) of(step *program.Step) *v1.StepStatus {
-	if step.Parent == nil {
+	if step.Parent == nil || step.IsUsedRoot() {
 		return &v1.StepStatus{}
 	}
 	i, known := s.position(step)

@@ -18,13 +18,12 @@ type view struct {
 	read records.Reader
 }
 
-func (v view) Run() expr.Run         { return v.at.program.Run }
 func (v view) Prev() (string, error) { return v.read.Output(v.at.scope().Prev) }
 
 func (v view) Journal() string { return arcturn.Digest(v.at.program, v.at.outcome) }
 
 func (v view) Step(name string) expr.StepState {
-	outcome, _ := v.at.outcome(name)
+	outcome, _ := v.at.outcome(v.at.step.Qualify(name))
 	return stepState{outcome, v.read}
 }
 

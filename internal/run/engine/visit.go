@@ -17,6 +17,9 @@ const (
 )
 
 func visitFrame(group v1.Path, step *program.Step) *v1.Frame {
+	if step.IsUsedRoot() {
+		return &v1.Frame{Path: group, Visit: &v1.VisitFrame{}}
+	}
 	return &v1.Frame{Path: group.Member(step.Name), Visit: &v1.VisitFrame{}}
 }
 
@@ -64,6 +67,9 @@ func (t *transition) countVisit() *result {
 func (t *transition) enter(n *node) *result {
 	if ended := t.countVisit(); ended != nil {
 		return ended
+	}
+	if n.isUsedRoot() {
+		return t.enterUsed(n)
 	}
 	if n.step.When != nil {
 		wanted, err := n.step.When.Bool(t.view(n))
@@ -188,6 +194,9 @@ func (t *transition) leaveVisit(n *node, ended result) result {
 			outcome.Visits++
 			outcome.Tally = n.finalTally(ended)
 		})
+	}
+	if n.isUsedRoot() {
+		n.leaveUsed()
 	}
 	t.summaries.noteExit(n, ended, t.now)
 	return ended

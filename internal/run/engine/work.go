@@ -52,11 +52,14 @@ func render(v view) Work {
 		return Work{Fault: &v1.Cause{Reason: v1.ReasonExpressionError, Message: err.Error()}}
 	}
 	assignment.Path = n.Path
+	if assignment.Prompt != nil {
+		assignment.Prompt.Model = n.model().Model
+	}
 	if program.IsInternal(n.step.Name) {
 		return Work{Assignment: assignment} // Without a fingerprint, it is never used again.
 	}
 	hashed := assignment
-	if replaced := n.step.Replaced; replaced.ID != "" {
+	if replaced := n.model().Replaced; replaced.ID != "" {
 		hashed.Prompt = new(*assignment.Prompt)
 		hashed.Prompt.Model = replaced
 	}

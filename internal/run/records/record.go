@@ -10,6 +10,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // Record is one stored thing. Exactly one field after Version is set.
@@ -22,6 +23,8 @@ type Record struct {
 	Join    *Join    `json:"join,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
+	// Given is the inputs of one call of a used workflow.
+	Given *program.Given `json:"given,omitempty"`
 	// Refs is part of a long list of attempts. Each names an attempt, or another such part.
 	Refs     []v1.Ref  `json:"refs,omitempty"`
 	Reusable *Reusable `json:"reusable,omitempty"`

@@ -27,6 +27,8 @@ var simulated = []string{
 	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
 	`steps: [{name: a, run: a, retries: 2, forEach: {items: "lists.range(16)"}}, {name: b, prompt: "{{a}}"}]`,
 	`{parallel: {}, steps: [{name: d, needs: [b, c], prompt: "{{a}} {{c}}", session: s}, {name: a, prompt: a, session: s}, {name: b, needs: [a], run: "echo {{a}}"}, {name: c, prompt: c}]}`,
+	`{workflows: {w: {budget: {usd: 0.4}, steps: [{name: a, prompt: "{{input}}"}, {name: b, run: "echo {{a}}", retries: 2}]}},
+	  steps: [{name: u, uses: w, with: {input: "n{{item}}"}, forEach: {items: "lists.range(3)"}}, {name: b, prompt: "{{u}}"}]}`,
 }
 
 var frequentFaults = faults{fail: 0.05, crash: 0.01, kill: 0.1}

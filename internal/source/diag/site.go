@@ -51,6 +51,12 @@ type Site struct {
 // Field is the path from the top of the workflow.
 func (s Site) Field() string { return s.field }
 
+// Top is the top of another workflow, which is at the given field.
+func (s Site) Top(field string) Site { return Site{report: s.report, field: field} }
+
+// Errors counts those that have been reported so far, anywhere.
+func (s Site) Errors() int { return s.report.errors }
+
 // In moves to a field below this one.
 func (s Site) In(name string) Site {
 	s.local = joinPath(s.local, name)

@@ -70,8 +70,23 @@ spec:
 const arcturn = "---\nname: flow\ncolour: blue\nmaxStepRetries: 7\n---\nProse.\n\n```contract verdict\ndecision: yes | no\n```\n\n" +
 	"1. [contract:verdict] [judges:2] @architect Begin: {{input}}\n2. Both:\n   - [race:a/b|c/d] Go on: {{contract.decision}}\n   - @qa Test.\n"
 
+const reusing = `apiVersion: baton.dev/v1alpha1
+kind: Workflow
+metadata: {name: flow}
+spec:
+  inputs: {test: {type: command}}
+  workspace: {git: {url: "https://git.example/app.git", ref: "{{inputs.test}}"}}
+  defaults: {env: {CI: "1"}}
+  workflows: {held: {inputs: {sizes: {type: list}}, steps: [{name: a, run: ls}]}}
+  steps:
+  - {name: file, uses: ./review.yaml, with: {input: "{{input}}", strict: true}}
+  - {name: inline, uses: held, with: {sizes: [1, "{{file}}"]}}
+  - {name: test, run: "{{inputs.test}}", workdir: "{{inline}}"}
+`
+
 func TestEveryFormatKeepsItsMeaning(t *testing.T) {
 	files := append(draft.Examples(),
+		draft.Example{Name: "reusing.yaml", Text: reusing},
 		draft.Example{Name: "flow.yaml", Text: native},
 		draft.Example{Name: "flow.yaml", Text: graph},
 		draft.Example{Name: "pasted", Text: "\ufeff" + strings.ReplaceAll(arcturn, "\n", "\r\n")},

@@ -46,7 +46,7 @@ func (c *compiler) checkStep(step *node) {
 // checkWork checks that a step does exactly one thing.
 func checkWork(at diag.Site, spec v1.Step) bool {
 	var work []string
-	for name, set := range map[string]bool{"prompt": spec.Prompt != "", "run": spec.Run != "", "push": spec.Push != nil, "steps": spec.Steps != nil} {
+	for name, set := range map[string]bool{"prompt": spec.Prompt != "", "run": spec.Run != "", "push": spec.Push != nil, "steps": spec.Steps != nil, "uses": spec.Uses != ""} {
 		if set {
 			work = append(work, name)
 		}
@@ -54,7 +54,7 @@ func checkWork(at diag.Site, spec v1.Step) bool {
 	slices.Sort(work)
 	switch {
 	case len(work) == 0:
-		at.Errorf("has nothing to do").Hint("give it a prompt, run, push or steps")
+		at.Errorf("has nothing to do").Hint("give it a prompt, run, push, steps or uses")
 	case len(work) > 1:
 		at.Errorf("has %s, and may have only one of them", strings.Join(work, " and ")).Hint("split it into several steps")
 	case spec.Steps != nil && len(spec.Steps) == 0:
@@ -84,8 +84,8 @@ func checkFieldsOfKind(at diag.Site, step *node) {
 	only("prompt, run and push steps", step.Kind != program.KindGroup, map[string]bool{
 		"pod": spec.Pod != nil, "totalTimeout": spec.TotalTimeout != "", "retries": spec.Retries != nil, "retryOn": spec.RetryOn != "",
 	})
-	only("groups", step.Kind == program.KindGroup, map[string]bool{"parallel": spec.Parallel != nil})
-	only("groups that are not parallel", step.Kind == program.KindGroup && spec.Parallel == nil, map[string]bool{"maxTransitions": spec.MaxTransitions != 0})
+	only("groups", spec.Steps != nil, map[string]bool{"parallel": spec.Parallel != nil})
+	only("groups that are not parallel", spec.Steps != nil && spec.Parallel == nil, map[string]bool{"maxTransitions": spec.MaxTransitions != 0})
 	only("steps with parallel or forEach", spec.Parallel != nil || spec.ForEach != nil, map[string]bool{"join": spec.Join != ""})
 }
 

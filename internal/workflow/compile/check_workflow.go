@@ -17,8 +17,10 @@ func (c *compiler) checkWorkflow() {
 	atLeast(c.top.In("maxTransitions"), unlessZero(spec.MaxTransitions), 1)
 	checkParallelWorkflow(c.top, spec)
 	oneOf(c.top.In("inputWhitespace"), spec.InputWhitespace, v1.WhitespaceTrim, v1.WhitespaceCollapse)
-	checkBudget(c.top.In("budget"), c.program.Budget)
-	checkWorkspace(c.top.In("workspace"), c.program.Workspace)
+	if c.call == nil {
+		checkBudget(c.top.In("budget"), c.program.Budget)
+		checkWorkspace(c.top.In("workspace"), c.program.Workspace)
+	}
 	for _, name := range sortedKeys(spec.Skills) {
 		checkSkill(c.top.In("skills").In(name).About("skill", name), name, spec.Skills[name])
 	}

@@ -46,15 +46,16 @@ func checkWorkspace(at diag.Site, workspace *v1.Workspace) {
 	}
 }
 
+// checkGit leaves the address and the ref to fillGit.
 func checkGit(at diag.Site, git v1.GitSource) {
-	if required(at.In("url"), git.URL) {
-		checkGitURL(at.In("url"), git.URL)
-	}
-	if strings.HasPrefix(git.Ref, "-") || strings.ContainsAny(git.Ref, ` ~^:?*[\`) || strings.ContainsFunc(git.Ref, unicode.IsControl) {
-		at.In("ref").Errorf("is %q, which is not a branch, a tag or a commit", diag.Brief(git.Ref))
-	}
 	if secret := git.SecretRef; secret != nil && required(at.In("secretRef.name"), secret.Name) {
 		checkObjectName(at.In("secretRef.name"), secret.Name)
+	}
+}
+
+func checkGitRef(at diag.Site, ref string) {
+	if strings.HasPrefix(ref, "-") || strings.ContainsAny(ref, ` ~^:?*[\`) || strings.ContainsFunc(ref, unicode.IsControl) {
+		at.Errorf("is %q, which is not a branch, a tag or a commit", diag.Brief(ref))
 	}
 }
 

@@ -15,17 +15,22 @@ func Workflow(name string, spec v1.WorkflowSpec, opts Options) (*program.Program
 	if !checkSize(report.Site(), spec.Steps) {
 		return nil, report.Problems()
 	}
-	c := &compiler{
-		spec: *spec.DeepCopy(), opts: opts, top: report.Site(),
+	c := newCompiler(name, spec, opts, report.Site())
+	c.compile()
+	c.link()
+	if report.HasErrors() {
+		return nil, distinct(report.Problems())
+	}
+	c.finish()
+	return c.program, distinct(report.Problems())
+}
+
+func newCompiler(name string, spec v1.WorkflowSpec, opts Options, top diag.Site) *compiler {
+	return &compiler{
+		spec: *spec.DeepCopy(), opts: opts, top: top, expansion: &expansion{},
 		program: &program.Program{Name: name, Cluster: opts.Cluster, Roles: map[string]*program.Role{}},
 		byName:  map[string]*node{}, roleSites: map[string]diag.Site{},
 	}
-	c.compile()
-	if report.HasErrors() {
-		return nil, report.Problems()
-	}
-	c.finish()
-	return c.program, report.Problems()
 }
 
 // compiler holds what is known while one workflow is compiled.
@@ -35,12 +40,19 @@ type compiler struct {
 	opts    Options
 	program *program.Program
 
+	// call is nil unless a step uses this workflow.
+	call      *call
+	expansion *expansion
+	// inputValues lists the values that an input can have, once that has been asked.
+	inputValues map[string]func() ([]any, error)
+
 	// top is the site of the spec, and roleSites has those of its roles.
 	top       diag.Site
 	roleSites map[string]diag.Site
 
 	root *node
-	// nodes holds every step but the root, each group before its members.
+	// nodes holds every step but the root, each group before its members. In the end, those of
+	// the used workflows are among them.
 	nodes  []*node
 	byName map[string]*node
 	names  *expr.Env
@@ -52,6 +64,9 @@ func (c *compiler) compile() {
 	c.checkWorkflow()
 	c.compileInputs()
 	c.checkClusterFields()
+	if c.call == nil && c.program.Git() != nil && !c.opts.Lenient {
+		fillGit(c.top.In("workspace.git"), c.program)
+	}
 
 	c.buildTree()
 	c.flow = newFlow(c.program.Budget)
@@ -65,8 +80,14 @@ func (c *compiler) compile() {
 	c.compileControls(c.root)
 
 	c.compileRoles()
-	c.linkApprovals()
+	c.addDefaultEnv()
 	c.checkSessions()
+	c.compileUses()
+}
+
+// link does what concerns the steps of all the workflows in a program together.
+func (c *compiler) link() {
+	c.linkApprovals()
 	c.checkAttempts()
 	c.resolveModels()
 }

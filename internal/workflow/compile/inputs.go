@@ -15,15 +15,7 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// inputForms describe the values of each type.
-var inputForms = map[v1.InputType]string{
-	v1.InputString:  "a string",
-	v1.InputNumber:  "a number",
-	v1.InputInteger: "a whole number",
-	v1.InputBoolean: "true or false",
-	v1.InputList:    `a list, such as ["a", "b"]`,
-	v1.InputObject:  `an object, such as {"a": 1}`,
-}
+var inputForms = program.InputForms
 
 func typeOf(input v1.Input) v1.InputType { return cmp.Or(input.Type, v1.InputString) }
 
@@ -40,7 +32,7 @@ func ParseInput(declared map[string]v1.Input, assignment string) (string, apiext
 		return "", value, fmt.Errorf("the workflow has no input %q; %s", diag.Brief(name), knownInputs(name, sortedKeys(declared)))
 	}
 	var err error
-	if typeOf(input) == v1.InputString {
+	if program.IsString(typeOf(input)) {
 		value.Raw, err = json.Marshal(text)
 		return name, value, err
 	}
@@ -86,7 +78,7 @@ func inputSite(top diag.Site, name string) diag.Site {
 
 func declareInput(at diag.Site, name string, spec v1.Input) program.Input {
 	checkName(at, name)
-	oneOf(at.In("type"), spec.Type, v1.InputString, v1.InputNumber, v1.InputInteger, v1.InputBoolean, v1.InputList, v1.InputObject)
+	oneOf(at.In("type"), spec.Type, v1.InputString, v1.InputNumber, v1.InputInteger, v1.InputBoolean, v1.InputList, v1.InputObject, v1.InputCommand)
 	input := program.Input{Type: typeOf(spec)}
 	if spec.Default != nil {
 		input.Value = append(json.RawMessage{}, spec.Default.Raw...)
@@ -119,19 +111,9 @@ func bindInputs(top diag.Site, p *program.Program, run *RunRequest) {
 		}
 	}
 	if run.Input != "" {
-		p.Run.Input = tidy(run.Input, p.InputWhitespace)
+		p.Run.Input = program.Tidy(run.Input, p.InputWhitespace)
 	}
 	if len(p.Run.Input) > protocol.MaxOutput {
 		at.Errorf("has an input larger than the limit of %d MiB", protocol.MaxOutput>>20).Hint("put it in a file in the workspace")
 	}
-}
-
-func tidy(text string, how v1.Whitespace) string {
-	switch how {
-	case v1.WhitespaceTrim:
-		return strings.TrimSpace(text)
-	case v1.WhitespaceCollapse:
-		return strings.Join(strings.Fields(text), " ")
-	}
-	return text
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -33,12 +34,14 @@ func (c *compiler) compileLeaf(step *node) {
 	step.Retries, step.RetryOn = ptr.Deref(spec.Retries, 0), spec.RetryOn
 	step.RoleName, step.Pod, step.Session = spec.Role, ptr.Deref(spec.Pod, v1.StepPod{}), spec.Session
 	step.Isolation, step.Workdir = spec.Isolation, spec.Workdir
+	c.compileWorkdir(step, names)
 	step.Env = compileEnv(at.In("env"), spec.Env, names)
 	step.Secrets, step.Services = spec.Secrets, spec.Services
 	switch step.Kind {
 	case program.KindPrompt:
 		step.role = c.spec.Roles[spec.Role]
 		c.compilePrompt(step, names)
+		c.nameModels(step)
 		limitIdleTurns(at.In("maxIdleTurns"), step, c.defaults().MaxIdleTurns)
 	case program.KindRun:
 		required(at.In("run"), spec.Run)
@@ -46,6 +49,23 @@ func (c *compiler) compileLeaf(step *node) {
 	case program.KindPush:
 		c.checkPushTarget(at.In("push"))
 		step.Push = compilePush(at.In("push"), *spec.Push, names)
+	}
+}
+
+func (c *compiler) compileWorkdir(step *node, names expr.Compiler) {
+	if !c.isTemplate(step.Workdir) {
+		return
+	}
+	at := step.at.In("workdir")
+	workdir := template.ParsePlain(at, step.Workdir, names)
+	if !workdir.HasPlaceholder() {
+		text, _ := workdir.Render(nil) // It asks nothing of a scope.
+		step.Workdir = text.String()
+		return
+	}
+	step.WorkdirOf = workdir
+	if !filepath.IsLocal(workdir[0].Literal + "_") {
+		at.Errorf("has a placeholder, and so must be a relative path inside the workspace")
 	}
 }
 

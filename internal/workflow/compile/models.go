@@ -27,11 +27,12 @@ func (c *compiler) resolveModels() {
 		if step.Kind != program.KindPrompt {
 			continue
 		}
-		step.FallbackName = cmp.Or(step.spec.FallbackModel, step.role.FallbackModel)
-		at, name := c.modelOf(step)
 		needs := needsOf(c.program, step.Step)
-		step.Model = m.use(at, name, needs)
-		step.Fallback = m.fallbackFor(step.at, step.Model, needs)
+		var options []program.ModelOption
+		for _, name := range step.models {
+			options = append(options, m.option(step, name, needs))
+		}
+		setModels(step.Step, options)
 		if lowAction(c.program.Budget) == v1.LowDowngrade {
 			c.program.Fast = m.use(c.top.In("budget.whenLow"), FastModel, needs)
 		}
@@ -71,7 +72,11 @@ type modelNeeds struct {
 }
 
 func needsOf(p *program.Program, step *program.Step) modelNeeds {
-	return modelNeeds{step.Role.Harness, hasDollarLimit(p, step), cmp.Or(step.FallbackName, p.FallbackModel)}
+	needs := modelNeeds{step.Role.Harness, hasDollarLimit(p, step), step.FallbackName}
+	if step.Caller() == nil {
+		needs.fallback = cmp.Or(needs.fallback, p.FallbackModel)
+	}
+	return needs
 }
 
 // modelFault is a reason why a step cannot use a model.

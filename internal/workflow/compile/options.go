@@ -14,6 +14,9 @@ type Options struct {
 	Run *RunRequest
 	// Roles is asked after the inline roles and before the built-in ones. It may be nil.
 	Roles func(name string) (v1.AgentRoleSpec, bool)
+	// Workflows finds what uses names, unless the workflow holds that itself. Its error ends the sentence
+	// "uses names X, but". If it is nil, all are ErrUnchecked.
+	Workflows func(name string) (v1.WorkflowSpec, error)
 	// Models is nil to leave models unchecked.
 	Models ModelResolver
 	// Cluster says that steps run as Pods, in a workspace that starts empty or as a clone.

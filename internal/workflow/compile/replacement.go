@@ -33,21 +33,24 @@ func (r *Replacement) apply(top diag.Site, p *program.Program) {
 		if step.Kind != program.KindPrompt {
 			continue
 		}
-		current, name := step.Model.String(), r.Names[""]
-		inUse = append(inUse, current)
-		for _, from := range old {
-			if from != "" && (from == current || from == step.Model.ID || m.resolve(from).model.String() == current) {
-				name, matched[from] = r.Names[from], true
-			}
-		}
-		if name == "" {
-			continue
-		}
-		needs := needsOf(p, step)
+		options, needs := step.Models(), needsOf(p, step)
 		asked := needs
 		asked.fallback = "" // A model that was asked for by name does not give way unasked.
-		step.Replaced, step.Model = cmp.Or(step.Replaced, step.Model), m.use(at, name, asked)
-		step.Fallback = m.fallbackFor(at, step.Model, needs)
+		for i := range options {
+			option := &options[i]
+			current, name := option.Model.String(), r.Names[""]
+			inUse = append(inUse, current)
+			for _, from := range old {
+				if from != "" && (from == current || from == option.Model.ID || m.resolve(from).model.String() == current) {
+					name, matched[from] = r.Names[from], true
+				}
+			}
+			if name != "" {
+				option.Replaced, option.Model = cmp.Or(option.Replaced, option.Model), m.use(at, name, asked)
+				option.Fallback = m.fallbackFor(at, option.Model, needs)
+			}
+		}
+		setModels(step, options)
 	}
 	inUse = slices.Compact(slices.Sorted(slices.Values(inUse)))
 	for _, from := range old {

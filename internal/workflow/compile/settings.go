@@ -18,6 +18,9 @@ func (c *compiler) compileSettings() {
 	p.FallbackModel, p.DefaultTools = c.defaults().FallbackModel, slices.Clone(c.opts.defaults().Tools)
 	p.DefaultProjectInstructions = c.opts.defaults().ProjectInstructions
 	override(p, cmp.Or(c.opts.Run, &RunRequest{}), c.opts.defaults().LowAt)
+	if c.call != nil {
+		c.shareSettings()
+	}
 }
 
 // override applies a run's budget, workspace and Pod settings.

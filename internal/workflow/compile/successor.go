@@ -55,6 +55,9 @@ func Unchanged(earlier *program.Program, opts Options) (*program.Program, diag.L
 	}
 	override(p, run, opts.defaults().LowAt)
 	bindInputs(top, p, run)
+	if p.Git() != nil && !reflect.DeepEqual(p.Git(), earlier.Git()) {
+		fillGit(top.In("workspace.git"), p)
+	}
 	checkChanges(top, earlier, p)
 	if replacement := opts.Replacement; replacement != nil {
 		replacement.apply(top, p)
@@ -71,6 +74,11 @@ func Unchanged(earlier *program.Program, opts Options) (*program.Program, diag.L
 func checkChanges(top diag.Site, earlier, p *program.Program) {
 	if !reflect.DeepEqual(p.Budget, earlier.Budget) {
 		checkBudget(top.In("budget"), p.Budget)
+	}
+	for _, name := range earlier.FixedInputs {
+		if value, _ := p.Inputs[name].Decode(); !reflect.DeepEqual(value, earlier.Run.Inputs[name]) {
+			inputSite(top, name).Errorf("has chosen a model or the repository, and cannot be changed without the workflow").Hint("give the run a workflow")
+		}
 	}
 	sameGit := reflect.DeepEqual(p.Git(), earlier.Git())
 	if (p.Git() == nil) != (earlier.Git() == nil) {
@@ -93,6 +101,11 @@ func checkChanges(top diag.Site, earlier, p *program.Program) {
 		for _, name := range sortedKeys(p.Roles) {
 			checkSecrets(top.About("role", name).Outside().In("pod"), p.Roles[name].Pod, p.Git())
 		}
+		for _, step := range earlier.Steps {
+			if step.Caller() != nil {
+				checkSecrets(top.About("step", step.Name).Outside().In("pod"), step.Shape.Pod, p.Git())
+			}
+		}
 	}
 }
 
@@ -111,8 +124,12 @@ func refreshModels(top diag.Site, p *program.Program, resolver ModelResolver) {
 			continue
 		}
 		needs := needsOf(p, step)
-		refresh(top.About("step", step.Name), &step.Model, needs)
-		step.Fallback = m.fallbackFor(top.About("step", step.Name), step.Model, needs)
+		options := step.Models()
+		for i := range options {
+			refresh(top.About("step", step.Name), &options[i].Model, needs)
+			options[i].Fallback = m.fallbackFor(top.About("step", step.Name), options[i].Model, needs)
+		}
+		setModels(step, options)
 		switch at := top.In("budget.whenLow"); {
 		case lowAction(p.Budget) != v1.LowDowngrade:
 		case p.Fast.ID == "":

@@ -20,7 +20,12 @@ type node struct {
 	at   diag.Site
 	// role is set on prompt steps.
 	role v1.AgentRoleSpec
+	// models are the names that a prompt step's model can have, which is written at modelAt.
+	models  []string
+	modelAt diag.Site
 
+	// owner compiles the workflow in which the step is written.
+	owner   *compiler
 	parent  *node
 	members []*node
 	// position is the step's place among its siblings.
@@ -70,7 +75,7 @@ func checkSize(top diag.Site, steps []v1.Step) bool {
 // any expression is read.
 func (c *compiler) buildTree() {
 	spec := c.spec
-	c.root = &node{Step: &program.Step{Kind: program.KindGroup}, at: c.top, spec: v1.Step{
+	c.root = &node{Step: &program.Step{Kind: program.KindGroup}, at: c.top, owner: c, spec: v1.Step{
 		Steps: spec.Steps, Timeout: spec.Timeout, MaxTransitions: spec.MaxTransitions,
 		Output: spec.Output, FailWhen: spec.FailWhen, Parallel: spec.Parallel,
 	}}
@@ -88,13 +93,16 @@ func (c *compiler) buildTree() {
 		inputs[name] = input.Type
 	}
 	c.names = expr.NewEnv(steps, inputs)
+	if c.call != nil {
+		c.names.CountWith(c.call.step.owner.names)
+	}
 }
 
 func (c *compiler) addMembers(group *node) {
 	for i, spec := range group.spec.Steps {
 		step := &node{
 			Step: &program.Step{Name: spec.Name, Kind: kindOf(spec), Parent: group.Step, KeepGoing: c.spec.KeepGoing && group == c.root},
-			spec: spec, at: group.at.Element("steps", i).About("step", spec.Name), parent: group, position: i,
+			spec: spec, at: group.at.Element("steps", i).About("step", spec.Name), owner: c, parent: group, position: i,
 		}
 		c.declare(step)
 		group.members, group.Children = append(group.members, step), append(group.Children, step.Step)
@@ -107,7 +115,7 @@ func (c *compiler) addMembers(group *node) {
 
 func kindOf(spec v1.Step) program.Kind {
 	switch {
-	case spec.Steps != nil:
+	case spec.Steps != nil || spec.Uses != "":
 		return program.KindGroup
 	case spec.Push != nil:
 		return program.KindPush

@@ -3,6 +3,7 @@ package expr
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -36,13 +37,23 @@ type Env struct {
 	inputs map[string]v1.InputType
 
 	// cel is nil until the first expression.
-	cel         *cel.Env
-	expressions int
+	cel *cel.Env
+	// expressions is shared with the workflows that this one uses.
+	expressions *int
 }
 
 // NewEnv declares a workflow's steps and inputs.
 func NewEnv(steps []string, inputs map[string]v1.InputType) *Env {
-	return &Env{steps: steps, inputs: inputs}
+	return &Env{steps: steps, inputs: inputs, expressions: new(0)}
+}
+
+// CountWith puts the expressions of a used workflow under the limit of its caller.
+func (e *Env) CountWith(caller *Env) { e.expressions = caller.expressions }
+
+// IsCommand reports whether a variable is an input of the type command.
+func (e *Env) IsCommand(variable string) bool {
+	name, isInput := strings.CutPrefix(variable, VarInputs+".")
+	return isInput && e.inputs[name] == v1.InputCommand
 }
 
 // Visibility is told of each name that is read at one place in a workflow. It reports those that
@@ -75,9 +86,9 @@ func (e *Env) CheckInput(at diag.Site, name string) bool {
 
 // admit applies the limits on expressions, and makes sure that there is a CEL environment.
 func (e *Env) admit(at diag.Site, source string) bool {
-	e.expressions++
-	if at.Exceeds(e.expressions, maxExpressions) {
-		if e.expressions == maxExpressions+1 {
+	*e.expressions++
+	if at.Exceeds(*e.expressions, maxExpressions) {
+		if *e.expressions == maxExpressions+1 {
 			at.Errorf("is past the limit of %d expressions in a workflow", maxExpressions)
 		}
 		return false

@@ -90,6 +90,10 @@ func (e *Expr) eval(scope Scope) (ref.Val, error) {
 		return nil, err
 	}
 	run := &evaluation{scope: scope, values: map[string]ref.Val{}, meter: meter{left: maxCost}}
+	if ahead, isAhead := scope.(Ahead); isAhead {
+		run.left = maxCostAhead - ahead.spent
+		defer func() { ahead.spent = maxCostAhead - max(run.left, 0) }()
+	}
 	result, _, err := program.Eval(run)
 	// A list can hold one large text many times over, at no cost until it is written out. Weighing
 	// it also reads what it has of a List, which may still fail.

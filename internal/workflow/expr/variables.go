@@ -53,6 +53,7 @@ var stepFields = map[string]variable[StepState]{
 
 var inputTypes = map[v1.InputType]*cel.Type{
 	v1.InputString:  cel.StringType,
+	v1.InputCommand: cel.StringType,
 	v1.InputNumber:  cel.DoubleType,
 	v1.InputInteger: cel.IntType,
 	v1.InputBoolean: cel.BoolType,
@@ -84,6 +85,12 @@ func InputVariable(input string) string { return VarInputs + "." + input }
 
 // StepVariable is the variable that holds a field of a step.
 func StepVariable(step, field string) string { return VarSteps + "." + step + "." + field }
+
+// isDeclared tells a variable from the name of a type, in an expression that has been checked.
+func isDeclared(name string) bool {
+	head, _, _ := strings.Cut(name, ".")
+	return head == VarSteps || head == VarInputs || variables[name].read != nil
+}
 
 // Read fetches one of the declared variables.
 func Read(scope Scope, name string) (any, error) {

@@ -38,6 +38,8 @@ type Document struct {
 
 	// origin has the shape of Spec, and says where each part of it was written.
 	origin *source.Node
+	// options are those with which Load read the file.
+	options Options
 	// others are the documents of other APIs, and companions all that are no part of Spec.
 	others, companions []*source.Node
 }

@@ -34,17 +34,23 @@ const (
 // Options say where to look for what a file names.
 type Options = foreign.Options
 
-// Load reads a workflow file. The document is nil when nothing could be made of the file. It may
-// come with errors, so that a caller can compile it and report the problems of both at once.
+// Load reads a workflow file, and the files that it uses. The document is nil when nothing could be
+// made of the file. It may come with errors, so that a caller can compile it and report the problems of both at once.
 func Load(path string, opts Options) (*Document, diag.List) {
 	f, problems := source.Read(path)
 	if f == nil {
 		return nil, problems
 	}
-	return LoadText(f, opts)
+	document, problems := LoadText(f, opts)
+	if document != nil {
+		document.options = opts
+		problems = append(problems, document.addUsedFiles()...)
+	}
+	return document, problems
 }
 
-// LoadText is Load for a file that is in memory. Its path tells its format, and where its roles are.
+// LoadText is Load for a file that is in memory. Its path tells its format, and where its roles
+// are. It reads no file that this one uses.
 func LoadText(f *source.File, opts Options) (*Document, diag.List) {
 	document, problems := load(f, opts)
 	if document != nil && document.Format != Pikit && opts.Profile != "" {

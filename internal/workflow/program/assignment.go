@@ -3,6 +3,7 @@ package program
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/workflow/expr"
 	"baton.dev/baton/internal/workflow/shell"
 	"baton.dev/baton/internal/workflow/template"
@@ -28,7 +30,7 @@ var ReadingTools = []v1.Tool{v1.ToolRead, v1.ToolGrep, v1.ToolGlob}
 func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (protocol.Assignment, error) {
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
-		Isolation: step.Isolation, Workdir: step.Workdir,
+		Isolation: step.Isolation, Workdir: r.workdir(step),
 		Env: r.env(step.Env), AskToMerge: step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
 		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)),
 	}
@@ -37,7 +39,7 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 	case KindPrompt:
 		assignment.Prompt = p.prompt(step)
 		assignment.Prompt.System = r.system(step.Role.System)
-		assignment.Prompt.MCPServers = r.servers(step.Servers(), p.hasInput)
+		assignment.Prompt.MCPServers = r.servers(step.Servers(), p.own(step).hasInput)
 		field, text := "prompt", step.Prompt
 		if followUp && step.FollowUp != nil {
 			field, text = "followUp", step.FollowUp
@@ -63,8 +65,8 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 	return assignment, nil
 }
 
-func (p *Program) hasInput(name string) bool {
-	_, declared := p.Inputs[name]
+func (u *Use) hasInput(name string) bool {
+	_, declared := u.Inputs[name]
 	return declared
 }
 
@@ -90,7 +92,7 @@ func (p *Program) prompt(step *Step) *protocol.Prompt {
 		}
 	}
 	for _, name := range slices.Concat(role.Skills, step.Skills) {
-		if skill, found := p.Skills[name]; found {
+		if skill, found := p.own(step).Skills[name]; found {
 			if prompt.Skills == nil {
 				prompt.Skills = map[string]v1.Skill{}
 			}
@@ -137,6 +139,18 @@ func (r *renderer) take(field string, text protocol.Text, err error) {
 	if err != nil {
 		r.err = fmt.Errorf("%s: %w", field, err)
 	}
+}
+
+// workdir keeps a value inside the workspace. The agent does the same for the links on its way.
+func (r *renderer) workdir(step *Step) string {
+	if step.WorkdirOf == nil {
+		return step.Workdir
+	}
+	dir := strings.TrimSpace(r.variable("workdir", step.WorkdirOf).String())
+	if r.err == nil && !filepath.IsLocal(dir) {
+		r.err = fmt.Errorf("workdir: %q is not a relative path inside the workspace", diag.Brief(dir))
+	}
+	return filepath.Clean(dir)
 }
 
 // system renders a system prompt, which has a limit of its own.

@@ -3,6 +3,7 @@ package program
 import (
 	"encoding/json"
 	"math"
+	"strings"
 
 	k8sjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -16,6 +17,42 @@ type Input struct {
 	Value json.RawMessage `json:"value,omitempty"`
 }
 
+// InputForms describe the values of each type.
+var InputForms = map[v1.InputType]string{
+	v1.InputString:  "a string",
+	v1.InputCommand: "a command, as a string",
+	v1.InputNumber:  "a number",
+	v1.InputInteger: "a whole number",
+	v1.InputBoolean: "true or false",
+	v1.InputList:    `a list, such as ["a", "b"]`,
+	v1.InputObject:  `an object, such as {"a": 1}`,
+}
+
+// IsString is true of the types whose values are strings.
+func IsString(t v1.InputType) bool { return t == v1.InputString || t == v1.InputCommand }
+
+// Tidy applies a workflow's inputWhitespace.
+func Tidy(text string, how v1.Whitespace) string {
+	switch how {
+	case v1.WhitespaceTrim:
+		return strings.TrimSpace(text)
+	case v1.WhitespaceCollapse:
+		return strings.Join(strings.Fields(text), " ")
+	}
+	return text
+}
+
+// decodeInputs leaves out those that have no value.
+func decodeInputs(inputs map[string]Input) map[string]any {
+	values := map[string]any{}
+	for name, input := range inputs {
+		if value, fits := input.Decode(); fits {
+			values[name] = value
+		}
+	}
+	return values
+}
+
 // Decode reads the value as its type says. Whole numbers in lists and objects stay whole.
 func (i Input) Decode() (value any, fits bool) {
 	if k8sjson.Unmarshal(i.Value, &value) != nil {
@@ -23,7 +60,7 @@ func (i Input) Decode() (value any, fits bool) {
 	}
 	switch typed := value.(type) {
 	case string:
-		fits = i.Type == v1.InputString
+		fits = IsString(i.Type)
 	case bool:
 		fits = i.Type == v1.InputBoolean
 	case []any:

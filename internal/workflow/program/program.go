@@ -39,6 +39,8 @@ type Program struct {
 	Run             expr.Run         `json:"run,omitzero"`
 	Inputs          map[string]Input `json:"inputs,omitempty"`
 	InputWhitespace v1.Whitespace    `json:"inputWhitespace,omitempty"`
+	// FixedInputs have chosen a model or the repository, so a run that keeps this program cannot change them.
+	FixedInputs []string `json:"fixedInputs,omitempty"`
 
 	// Budget has the limits that were written. The installation supplies the rest when the run starts.
 	Budget v1.Budget `json:"budget,omitzero"`
@@ -69,7 +71,7 @@ type Program struct {
 	// ReadsInput is the same for the run's input. Only whoever starts a run needs to know.
 	ReadsInput bool `json:"-"`
 
-	// Steps holds every step but the root, each group before its members.
+	// Steps holds every step but the roots, each group before its members.
 	Steps  []*Step `json:"-"`
 	byName map[string]*Step
 }
@@ -93,12 +95,7 @@ type Role struct {
 
 // Link fills in the fields that are not stored, from those that are.
 func (p *Program) Link() {
-	p.Run.Inputs = map[string]any{}
-	for name, input := range p.Inputs {
-		if value, fits := input.Decode(); fits {
-			p.Run.Inputs[name] = value
-		}
-	}
+	p.Run.Inputs = decodeInputs(p.Inputs)
 	p.Steps, p.byName = nil, map[string]*Step{}
 	p.link(p.Root)
 	for name, kind := range map[string]Kind{ReviewStep: KindReview, RestoreStep: KindRestore} {
@@ -108,14 +105,16 @@ func (p *Program) Link() {
 }
 
 func (p *Program) link(step *Step) {
-	step.Role = p.Roles[step.RoleName]
+	step.Role = p.own(step).Roles[step.RoleName]
 	if step.Kind != KindGroup {
-		step.Shape = shapeOf(step, p.Pod)
+		step.Shape = shapeOf(step, p.podAround(step))
 	}
 	step.LinkNeeds()
 	for _, member := range step.Children {
 		member.Parent = step
-		p.Steps, p.byName[member.Name] = append(p.Steps, member), member
+		if !member.IsUsedRoot() {
+			p.Steps, p.byName[member.Name] = append(p.Steps, member), member
+		}
 		p.link(member)
 	}
 }
@@ -155,8 +154,10 @@ func (p *Program) Protocols() string {
 		}
 	}
 	for _, step := range p.Steps {
-		add(step.Model)
-		add(step.Fallback)
+		for _, option := range step.Models() {
+			add(option.Model)
+			add(option.Fallback)
+		}
 	}
 	add(p.Fast)
 	return strings.Join(names, ",")

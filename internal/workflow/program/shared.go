@@ -11,6 +11,7 @@ import (
 type watchedScope struct {
 	expr.Scope
 	program *Program
+	step    *Step
 	// repeated is the step or the group that repeats.
 	repeated *Step
 	// loops is set if the step is in a loop within that, and follows if another step there can come before it.
@@ -25,12 +26,20 @@ func (p *Program) watch(step *Step, scope expr.Scope) *watchedScope {
 	if last < 0 && step.Session == "" { // The passes of a session share all that came before.
 		last = slices.IndexFunc(around, func(s *Step) bool { return s.Loop != nil })
 	}
-	w := &watchedScope{Scope: scope, program: p, differs: last < 0}
+	w := &watchedScope{Scope: scope, program: p, step: step, differs: last < 0}
 	for i, at := range around[:last+1] {
 		w.repeated, w.loops = at, w.loops || at.Loop != nil
 		w.follows = w.follows || i > 0 && (at.Parallel == nil && at.Children[0] != around[i-1] || around[i-1].Needs != nil)
 	}
 	return w
+}
+
+// Run has the inputs of a used workflow, which differ where its caller repeats.
+func (w *watchedScope) Run() expr.Run {
+	if caller := w.step.Caller(); caller != nil && !w.differs {
+		w.differs = slices.Contains(slices.Collect(caller.Outward), w.repeated)
+	}
+	return w.Scope.Run()
 }
 
 func (w *watchedScope) Item() (any, error) {
@@ -59,7 +68,7 @@ func (w *watchedScope) Prev() (string, error) {
 }
 
 func (w *watchedScope) Step(name string) expr.StepState {
-	for at := range w.program.Step(name).Outward {
+	for at := range w.program.Step(w.step.Qualify(name)).Outward {
 		w.differs = w.differs || at == w.repeated
 	}
 	return w.Scope.Step(name)

@@ -88,6 +88,8 @@ type Step struct {
 // Group is the work of a step that has members.
 type Group struct {
 	Children []*Step `json:"children,omitempty"`
+	// Use is set on a step that runs another workflow.
+	Use *Use `json:"use,omitempty"`
 	// Parallel is nil for a list.
 	Parallel *v1.Concurrency `json:"parallel,omitempty"`
 	// MaxTransitions is zero for a group that has no limit.
@@ -103,6 +105,8 @@ type Leaf struct {
 	Isolation v1.Isolation                 `json:"isolation,omitempty"`
 	Workdir   string                       `json:"workdir,omitempty"`
 	Env       map[string]template.Template `json:"env,omitempty"`
+	// WorkdirOf is set if Workdir has placeholders.
+	WorkdirOf template.Template `json:"workdirOf,omitempty"`
 	// Secrets are the step's own. Its Shape has the role's too.
 	Secrets map[string]v1.SecretSource `json:"secrets,omitempty"`
 
@@ -126,6 +130,8 @@ type Leaf struct {
 	FallbackName string `json:"fallbackName,omitempty"`
 	// Fallback is zero if there is none that the step can use.
 	Fallback protocol.Model `json:"fallback,omitzero"`
+	// Choice is set if the step has several models.
+	Choice *ModelChoice `json:"choice,omitempty"`
 
 	Script *shell.Script `json:"script,omitempty"`
 	Push   *Push         `json:"push,omitempty"`
@@ -237,9 +243,9 @@ func (s *Step) Reported() *Step {
 }
 
 // InJournal is true of the steps that have a row in the journal: leaves, groups that are reported
-// as one, and forEach groups, whose members cannot be seen from outside.
+// as one, and forEach groups and used workflows, whose members cannot be seen from outside.
 func (s *Step) InJournal() bool {
-	return s.Kind != KindClone && s.Reported() == s && (s.Kind != KindGroup || s.ForEach != nil || s.ReportAs != "")
+	return s.Kind != KindClone && s.Reported() == s && (s.Kind != KindGroup || s.ForEach != nil || s.Use != nil || s.ReportAs != "")
 }
 
 // CanBeStoppedEarly reports whether the step is in a fan with stopEarly.

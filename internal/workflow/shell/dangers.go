@@ -21,7 +21,7 @@ var (
 	inEvaluatedVariable = &danger{"in a variable whose value the shell evaluates",
 		"assign it to a plain variable"}
 	asCommand = &danger{"as the name of a command, where a value would choose what runs",
-		"write the command out, or choose between commands with case"}
+		"write the command out, choose between commands with case, or use {{inputs.NAME}} of an input with type: command"}
 	asCode = &danger{"in text that is run as code",
 		`pass it as an argument, as in sh -c 'echo "$1"' sh {{input}}, or through env`}
 	asFormat = &danger{"in the format of printf, which would interpret the value",

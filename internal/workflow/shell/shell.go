@@ -72,11 +72,11 @@ func Compile(at diag.Site, source string, names expr.Compiler) *Script {
 		}
 		marked.WriteString(part.Literal)
 	}
-	return fillScript(at, source, marked.String(), placeholders)
+	return fillScript(at, source, marked.String(), placeholders, names.Env)
 }
 
 // fillScript replaces each marker with a variable, quoted to suit the place where it stands.
-func fillScript(at diag.Site, source, marked string, placeholders []template.Part) *Script {
+func fillScript(at diag.Site, source, marked string, placeholders []template.Part, names *expr.Env) *Script {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)).Parse(strings.NewReader(marked), "")
 	if err != nil {
 		reportSyntax(at, marked, placeholders, err)
@@ -84,7 +84,11 @@ func fillScript(at diag.Site, source, marked string, placeholders []template.Par
 	}
 	survey := surveyScript(file, marked, len(placeholders))
 	result, variables := &Script{Source: source}, map[string]string{}
+	whole := wholeCommands(file)
 	for n, placeholder := range placeholders {
+		if names.IsCommand(placeholder.Variable) {
+			survey.places[n] = placeOfCommand(survey.places[n], whole[n])
+		}
 		if danger := survey.places[n].danger; danger != nil {
 			at.Near(placeholder.Source).Errorf("has %s %s", diag.Brief(placeholder.Source), danger.where).Hint(danger.hint)
 		}

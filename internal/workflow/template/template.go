@@ -37,6 +37,18 @@ func (p Part) IsPlaceholder() bool {
 // HasPlaceholder reports whether any part is one.
 func (t Template) HasPlaceholder() bool { return slices.ContainsFunc(t, Part.IsPlaceholder) }
 
+// Variables lists the names that the template may read, some of them more than once.
+func (t Template) Variables() (names []string) {
+	for _, part := range t {
+		if part.Expr != nil {
+			names = append(names, part.Expr.Variables()...)
+		} else if part.Variable != "" {
+			names = append(names, part.Variable)
+		}
+	}
+	return names
+}
+
 // String is the template as it was written.
 func (t Template) String() string {
 	var source strings.Builder

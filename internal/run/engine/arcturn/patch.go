@@ -54,4 +54,6 @@ func WithPatchLine(text string, step *program.Step, attempt *records.Attempt) st
 	return strings.TrimSpace(strings.TrimSpace(text) + "\n\n" + strings.Join(words, " "))
 }
 
-func reportedName(step *program.Step) string { return cmp.Or(step.Reported().ReportAs, step.Name) }
+func reportedName(step *program.Step) string {
+	return cmp.Or(step.Reported().ReportAs, step.LocalName())
+}

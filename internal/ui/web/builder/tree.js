@@ -4,6 +4,7 @@
 
 /** @param {Step} step */
 export function kindOf(step) {
+  if (step.uses !== undefined) return "uses";
   if (step.parallel) return "parallel";
   return step.steps ? "group" : step.push ? "push" : step.run !== undefined ? "run" : "prompt";
 }
@@ -20,6 +21,7 @@ const blanks = {
   prompt: () => ({ prompt: "" }),
   run: () => ({ run: "" }),
   push: () => ({ push: { branch: "baton/${{ run.name }}", message: "{{input}}" } }),
+  uses: () => ({ uses: "" }),
   parallel: () => ({ parallel: {}, steps: [blanks.prompt(), blanks.prompt()] }),
   group: () => ({ steps: [blanks.prompt()] }),
 };

@@ -96,7 +96,7 @@ function layers(members) {
 export function summary(step) {
   if (step.kind === "run") return `$ ${step.run?.trim().split("\n")[0]}`;
   if (step.kind === "prompt") return [step.role && `@${step.role}`, step.resolved].filter(Boolean).join(" · ");
-  return step.kind;
+  return step.uses ? `uses ${step.uses}` : step.kind;
 }
 
 /**
@@ -114,7 +114,7 @@ function figures(step, status, latest) {
  * @param {ProgramStep} step
  * @param {StepStatus} [status]
  */
-function tags({ needs, when, approval, forEach, loop, parallel, next }, status) {
+function tags({ needs, when, approval, forEach, loop, parallel, next, uses }, status) {
   /** @type {(name: IconName, text: string, title?: string) => View} */
   const tag = (name, text, title = text) => h("span.tag", { title }, icon(name), h("span", null, text));
   return [
@@ -123,6 +123,7 @@ function tags({ needs, when, approval, forEach, loop, parallel, next }, status) 
     approval && tag("person", "approval"),
     forEach && tag("fan", "for each", forEach.items),
     loop && tag("loop", status?.passes ? `pass ${status.passes} of ${loop.max}` : `up to ${loop.max} passes`, loop.until && `until ${loop.until}`),
+    uses && tag("right", `uses ${uses}`),
     parallel && tag("fan", "parallel"),
     next?.map((jump) => tag("right", `${jump.when ? "may go" : "goes"} to ${jump.goto}`, jump.when)),
   ];

@@ -15,7 +15,7 @@ func FindFile(dirs []string, relative string) string {
 	}
 	for _, dir := range dirs {
 		path := filepath.Join(dir, relative)
-		if isFile(path) {
+		if IsFile(path) {
 			return path
 		}
 	}
@@ -27,14 +27,15 @@ func FilesIn(dir string, extensions ...string) (paths []string) {
 	entries, _ := os.ReadDir(dir) // Most of the places that are searched do not exist.
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && isFile(path) {
+		if slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && IsFile(path) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-func isFile(path string) bool {
+// IsFile is true of a regular file, and of a link to one.
+func IsFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

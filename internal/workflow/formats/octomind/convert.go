@@ -114,7 +114,7 @@ func (c *converter) leaf(s, within *step) foreign.Step {
 		native.Model = *l.Model
 	}
 	if l.Workdir != nil {
-		native.Workdir = *l.Workdir
+		native.Workdir = template.Escape(*l.Workdir)
 	}
 	if l.Timeout > 0 {
 		native.Timeout = foreign.Duration(time.Duration(l.Timeout) * time.Second)

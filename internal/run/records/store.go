@@ -51,6 +51,13 @@ type Encoded struct {
 	Data []byte
 	// Size is the length before compression.
 	Size int
+
+	plain []byte
+}
+
+// Compress makes a record of any bytes, which LoadBytes gives back. They must not start with a zero byte.
+func Compress(ref v1.Ref, plain []byte) Encoded {
+	return Encoded{Ref: ref, Data: encoder().EncodeAll(plain, nil), Size: len(plain), plain: plain}
 }
 
 // Encode compresses a record and names it. Anything but an attempt is named by its contents,
@@ -62,13 +69,10 @@ func Encode(record *Record) (Encoded, error) {
 	if err != nil {
 		return Encoded{}, fmt.Errorf("encoding a record: %w", err)
 	}
-	encoded := Encoded{Data: encoder().EncodeAll(plain, nil), Size: len(plain)}
 	if record.Attempt != nil {
-		encoded.Ref = AttemptRef(record.Attempt.ID)
-	} else {
-		encoded.Ref = valueRef(plain)
+		return Compress(AttemptRef(record.Attempt.ID), plain), nil
 	}
-	return encoded, nil
+	return Compress(valueRef(plain), plain), nil
 }
 
 func valueRef(plain []byte) v1.Ref {
@@ -97,18 +101,9 @@ func PutOnce(ctx context.Context, store Store, ref v1.Ref, data []byte) error {
 // Load fetches and decodes a record, and gives its length before compression. It checks that the
 // record is the one that its name stands for. Its errors are *Error.
 func Load(ctx context.Context, store Store, ref v1.Ref) (record *Record, size int, err error) {
-	data, err := store.Get(ctx, ref)
+	plain, err := LoadBytes(ctx, store, ref)
 	if err != nil {
-		return nil, 0, readError(ref, err)
-	}
-	return Decode(ref, data)
-}
-
-// Decode is Load for bytes that have been fetched.
-func Decode(ref v1.Ref, data []byte) (record *Record, size int, err error) {
-	plain, err := decoder().DecodeAll(data, nil)
-	if err != nil {
-		return nil, 0, corrupt(ref, err.Error())
+		return nil, 0, err
 	}
 	stored := &Record{}
 	err = json.Unmarshal(plain, stored)
@@ -124,6 +119,15 @@ func Decode(ref v1.Ref, data []byte) (record *Record, size int, err error) {
 		return nil, 0, corrupt(ref, "its contents do not match its name")
 	}
 	return stored, len(plain), nil
+}
+
+// LoadBytes fetches a record as it was before compression, with the text that it shares. Its errors are *Error.
+func LoadBytes(ctx context.Context, store Store, ref v1.Ref) ([]byte, error) {
+	data, err := store.Get(ctx, ref)
+	if err != nil {
+		return nil, readError(ref, err)
+	}
+	return expand(ctx, store, ref, data)
 }
 
 // ReaderOf reads straight from a store.

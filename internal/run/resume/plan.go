@@ -159,26 +159,22 @@ func (p *Plan) HandOver(ctx context.Context, successor string, store records.Sto
 }
 
 func (p *Plan) copyRecords(ctx context.Context, to records.Store) error {
-	from := p.predecessor
-	// A value is named by its bytes, so it is copied as it was stored.
+	from, writer := p.predecessor, records.NewWriter(to)
+	// A value is named by its bytes, so it is not encoded anew.
 	for _, ref := range p.reusable.Answers {
-		data, err := from.store.Get(ctx, ref)
+		plain, err := records.LoadBytes(ctx, from.store, ref)
 		if err == nil {
-			err = records.PutOnce(ctx, to, ref, data)
+			err = writer.PutOnce(ctx, records.Compress(ref, plain))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return from.records.eachAttempt(ctx, func(ctx context.Context, record *records.Record) error {
-		return put(ctx, to, records.AttemptRef(record.Attempt.ID), record)
+		encoded, err := records.Encode(record)
+		if err != nil {
+			return err
+		}
+		return writer.PutOnce(ctx, encoded)
 	})
-}
-
-func put(ctx context.Context, to records.Store, ref v1.Ref, record *records.Record) error {
-	encoded, err := records.Encode(record)
-	if err != nil {
-		return err
-	}
-	return records.PutOnce(ctx, to, ref, encoded.Data)
 }

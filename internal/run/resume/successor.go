@@ -37,7 +37,11 @@ func (p *Predecessor) replaceMark(ctx context.Context, from, to string) error {
 	if err != nil || last != from {
 		return err
 	}
-	return put(ctx, p.store, markRef(next), &records.Record{Text: &records.Text{Value: to}})
+	mark, err := records.Encode(&records.Record{Text: &records.Text{Value: to}})
+	if err != nil {
+		return err
+	}
+	return records.PutOnce(ctx, p.store, markRef(next), mark.Data)
 }
 
 // Successor is the run that has resumed this one, as HandOver was told, or empty.

@@ -11,9 +11,14 @@ import (
 
 // cachedRecords reads and writes one run's records through a Cache. Its errors are *records.Error.
 type cachedRecords struct {
-	store records.Store
-	cache *Cache
-	run   string
+	store  records.Store
+	writer *records.Writer
+	cache  *Cache
+	run    string
+}
+
+func newCachedRecords(config Config) cachedRecords {
+	return cachedRecords{store: config.Store, writer: records.NewWriter(config.Store), cache: config.Cache, run: config.ID}
 }
 
 // value is a record with its encoding.
@@ -39,7 +44,7 @@ func (c cachedRecords) read(ctx context.Context, ref v1.Ref) (*records.Record, e
 
 // putValue stores a record that is named by its contents, so one that exists is this one.
 func (c cachedRecords) putValue(ctx context.Context, v value) error {
-	if err := records.PutOnce(ctx, c.store, v.Ref, v.Data); err != nil {
+	if err := c.writer.PutOnce(ctx, v.Encoded); err != nil {
 		return err
 	}
 	if v.record.Program == nil { // The runner never reads its program back.
@@ -50,7 +55,7 @@ func (c cachedRecords) putValue(ctx context.Context, v value) error {
 
 // putFirst stores a record unless its name is taken, and returns the one that has the name.
 func (c cachedRecords) putFirst(ctx context.Context, v value) (*records.Record, error) {
-	err := records.Put(ctx, c.store, v.Ref, v.Data)
+	err := c.writer.Put(ctx, v.Encoded)
 	if errors.Is(err, records.ErrExists) {
 		return c.read(ctx, v.Ref)
 	} else if err != nil {

@@ -48,7 +48,7 @@ func New(config Config) *Runner {
 	}
 	r.config.Status = v1.WorkflowRunStatus{} // The committer has the only copy.
 	r.running, r.stopped = context.WithCancelCause(context.Background())
-	records := cachedRecords{store: config.Store, cache: config.Cache, run: config.ID}
+	records := newCachedRecords(config)
 	r.committer = newCommitter(config.Program, &config.Status, config.Store, records, r.retry)
 	r.committer.owner = config.Owner
 	r.accounts = newAccounts(config.Program, config.Quotas, r.flush)

@@ -48,9 +48,14 @@ func (r *Run) Successor(p *program.Program, redo string, answer func(Call) Reply
 type store struct {
 	mu      sync.Mutex
 	records memory
+	// stored has the records that were put, as they came.
+	stored sync.Map
 }
 
 func (s *store) Get(_ context.Context, ref v1.Ref) ([]byte, error) {
+	if data, found := s.stored.Load(ref); found {
+		return data.([]byte), nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	record, err := s.records.Read(ref)
@@ -61,15 +66,17 @@ func (s *store) Get(_ context.Context, ref v1.Ref) ([]byte, error) {
 	return encoded.Data, err
 }
 
-func (s *store) Put(_ context.Context, ref v1.Ref, data []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.records[ref] != nil {
+func (s *store) Put(ctx context.Context, ref v1.Ref, data []byte) error {
+	if _, err := s.Get(ctx, ref); err == nil {
 		return records.ErrExists
 	}
-	record, _, err := records.Decode(ref, data)
-	if err == nil {
-		s.records[ref] = record
+	s.stored.Store(ref, data)
+	record, _, err := records.Load(ctx, s, ref)
+	if err != nil {
+		return err
 	}
-	return err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.records[ref] = record
+	return nil
 }

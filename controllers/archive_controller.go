@@ -49,7 +49,7 @@ type ArchiveReconciler struct {
 func (r *ArchiveReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	run := &v1.WorkflowRun{}
 	// The cache has no spec.
-	if err := r.Live.Get(ctx, request.NamespacedName, run); err != nil || !archive.Takes(run) || run.DeletionTimestamp != nil {
+	if err := r.Live.Get(ctx, request.NamespacedName, run); err != nil || !archive.Takes(run) || archive.Abandoned(run) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	result, err := r.advance(ctx, run)

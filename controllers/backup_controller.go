@@ -35,6 +35,7 @@ const orStartAnew = ", or remove its annotation " + v1.AnnotationOrigin + " to r
 // BackupReconciler keeps each run fit for a backup, and takes care of runs that come from one. Those
 // never get a runner: the first object may have gone further, and its work must not be done twice.
 type BackupReconciler struct {
+	Cache  client.Reader
 	Live   client.Client
 	Writer runstatus.Writer
 	Events events.Recorder
@@ -44,7 +45,7 @@ type BackupReconciler struct {
 // Reconcile saves what a restore needs, or gives a restored run its status and its claim.
 func (r *BackupReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	run := &v1.WorkflowRun{}
-	if err := r.Live.Get(ctx, request.NamespacedName, run); err != nil || run.DeletionTimestamp != nil {
+	if err := r.Cache.Get(ctx, request.NamespacedName, run); err != nil || run.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	if !run.Restored() {
@@ -68,7 +69,10 @@ func (r *BackupReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 	default:
 		err = r.hold(ctx, run)
 	}
-	if err != nil || hasClaim || age > restoreTime {
+	if apierrors.IsConflict(err) {
+		return recheck, nil // The cache is behind.
+	}
+	if err != nil || hasClaim || age > restoreTime || backup.HadNoClaim(ctx, r.Live, run) {
 		return ctrl.Result{}, err
 	}
 	return recheck, nil

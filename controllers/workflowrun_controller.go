@@ -18,6 +18,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/admission"
+	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/backup"
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/catalog"
@@ -52,6 +53,8 @@ type WorkflowRunReconciler struct {
 	Runners  *runners.Registry
 	Election *leader.Election
 	Writer   runstatus.Writer
+	// Holds is set if the deletion of a run is to wait for the archive.
+	Holds bool
 }
 
 // +kubebuilder:rbac:groups=baton.dev,resources=workflowruns,verbs=get;list;watch
@@ -83,12 +86,16 @@ func (r *WorkflowRunReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 		return r.awaitOwner(err)
 	}
 	switch {
-	case run.DeletionTimestamp != nil:
+	case archive.Abandoned(run):
 		return ctrl.Result{}, nil
 	case run.Status.Phase.Final():
 		return ctrl.Result{}, r.cleanUp(ctx, run)
 	case run.Restored():
 		return ctrl.Result{}, nil
+	case run.DeletionTimestamp != nil:
+		// The archive takes only runs that have ended. No webhook hears of a deletion.
+		run.Status.Notification = nil
+		return ctrl.Result{}, r.Writer.End(ctx, run, v1.Cause{Reason: v1.ReasonCancelled, Message: "the run was deleted"})
 	case run.Unstarted():
 		return r.start(ctx, run)
 	}
@@ -123,7 +130,7 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	// Its place in a queue is that of its creation, which the next write would hide.
 	queued := quotas.RunOf(run)
 	// A backup must not hold a run that has done work and could pass for a new one.
-	if err := backup.Save(ctx, r.Live, run); err != nil {
+	if err := backup.Save(ctx, r.Live, run, r.missingFinalizers(run)...); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	admitted, err := r.Admitter.Admit(ctx, run)
@@ -139,6 +146,13 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	return ctrl.Result{}, r.Runners.Start(ctx, run, queued, admitted.Program, admitted.Inheritance)
 }
 
+func (r *WorkflowRunReconciler) missingFinalizers(run *v1.WorkflowRun) []string {
+	if r.Holds && archive.Wants(run) && !archive.Held(run) {
+		return []string{archive.Finalizer}
+	}
+	return nil
+}
+
 // takeOver gives a started run a new runner, from its stored program.
 func (r *WorkflowRunReconciler) takeOver(ctx context.Context, run *v1.WorkflowRun) (ctrl.Result, error) {
 	stored, err := migrate.LoadProgram(ctx, runrecords.Store{Client: r.Live, Run: run}, &run.Status)
@@ -149,7 +163,14 @@ func (r *WorkflowRunReconciler) takeOver(ctx context.Context, run *v1.WorkflowRu
 	case err != nil:
 		return r.handleRecordError(ctx, run, err)
 	}
-	return ctrl.Result{}, r.Runners.Start(ctx, run, quotas.RunOf(run), stored, nil)
+	queued := quotas.RunOf(run)
+	// It may have started before there was an archive.
+	if missing := r.missingFinalizers(run); missing != nil {
+		if err := backup.Save(ctx, r.Live, run, missing...); err != nil && !objectsize.IsRefusal(err) {
+			return ctrl.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	return ctrl.Result{}, r.Runners.Start(ctx, run, queued, stored, nil)
 }
 
 // handleRecordError ends a run that a record keeps from getting a runner, or says why it waits. Any

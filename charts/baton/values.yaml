@@ -55,6 +55,9 @@ archive:
   url: ""
   # -- How long the archive keeps a run after its end, such as 8760h. 0s is for ever.
   retention: 0s
+  # -- How long the deletion of a run waits for its copy, as when the bucket is down. With 0s, runs get
+  # no finalizer, and one that is deleted before it has been copied is lost.
+  deletionWait: 1h
   # -- A Secret in this namespace whose entries become the operator's variables, such as
   # AWS_ACCESS_KEY_ID. Empty means the identity that serviceAccountAnnotations gives.
   credentialsSecret: ""

@@ -8,19 +8,25 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/azureblob" // These three register their schemes.
 	_ "gocloud.dev/blob/gcsblob"
 	_ "gocloud.dev/blob/s3blob"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"baton.dev/baton/cmd/manager/app"
+	"baton.dev/baton/internal/cluster/archive"
 )
 
 func (s *settings) bindArchiveFlags(flags *flag.FlagSet) {
 	flags.StringVar(&s.archiveURL, "archive-url", "", "The bucket for ended runs: s3://NAME, gs://NAME or azblob://NAME. If it is empty, there is none.")
 	flags.StringVar(&s.archiveAddress, "archive-bind-address", ":8444", "Where the archive is served to the API server.")
 	flags.DurationVar(&s.Archive.Retention, "archive-retention", 0, "How long the archive keeps a run after its end. 0 is for ever.")
+	flags.DurationVar(&s.Archive.DeletionWait, "archive-deletion-wait", time.Hour, "How long the deletion of a run waits for its copy. With 0, runs get no finalizer.")
+	flags.BoolVar(&s.releaseRuns, "release-runs", false, "Take the archive's finalizer off all runs, and exit. It is for an uninstall.")
 }
 
 // openArchive does not ask the bucket, so that the operator starts while that is down.
@@ -29,8 +35,8 @@ func (s *settings) openArchive(ctx context.Context) (options app.ArchiveOptions,
 	if s.archiveURL == "" {
 		return options, nil
 	}
-	if options.Retention < 0 {
-		return options, errors.New("--archive-retention must not be negative")
+	if options.Retention < 0 || options.DeletionWait < 0 {
+		return options, errors.New("--archive-retention and --archive-deletion-wait must not be negative")
 	}
 	address, err := url.Parse(s.archiveURL)
 	if err != nil || address.Host == "" {
@@ -46,4 +52,16 @@ func (s *settings) openArchive(ctx context.Context) (options app.ArchiveOptions,
 	}
 	options.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.archiveAddress)
 	return options, err
+}
+
+func releaseRuns(ctx context.Context) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	live, err := client.New(config, client.Options{})
+	if err != nil {
+		return err
+	}
+	return archive.ReleaseAll(ctx, live)
 }

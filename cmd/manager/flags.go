@@ -31,6 +31,7 @@ type settings struct {
 	metricsAddress, probeAddress string
 	archiveURL, archiveAddress   string
 	pprofAddress, caBundleFile   string
+	releaseRuns                  bool
 }
 
 func bindFlags(flags *flag.FlagSet) *settings {

@@ -52,6 +52,9 @@ func main() {
 }
 
 func run(signalled context.Context, settings *settings) error {
+	if settings.releaseRuns {
+		return releaseRuns(signalled)
+	}
 	options, err := settings.options(signalled)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -67,7 +68,7 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 	BeforeEach(func() {
 		store = newBucket(server, t.name)
 		// With the clock ahead, a run leaves etcd as soon as it has ended.
-		op.Archive.Bucket, op.ahead = store.Bucket, time.Hour
+		op.Archive.Bucket, op.Archive.DeletionWait, op.ahead = store.Bucket, time.Hour, time.Hour
 		t.create(t.provider())
 	})
 	JustBeforeEach(func() {
@@ -84,7 +85,65 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		GinkgoHelper()
 		Eventually(r.status).Should(archived)
 		Expect(k8s.Delete(ctx, r.WorkflowRun)).To(Succeed())
+		Eventually(exists(r.WorkflowRun)).Should(BeFalse())
 	}
+	underWay := func() run {
+		GinkgoHelper()
+		r := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, run: hold}]}`)
+		r.awaits(saying("running b"))
+		return r
+	}
+
+	It("takes a run that is deleted under way, also while no operator runs", func() {
+		watched, unwatched := underWay(), underWay()
+		Expect(k8s.Delete(ctx, watched.WorkflowRun)).To(Succeed())
+		Eventually(exists(watched.WorkflowRun)).Should(BeFalse())
+		op.stop()
+		Expect(k8s.Delete(ctx, unwatched.WorkflowRun)).To(Succeed())
+		op.start()
+		Eventually(exists(unwatched.WorkflowRun)).Should(BeFalse())
+
+		for _, r := range []run{watched, unwatched} {
+			Expect(must(member.Find(ctx, r.Name)).Object().Status).To(And(inPhase(v1.PhaseCancelled), saying("was deleted")))
+			Expect(outputFor(member, r.Name, "a")).To(Equal("a"))
+		}
+		Expect(member.Costs(ctx, baton.CostQuery{By: []baton.Dimension{baton.ByModel}})).
+			To(HaveField("Rows", ConsistOf(And(HaveField("Model", t.name+":small"), HaveField("Amount", costOfCalls(2))))))
+	})
+
+	It("holds a deletion up while its bucket is down, but not for ever, nor once it is uninstalled", func() {
+		store.down.Store(true)
+		late, uninstalled := underWay(), underWay()
+		Expect(k8s.Delete(ctx, late.WorkflowRun)).To(Succeed())
+		Eventually(late.status).Should(HaveField("Records.ArchiveError", Not(BeEmpty())))
+		op.Archive.DeletionWait = time.Millisecond
+		op.restartAfter(0)
+		Eventually(exists(late.WorkflowRun)).Should(BeFalse())
+		Eventually(t.events).Should(ContainElement("NotArchived"))
+
+		op.stop()
+		Expect(latest(uninstalled.WorkflowRun)()).To(Satisfy(archive.Held))
+		Expect(archive.ReleaseAll(ctx, k8s)).To(Succeed())
+		Expect(latest(uninstalled.WorkflowRun)()).NotTo(Satisfy(archive.Held))
+
+		By("holding it again with an archive, and releasing it without one")
+		op.start()
+		Eventually(latest(uninstalled.WorkflowRun)).Should(Satisfy(archive.Held))
+		op.Archive.Bucket = nil
+		op.restartAfter(0)
+		Eventually(latest(uninstalled.WorkflowRun)).ShouldNot(Satisfy(archive.Held))
+	})
+
+	It("lets no restored run pass for one that somebody else started", func() {
+		forged := t.newRun(oneStep + "\ncancel: true\nstartedBy: ann")
+		forged.Name, forged.Annotations = "forged", map[string]string{v1.AnnotationOrigin: "forged/" + string(uuid.NewUUID())}
+		t.create(forged.WorkflowRun)
+		Eventually(forged.status).Should(copied)
+		Expect(k8s.Delete(ctx, forged.WorkflowRun)).To(Succeed())
+		Eventually(func() []string { return namesIn(member.ListArchived(ctx, "")) }).Should(ConsistOf("forged"))
+		Expect(must(member.ListArchived(ctx, "")).Runs[0].Object().Starter().Verified).To(BeFalse())
+		Expect(must(member.Find(ctx, "forged")).Object().Starter()).To(Equal(v1.Starter{Name: "ann"}))
+	})
 
 	It("takes a run out of etcd, and serves it whole after its object is gone", func() {
 		r := t.start(`workflow: {steps: [{name: a, prompt: a, forEach: {items: "[1, 2, 3]"}}, {name: b, approval: {}, run: noise}, {name: c, run: fail}]}`)
@@ -96,7 +155,9 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(r.records()).To(BeEmpty())
 		Expect(exists(decision)()).To(BeFalse())
 		Eventually(latest(r.WorkflowRun)).Should(HaveField("Annotations", HaveKeyWithValue(v1.AnnotationEnded, "Failed/Archived")))
-		Expect(len(must(json.Marshal(r.WorkflowRun))) - len(must(json.Marshal(r.Spec)))).To(BeNumerically("<", 4<<10))
+		left := len(must(json.Marshal(r.WorkflowRun))) - len(must(json.Marshal(r.Spec)))
+		AddReportEntry("Bytes left in etcd beyond the spec", left, ReportEntryVisibilityFailureOrVerbose)
+		Expect(left).To(BeNumerically("<", 4<<10))
 		Expect(r.Status).To(And(inPhase(v1.PhaseFailed), saying("exit status 1"), HaveField("Spend.Amount", costOfCalls(3))))
 		Expect(records.ReaderOf(ctx, early.Records()).Output("1")).NotTo(BeEmpty(), "for a client that found it before it moved")
 		Expect(outputFor(member, r.Name, "b")).To(Equal(noise))

@@ -65,6 +65,9 @@ spec:
             {{- with .Values.archive.url }}
             - {{ print "--archive-url=" . | include "baton.literal" }}
             - --archive-retention={{ $.Values.archive.retention }}
+            {{- with $.Values.archive.deletionWait }}
+            - --archive-deletion-wait={{ . }}
+            {{- end }}
             {{- end }}
             {{- range .Values.notify.allowedHosts }}
             - {{ print "--notify-host=" . | quote }}

@@ -26,6 +26,15 @@ type ArchiveOptions struct {
 	Listener net.Listener
 	// Retention is how long a run is kept after its end. Zero is for ever.
 	Retention time.Duration
+	// DeletionWait is how long the deletion of a run waits for its copy. With zero, runs get no finalizer.
+	DeletionWait time.Duration
+}
+
+func (a ArchiveOptions) deletionWait() time.Duration {
+	if a.Bucket == nil {
+		return 0
+	}
+	return a.DeletionWait
 }
 
 func (a ArchiveOptions) open(mgr ctrl.Manager) *archive.Archive {

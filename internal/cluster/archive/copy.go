@@ -30,9 +30,14 @@ var (
 
 // Takes reports whether a run has ended, and has records in etcd that are to move to an archive.
 func Takes(run *v1.WorkflowRun) bool {
-	return run.Status.Phase.Final() && run.Status.FinishedAt != nil && run.Status.Records.Removed == "" &&
-		run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug
+	return Wants(run) && run.Status.Phase.Final() && run.Status.FinishedAt != nil && run.Status.Records.Removed == ""
 }
+
+// Wants reports whether a run is of a kind that is archived.
+func Wants(run *v1.WorkflowRun) bool { return run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug }
+
+// Abandoned reports whether a run is being deleted without waiting for the archive.
+func Abandoned(run *v1.WorkflowRun) bool { return run.DeletionTimestamp != nil && !Held(run) }
 
 // Copy returns once the bucket has given back the run and each of its records as etcd has them. It
 // may be repeated, and then writes only what is missing or differs.
@@ -59,8 +64,12 @@ func (a *Archive) Copy(ctx context.Context, live client.Client, run *v1.Workflow
 	if err := live.Get(ctx, client.ObjectKeyFromObject(run), &now); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if now.UID != run.UID || now.DeletionTimestamp != nil {
+	if now.UID != run.UID || Abandoned(&now) {
 		return ErrDeleted
+	}
+	if earlier != nil && earlier.UID != run.UID {
+		// Whoever restores a run writes its spec, and nobody has verified its startedBy.
+		return a.Put(ctx, &earlier.WorkflowRun, decisions)
 	}
 	return a.Put(ctx, run, decisions)
 }
@@ -101,8 +110,12 @@ func (a *Archive) Put(ctx context.Context, run *v1.WorkflowRun, decisions []v1.D
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: run.Namespace, Name: run.Name, UID: run.OriginUID(), CreationTimestamp: run.CreationTimestamp, Labels: run.Labels,
 		},
-		Spec:   v1.WorkflowRunSpec{ResumeFrom: run.Spec.ResumeFrom, StartedBy: run.Spec.StartedBy},
+		Spec:   v1.WorkflowRunSpec{ResumeFrom: run.Spec.ResumeFrom},
 		Status: Summary(&run.Status),
+	}
+	// The summary does not show that a run was restored, so any name in it would pass for verified.
+	if run.Starter().Verified {
+		summary.Spec.StartedBy = run.Spec.StartedBy
 	}
 	entry := entryOf(run)
 	if err := a.ensureJSON(ctx, entry.folder()+runFile, whole); err != nil {

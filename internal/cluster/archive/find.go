@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
 
@@ -24,7 +25,10 @@ func (a *Archive) Run(ctx context.Context, id ID) (*archiveapi.Run, error) {
 		return nil, err
 	}
 	run := &archiveapi.Run{}
-	return run, a.readJSON(ctx, id.folder()+runFile, run)
+	if err := a.readJSON(ctx, id.folder()+runFile, run); err != nil {
+		return nil, err
+	}
+	return run, nil
 }
 
 // Resolve gives an ID without an origin that of the run which ended last.
@@ -90,14 +94,25 @@ func (a *Archive) summary(ctx context.Context, e entry) (summary archiveapi.Run,
 
 // latest gives one entry more than the limit, if there is one.
 func (a *Archive) latest(ctx context.Context, namespace string, query Query) (entries []entry, err error) {
-	prefix, pageSize := namespace+indexFolder+invert(strings.ReplaceAll(query.Ended, "-", "")), min(4*query.Limit, maxPage)
-	err = a.each(ctx, blob.ListOptions{Prefix: prefix}, pageSize, func(object *blob.ListObject) (bool, error) {
+	period := invert(strings.ReplaceAll(query.Ended, "-", ""))
+	which := blob.ListOptions{Prefix: namespace + indexFolder + period, BeforeList: startAfter(period, query.After)}
+	err = a.each(ctx, which, min(4*query.Limit, maxPage), func(object *blob.ListObject) (bool, error) {
 		if e, ok := parseEntry(object.Key); ok && object.Size > 0 && path.Base(object.Key) > query.After && !query.Skip(e.ID) {
 			entries = append(entries, e)
 		}
 		return len(entries) <= query.Limit, nil
 	})
 	return entries, err
+}
+
+// startAfter spares S3 from listing the keys of all earlier pages again. The request's prefix ends with period.
+func startAfter(period, base string) func(func(any) bool) error {
+	return func(as func(any) bool) error {
+		if request := new(s3.ListObjectsV2Input); base != "" && as(&request) && request.ContinuationToken == nil {
+			request.StartAfter = new(strings.TrimSuffix(*request.Prefix, period) + base)
+		}
+		return nil
+	}
 }
 
 func (a *Archive) namespaces(ctx context.Context) (names []string, err error) {

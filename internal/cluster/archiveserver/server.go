@@ -41,7 +41,7 @@ func (s *Server) Start(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		// Access verifies the client's certificate, against a CA that can change.
-		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: s.Certificates.GetCertificate, ClientAuth: tls.RequestClientCert},
+		TLSConfig: s.Certificates.TLSConfig(tls.RequestClientCert),
 		ErrorLog:  slog.NewLogLogger(logr.ToSlogHandler(s.Log), slog.LevelDebug),
 	}
 	failed := make(chan error, 1)

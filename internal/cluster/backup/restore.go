@@ -11,6 +11,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/runrecords"
+	"baton.dev/baton/internal/run/migrate"
 	"baton.dev/baton/internal/run/records"
 )
 
@@ -42,6 +43,21 @@ func FinalStatus(ctx context.Context, live client.Client, run *v1.WorkflowRun) (
 		return nil, err
 	}
 	return record.FinalStatus, nil
+}
+
+// HadNoClaim reports whether a restored run that has its status is known to have owned no claim.
+func HadNoClaim(ctx context.Context, live client.Client, run *v1.WorkflowRun) bool {
+	switch status := &run.Status; {
+	case status.Records.Removed == v1.ReasonExpired:
+		return true
+	case EndedAs(run) != "" && !status.Phase.Final():
+		return false
+	case status.State.Program == "":
+		return run.EndedUnstarted() && status.Records.Removed == ""
+	}
+	p, err := migrate.LoadProgram(ctx, runrecords.Store{Client: live, Run: run}, &run.Status)
+	// A successor names the claim that it has taken over.
+	return err == nil && (!p.SharesFiles() || (p.Workspace != nil && p.Workspace.ClaimName != "" && run.Spec.ResumeFrom == nil))
 }
 
 // AdoptClaim makes a restored run the owner of its claim again, since a restore drops all owners.

@@ -24,12 +24,14 @@ func Saved(run *v1.WorkflowRun) bool {
 	return run.Annotations[v1.AnnotationOrigin] == run.Origin() && run.Annotations[v1.AnnotationEnded] == ending(&run.Status)
 }
 
-// Save annotates a run with its origin and its end. The final status is stored first, as a record.
-func Save(ctx context.Context, live client.Client, run *v1.WorkflowRun) error {
-	if Saved(run) {
+// Save annotates a run with its origin and its end. The final status is stored first, as a record. The
+// same write adds any finalizers, which the run must not have yet.
+func Save(ctx context.Context, live client.Client, run *v1.WorkflowRun, finalizers ...string) error {
+	if Saved(run) && len(finalizers) == 0 {
 		return nil
 	}
 	annotated := run.DeepCopy()
+	annotated.Finalizers = append(annotated.Finalizers, finalizers...)
 	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1.AnnotationOrigin, run.Origin())
 	delete(annotated.Annotations, v1.AnnotationEnded)
 	if run.Status.Phase.Final() {

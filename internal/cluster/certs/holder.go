@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// Holder has the authority in use, and the broker's certificate from it.
+// Holder has the authority in use, and a server's certificate from it.
 type Holder struct {
 	host    string
 	current atomic.Pointer[credentials]
@@ -21,7 +21,7 @@ type credentials struct {
 	serving   *tls.Certificate
 }
 
-// NewHolder makes an empty holder for the broker at a host.
+// NewHolder makes an empty holder for the server at a host.
 func NewHolder(host string) *Holder { return &Holder{host: host, ready: make(chan struct{})} }
 
 // Set puts an authority in use.
@@ -56,7 +56,10 @@ func (h *Holder) Root(ctx context.Context) (string, error) {
 	}
 }
 
-// GetCertificate is for a tls.Config. It may be called once the holder is ready.
-func (h *Holder) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return h.current.Load().serving, nil
+// TLSConfig serves the certificate in use. A connection may be accepted once the holder is ready.
+func (h *Holder) TLSConfig(clients tls.ClientAuthType) *tls.Config {
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, ClientAuth: clients,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return h.current.Load().serving, nil },
+	}
 }

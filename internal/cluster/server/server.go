@@ -54,7 +54,7 @@ func New(config Config) *Server {
 		config: config,
 		http: &http.Server{
 			Handler:           config.Handler,
-			TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: config.Certificates.GetCertificate},
+			TLSConfig:         config.Certificates.TLSConfig(tls.NoClientCert),
 			ReadHeaderTimeout: 10 * time.Second,
 			MaxHeaderBytes:    64 << 10,
 			HTTP2: &http.HTTP2Config{

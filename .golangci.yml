@@ -113,6 +113,7 @@ linters:
           list-mode: lax
           allow:
             - baton.dev/baton/api/
+            - baton.dev/baton/internal/clip
             - baton.dev/baton/internal/protocol
             - baton.dev/baton/internal/run/
             - baton.dev/baton/internal/source/diag
@@ -242,6 +243,10 @@ linters:
           files: ["!**/cmd/manager/**", "!**/internal/cluster/archive/**", "!**/test/**"]
           deny:
             - {pkg: gocloud.dev, desc: only the operator talks to a bucket}
+        traces:
+          files: ["!**/internal/run/tracing/**", "!**/test/**"]
+          deny:
+            - {pkg: go.opentelemetry.io, desc: only one package makes spans}
         kubernetes:
           files: ["**/internal/{agent,forge,local,protocol,run,snapshot,source,spend,workflow}/**", "!$test"]
           deny:

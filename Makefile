@@ -24,6 +24,7 @@ CRD_REF_DOCS := $(BIN)/tools/v0.3.0/crd-ref-docs
 HELM_DOCS := $(BIN)/tools/v1.14.2/helm-docs
 GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
+JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
 TYPESCRIPT := $(BIN)/tools/7.1.2/node_modules
 
 # Put before a command, this gives it an API server and etcd.
@@ -110,6 +111,10 @@ verify: ## Check that generated files and go.mod are current, and lint the chart
 test: $(ENVTEST_TOOL) $(WEED) ## Run the unit and envtest suites, or those of PACKAGES.
 	$(WITH_ENVTEST) go test $(or $(PACKAGES),./...) $(COVER_TEST)
 
+.PHONY: test-jaeger
+test-jaeger: $(JAEGER_TOOL) ## Send a run's trace to a real Jaeger, which takes minutes to build.
+	JAEGER=$(JAEGER_TOOL) go test -count=1 ./cmd/baton -run Jaeger
+
 .PHONY: test-race
 test-race: ## Run the unit tests of the concurrent packages under the race detector. Needs a C compiler.
 	CGO_ENABLED=1 go test -race ./internal/snapshot ./internal/run/broker/... ./internal/spend/{gateway,ledger,quota}/...
@@ -188,6 +193,9 @@ $(GOLANGCI_LINT):
 
 $(SETUP_ENVTEST):
 	$(call install,sigs.k8s.io/controller-runtime/tools/setup-envtest)
+
+$(JAEGER_TOOL):
+	$(call install,github.com/jaegertracing/jaeger/cmd/all-in-one)
 
 $(BIN)/seaweedfs/bin/weed:
 	micromamba create -y -q -p $(BIN)/seaweedfs -c conda-forge seaweedfs=4.18

@@ -95,7 +95,7 @@ func (r *WorkflowRunReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 	case run.DeletionTimestamp != nil:
 		// The archive takes only runs that have ended. No webhook hears of a deletion.
 		run.Status.Notification = nil
-		return ctrl.Result{}, r.Writer.End(ctx, run, v1.Cause{Reason: v1.ReasonCancelled, Message: "the run was deleted"})
+		return ctrl.Result{}, r.Writer.End(ctx, run, runner.Deletion)
 	case run.Unstarted():
 		return r.start(ctx, run)
 	}

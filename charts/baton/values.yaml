@@ -62,6 +62,17 @@ archive:
   # AWS_ACCESS_KEY_ID. Empty means the identity that serviceAccountAnnotations gives.
   credentialsSecret: ""
 
+# One OpenTelemetry trace for each run. Further OTEL_ variables go in extraEnv.
+tracing:
+  # -- The URL of an OTLP collector, such as http://jaeger.monitoring.svc:4318. Empty means no traces.
+  endpoint: ""
+  # -- http/protobuf or grpc.
+  protocol: http/protobuf
+  # -- A Secret in this namespace whose entry "headers" is sent with the spans, as NAME=VALUE,NAME=VALUE.
+  headersSecret: ""
+  # -- Put prompts, answers and the messages of failures into spans.
+  prompts: false
+
 notify:
   # -- The hosts that a Workflow's webhook may be on, such as hooks.example.com, "*.example.com" or
   # http://bot.tools.svc:8080. Without a scheme, only https is allowed.

@@ -97,7 +97,7 @@ func serve(ctx context.Context, env proc.Env) error {
 		Assignment: assignment, host: host, env: host.env, broker: broker, secrets: secrets,
 		log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now),
 	}
-	a.log.Secrets = a.secrets.Masker
+	a.log.Secrets, a.log.Timed = a.secrets.Masker, assignment.Traced
 	defer a.cleanUp()
 	return a.deliver(ctx, a.run(ctx))
 }

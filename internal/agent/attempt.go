@@ -85,6 +85,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 		}
 	}
 	a.result.Activity, a.result.ToolCalls = a.log.Summary()
+	a.result.ToolUses = a.log.ToolUses()
 	a.secrets.maskResult(&a.result)
 	return &a.result
 }

@@ -26,6 +26,7 @@ import (
 	"baton.dev/baton/internal/run/migrate"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/run/runner"
+	"baton.dev/baton/internal/run/tracing"
 	"baton.dev/baton/internal/spend/gateway"
 	"baton.dev/baton/internal/spend/providers"
 	"baton.dev/baton/internal/workflow/program"
@@ -58,6 +59,7 @@ type driver struct {
 	runner   *runner.Runner
 	launcher *launcher
 	feed     *feed
+	traces   *tracing.Exporter
 	// drainCalls refuses further model calls, and returns a channel that is closed when the last has finished.
 	drainCalls func() <-chan struct{}
 	// awaitCalls is that of the host, and draining is set from the moment that the driver is released.
@@ -266,6 +268,8 @@ func (d *driver) wire(life context.Context, r *Run, config runner.Config, models
 	// A process that cannot be started now will not be in five minutes.
 	config.StartGrace = grace
 	config.Spares, config.Reserve = semaphore.NewWeighted(maxSpares), reserve
+	d.traces = tracing.FromEnv(life, r.host.Env.Get, func(err error) { r.notices.add("warning: " + err.Error()) })
+	config.Trace = d.traces.Trace(life, r.with(config.Status), config.Program.Name)
 	d.runner = runner.New(config)
 
 	agents := broker.New(broker.Config{Identify: d.launcher.identify})
@@ -301,6 +305,7 @@ func (d *driver) serve(life context.Context, handler http.Handler) {
 	if server.Shutdown(ctx) != nil {
 		_ = server.Close()
 	}
+	d.traces.Close(life)
 }
 
 // release stops the driver, and returns what stopped it earlier, if anything did.

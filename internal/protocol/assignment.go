@@ -25,6 +25,8 @@ type Assignment struct {
 	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
 	CABundle string `json:"caBundle,omitempty"`
+	// Traced asks for Result.ToolUses.
+	Traced bool `json:"traced,omitempty"`
 	// Files is nil if no snapshots are to be taken.
 	Files      *Files     `json:"files,omitempty"`
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`

@@ -29,6 +29,8 @@ type Result struct {
 	Review *Reviewed `json:"review,omitempty"`
 	// Pushed is the snapshot of a push. If that has succeeded, the remote has its files.
 	Pushed string `json:"pushed,omitempty"`
+	// ToolUses are kept only for a trace.
+	ToolUses ToolUses `json:"toolUses,omitempty"`
 	// Prompt is the text as it was sent, with facts and files filled in.
 	Prompt       string `json:"prompt,omitempty"`
 	Conversation *Delta `json:"conversation,omitempty"`

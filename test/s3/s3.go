@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,8 @@ import (
 	"gocloud.dev/blob/s3blob"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"baton.dev/baton/test/ports"
 )
 
 const (
@@ -42,7 +43,7 @@ type Server struct {
 // Start returns once the bucket can be written. The server keeps its files in dir.
 func Start(ctx context.Context, dir string) (*Server, error) {
 	identities := fmt.Sprintf(`{"identities": [{"name": "baton", "actions": ["Admin"], "credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, accessKey, secretKey)
-	ports, err := freePorts(ctx, 8)
+	free, err := ports.Free(ctx, 8)
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600)); err != nil {
 		return nil, err
 	}
@@ -52,9 +53,9 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 		"-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock",
 	}
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, free[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, free[2*i+1]))
 	}
-	s := &Server{Endpoint: fmt.Sprint("http://127.0.0.1:", ports[0]), process: exec.CommandContext(ctx, Program, args...)}
+	s := &Server{Endpoint: fmt.Sprint("http://127.0.0.1:", free[0]), process: exec.CommandContext(ctx, Program, args...)}
 	s.process.Dir = dir
 	if err := s.process.Start(); err != nil {
 		return nil, fmt.Errorf("starting SeaweedFS, which WEED names: %w", err)
@@ -105,16 +106,4 @@ func newClient(endpoint string) *awss3.Client {
 			return aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secretKey}, nil
 		}),
 	})
-}
-
-func freePorts(ctx context.Context, count int) (ports []int, err error) {
-	for range count {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports, nil
 }

@@ -36,3 +36,4 @@ prometheusRule: {enabled: true, labels: {release: prometheus}}
 dashboard: {enabled: true}
 notify: {allowedHosts: [hooks.example, "*.corp.example", "http://bot.tools.svc:8080"]}
 archive: {url: "s3://runs/baton?region=eu-west-1", retention: 8760h, credentialsSecret: bucket}
+tracing: {endpoint: "https://collector.example:4317", protocol: grpc, headersSecret: collector, prompts: true}

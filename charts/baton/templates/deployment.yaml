@@ -113,6 +113,19 @@ spec:
               value: {{ include "baton.literal" $value }}
               {{- end }}
             {{- end }}
+            {{- if (.Values.tracing).endpoint }}
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: {{ include "baton.literal" .Values.tracing.endpoint }}
+            - name: OTEL_EXPORTER_OTLP_PROTOCOL
+              value: {{ .Values.tracing.protocol | default "http/protobuf" }}
+            - name: OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT
+              value: {{ .Values.tracing.prompts | default false | quote }}
+            {{- with .Values.tracing.headersSecret }}
+            - name: OTEL_EXPORTER_OTLP_HEADERS
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: headers}
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 
 	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
@@ -32,6 +33,7 @@ import (
 	"baton.dev/baton/internal/cluster/workers"
 	"baton.dev/baton/internal/run/broker"
 	"baton.dev/baton/internal/run/runner"
+	"baton.dev/baton/internal/run/tracing"
 	"baton.dev/baton/internal/spend/gateway"
 	"baton.dev/baton/internal/spend/quota"
 )
@@ -53,6 +55,7 @@ type Operator struct {
 	metrics      *metrics.Metrics
 	status       runstatus.Writer
 	quotas       *quota.Manager
+	traces       *tracing.Exporter
 	runners      *runners.Registry
 	server       *server.Server
 }
@@ -90,6 +93,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		workers:      workers.NewTracker(),
 		events:       events.Recorder{Sink: mgr.GetEventRecorder("baton")},
 		metrics:      metrics.New(options.Metrics, clock.RealClock{}),
+		traces:       tracing.FromEnv(ctx, os.Getenv, func(err error) { log.Error(err, "Failed to send traces") }),
 	}
 	o.election = leader.NewElection(leader.Config{
 		Enabled: options.LeaderElect, Cluster: mgr.GetConfig(), Client: live, Namespace: options.Namespace, Log: log.WithName("election"),
@@ -112,7 +116,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 			Cache: runner.NewCache(runner.DefaultCacheSize), Owner: o.election.ID,
 		},
 		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, Protection: protection, BrokerCA: o.certificates.Root, Tracker: o.workers},
-		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Log: log,
+		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,
 	})
 	o.server = server.New(server.Config{
 		Listener: options.Listener, Handler: agents.Handler(models), Certificates: o.certificates,

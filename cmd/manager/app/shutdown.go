@@ -25,6 +25,7 @@ func (o *Operator) Shutdown(ctx context.Context) error {
 
 	hasSuccessor := expectsSuccessor && o.awaitSuccessor(ctx)
 	o.runners.HandOver(ctx, func(ctx context.Context, run client.ObjectKey) bool { return !hasSuccessor || o.isTaken(ctx, run) })
+	defer o.traces.Close(ctx)
 	return o.server.Close()
 }
 

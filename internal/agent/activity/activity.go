@@ -24,6 +24,8 @@ const (
 type Log struct {
 	// Secrets, if set before the first line, are masked.
 	Secrets *mask.Masker
+	// Timed, if set before the first line, has the log keep ToolUses.
+	Timed bool
 
 	attempt int32
 	now     func() time.Time
@@ -32,6 +34,7 @@ type Log struct {
 	out       *json.Encoder
 	latest    []protocol.Activity
 	failures  []protocol.Activity // The failed calls that are older than latest.
+	uses      []protocol.ToolUse
 	lines     int
 	toolCalls int64
 }
@@ -66,6 +69,7 @@ func (l *Log) add(tool, detail, cause string) {
 		l.failures = keep(l.failures, l.latest[0])
 	}
 	l.latest = keep(l.latest, line)
+	l.noteUse(line)
 	_ = l.out.Encode(line) // The work goes on when nobody is watching.
 }
 

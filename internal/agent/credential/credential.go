@@ -39,6 +39,9 @@ func hasSecretName(name string) bool {
 	if name == "PWD" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return false
 	}
+	if strings.HasPrefix(name, "OTEL_EXPORTER_") && strings.HasSuffix(name, "_HEADERS") {
+		return true // They hold a collector's key.
+	}
 	words := word.FindAllString(name, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])

@@ -12,7 +12,7 @@ import (
 func TestLooksLike(t *testing.T) {
 	g := NewWithT(t)
 	for name := range strings.FieldsSeq("GITHUB_TOKEN GH_TOKEN_RO AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID PGPASSWORD MYSQL_PWD DB_PASS " +
-		"SECRET_KEY_BASE SENTRY_DSN SLACK_WEBHOOK_URL AZURE_DEVOPS_EXT_PAT npm_config__authToken apiKey client-key-data") {
+		"SECRET_KEY_BASE SENTRY_DSN SLACK_WEBHOOK_URL AZURE_DEVOPS_EXT_PAT npm_config__authToken apiKey client-key-data OTEL_EXPORTER_OTLP_HEADERS") {
 		g.Expect(credential.LooksLike(name, "value")).To(BeTrue(), name)
 	}
 	for name := range strings.FieldsSeq("PATH PWD OLDPWD HOME SSH_AUTH_SOCK SSH_ASKPASS XAUTHORITY GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 " +

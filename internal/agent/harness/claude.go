@@ -92,6 +92,7 @@ func (claudeCode) observe(h *Harness, event gjson.Result, outcome *outcome) {
 				cause := cmp.Or(result.Get("content").Str, result.Get("content.0.text").Str)
 				h.Model.Log.ToolFailed(call.tool, call.detail, errorTags.Replace(cause))
 			}
+			h.Model.Log.ToolEnded(outcome.calls[id].tool, outcome.calls[id].detail)
 			delete(outcome.calls, id)
 		}
 	case "result":

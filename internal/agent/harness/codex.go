@@ -78,6 +78,7 @@ func (codex) observe(h *Harness, event gjson.Result, outcome *outcome) {
 		codexCall(h, item, outcome)
 	case "item.completed command_execution", "item.completed mcp_tool_call", "item.completed file_change":
 		call := codexCall(h, item, outcome)
+		defer h.Model.Log.ToolEnded(call.tool, call.detail)
 		delete(outcome.calls, item.Get("id").Str)
 		if status := item.Get("status").Str; status == "failed" || status == "declined" {
 			if code := item.Get("exit_code").Int(); code > 0 {

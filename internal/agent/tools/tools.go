@@ -106,6 +106,7 @@ func (s *Set) Run(ctx context.Context, calls []conversation.Call) {
 		subject := cmp.Or(gjson.GetBytes(input, tool.Subject).Str, call.Input)
 		s.Log.Tool(call.Tool, subject)
 		run := func() {
+			defer s.Log.ToolEnded(call.Tool, subject)
 			result, err := Result{}, refusal
 			if ctx.Err() != nil {
 				err = errors.New("not run, because the attempt had ended")

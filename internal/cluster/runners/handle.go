@@ -38,6 +38,9 @@ func (h *Handle) run(ctx context.Context, recorder events.Recorder) (requeue boo
 	if tooLarge {
 		recorder.StatusTooLarge(h.store.Run)
 	}
+	if h.deleted.Load() {
+		h.runner.EndTrace()
+	}
 	if tooLarge || h.deleted.Load() {
 		err = h.launcher.RemoveAll(context.WithoutCancel(ctx))
 	}

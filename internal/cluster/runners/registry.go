@@ -16,6 +16,7 @@ import (
 	"baton.dev/baton/internal/run/broker"
 	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/runner"
+	"baton.dev/baton/internal/run/tracing"
 	"baton.dev/baton/internal/spend/gateway"
 	"baton.dev/baton/internal/spend/quota"
 	"baton.dev/baton/internal/workflow/program"
@@ -30,6 +31,7 @@ type Config struct {
 	Broker  *broker.Broker
 	Gateway *gateway.Gateway
 	Quotas  *quota.Manager
+	Traces  *tracing.Exporter
 	Log     logr.Logger
 }
 
@@ -76,7 +78,7 @@ func (r *Registry) Start(ctx context.Context, run *v1.WorkflowRun, queued quota.
 
 	config := r.config.Runner
 	config.ID, config.Namespace, config.Status = string(run.UID), run.Namespace, run.Status
-	config.Program, config.Inheritance = compiled, inheritance
+	config.Program, config.Inheritance, config.Trace = compiled, inheritance, r.config.Traces.Trace(ctx, run, run.WorkflowName())
 	config.Store, config.Launcher, config.Quotas, config.Log = store, launcher, binding, r.config.Log.WithValues("run", key)
 	for _, uid := range existing {
 		config.Workers = append(config.Workers, string(uid))

@@ -18,11 +18,15 @@ func LoadAttempt(ctx context.Context, store Store, status *v1.WorkflowRunStatus,
 	if i < 0 || !IsLost(err) {
 		return nil, err
 	}
-	abandoned := status.State.Abandoned[i]
+	return &Record{Attempt: Abandoned(status.State.Abandoned[i], status)}, nil
+}
+
+// Abandoned describes an attempt from the status of the run that ended without its record.
+func Abandoned(abandoned v1.AbandonedAttempt, status *v1.WorkflowRunStatus) *Attempt {
 	attempt := &Attempt{
-		ID: id, Step: abandoned.Step, Path: abandoned.Path, Try: 1, Fingerprint: abandoned.Fingerprint,
+		ID: abandoned.ID, Step: abandoned.Step, Path: abandoned.Path, Try: 1, Fingerprint: abandoned.Fingerprint,
 		Started: abandoned.Since.Time, Finished: status.FinishedAt.Time, Usage: abandoned.Usage,
 	}
 	attempt.Failure = &v1.Cause{Reason: v1.ReasonCancelled, Message: "the run ended before this attempt's result was stored"}
-	return &Record{Attempt: attempt}, nil
+	return attempt
 }

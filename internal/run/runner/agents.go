@@ -28,7 +28,9 @@ func (r *Runner) RequestWork(ctx context.Context, worker, key string) (protocol.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.running, func() { cancel(ErrStopped) })()
-	return r.pool.RequestWork(ctx, worker, key)
+	assignment, err := r.pool.RequestWork(ctx, worker, key)
+	assignment.Traced = r.config.Trace != nil
+	return assignment, err
 }
 
 // NeedsResult is false for an attempt that has ended, whose result Finish would ignore. It returns
@@ -108,7 +110,7 @@ func (r *Runner) Authorize(ctx context.Context, key string) (*gateway.Caller, er
 	a.recall.Do(func() { a.sessionCount = r.recallCount(ctx, task.History) })
 	return &gateway.Caller{
 		Revoked: a.revoked, Namespace: r.config.Namespace, Model: task.Model, Spender: a.spender, SessionCount: a.sessionCount,
-		Fallback: task.Fallback, OnFallback: a.noteFallback,
+		Fallback: task.Fallback, OnFallback: a.noteFallback, OnEnd: r.traceCalls(a.id()),
 		Step: task.Step.Name, Path: string(task.Path), Pass: task.Pass, Try: task.Try,
 	}, nil
 }

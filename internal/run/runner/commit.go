@@ -33,6 +33,7 @@ func (r *Runner) transition(ctx context.Context, dispatch bool) error {
 	happened.answer()
 	r.attempts.acknowledge(ctx, happened.results)
 	r.pool.ForgetFailures(d.offer)
+	r.traceStored(d)
 	if d.unfinished {
 		r.inbox.wake()
 	}
@@ -57,7 +58,7 @@ func (r *Runner) prepare(d *draft, happened *batch, dispatch bool) error {
 			happened.results, d.unfinished = happened.results[:i], true
 			break
 		}
-		if err := d.apply(engine.Finished{Attempt: result.record}); err != nil {
+		if err := d.finish(result.record); err != nil {
 			return err
 		}
 	}

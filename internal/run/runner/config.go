@@ -35,6 +35,7 @@ type Config struct {
 	Inheritance *engine.Inheritance
 	// Quotas bind the run together with others.
 	Quotas Quotas
+	Trace  Trace
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// Reserve is how many spares to start beyond the forecast, where workers are cheap.

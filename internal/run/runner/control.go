@@ -18,6 +18,9 @@ func (r *Runner) Cancel() { r.inbox.stop(Cancellation) }
 // Cancellation is the cause with which a cancelled run ends.
 var Cancellation = v1.Cause{Reason: v1.ReasonCancelled, Message: "the run was cancelled"}
 
+// Deletion is the cause with which a run ends that is deleted under way.
+var Deletion = v1.Cause{Reason: v1.ReasonCancelled, Message: "the run was deleted"}
+
 // Cancelled reports whether Cancel has been called.
 func (r *Runner) Cancelled() bool { return isCancellation(r.inbox.stopCause()) }
 

@@ -37,6 +37,8 @@ type draft struct {
 	values     map[v1.Ref]value
 	valuesSize int
 
+	// ended are the attempts whose results it takes in.
+	ended []*records.Attempt
 	// offer is what the pool had for the ready tasks.
 	offer pool.Offer
 	// assignments are for the workers that wait for one, by attempt.
@@ -54,6 +56,11 @@ func (d *draft) apply(event engine.Event) error {
 		engine.Explain(d.status, *d.explanation)
 	}
 	return err
+}
+
+func (d *draft) finish(attempt *records.Attempt) error {
+	d.ended = append(d.ended, attempt)
+	return d.apply(engine.Finished{Attempt: attempt})
 }
 
 // isRefusal reports whether the engine turned an event down, and left the status unchanged.

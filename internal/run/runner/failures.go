@@ -109,6 +109,7 @@ func (r *Runner) abort(ctx context.Context, stop *v1.Cause, err error) error {
 	}
 	r.attempts.abandonAll()
 	r.pool.RemoveAll(ctx)
+	r.traceStored(d)
 	return nil
 }
 

@@ -31,6 +31,7 @@ func (r *Runner) open(ctx context.Context) error {
 	}
 	r.adopt(nil)
 	close(r.opened)
+	r.traceStored(d)
 	return nil
 }
 
@@ -60,7 +61,7 @@ func (d *draft) takeOver() error {
 		} else if err != nil {
 			return err
 		}
-		if err := d.apply(engine.Finished{Attempt: record.Attempt}); err != nil {
+		if err := d.finish(record.Attempt); err != nil {
 			return err
 		}
 	}

@@ -39,6 +39,9 @@ type call struct {
 	cacheWritten func(bool)
 	// billable is set while the provider may be charging for the call.
 	billable bool
+	// status is that of the provider's reply, and charged what the call was settled at.
+	status  int
+	charged v1.Usage
 }
 
 // prepare finds the route, and checks and measures the request.
@@ -105,6 +108,7 @@ func (c *call) make(ctx context.Context, w http.ResponseWriter) error {
 		return c.upstreamError(ctx, err)
 	}
 	defer response.Body.Close()
+	c.status = response.StatusCode
 	c.meter.readHeader(response.Header)
 	response.Body = watchdog{response.Body, timer, limit}
 	return c.relay(ctx, w, response)
@@ -165,5 +169,6 @@ func (c *call) settle() {
 		c.gateway.config.Log.Info("A provider charged more than a call's upper bound",
 			"run", c.run, "model", c.caller.Model.String(), "charged", usage.Amount, "bound", reservation.Bound)
 	}
+	c.charged = usage
 	reservation.Settle(usage, c.meter.cutOff)
 }

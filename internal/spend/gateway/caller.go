@@ -29,6 +29,8 @@ type Caller struct {
 	Model, Fallback protocol.Model
 	// OnFallback is called before each call to Fallback.
 	OnFallback func()
+	// OnEnd, if it is set, is told of each call when that has ended.
+	OnEnd func(Report)
 	// Spender charges each call to all the budgets that bind the attempt.
 	Spender *ledger.Spender
 	// SessionCount is that of the conversation which the attempt was given, or nil. It serves where

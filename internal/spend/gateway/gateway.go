@@ -125,10 +125,11 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) error {
 	defer stop()
 
 	c := &call{gateway: g, caller: caller, run: token.Run(), incoming: r, admitting: admitting, path: r.URL.Path}
-	err = c.prepare(ctx, d)
-	if err == nil {
+	started := time.Now()
+	if err = c.prepare(ctx, d); err == nil {
 		err = c.make(ctx, w)
 	}
+	c.report(started, err)
 	if err != nil {
 		g.config.Log.V(1).Info("A model call failed", "run", c.run, "path", caller.Path, "model", caller.Model.String(), "reason", err.Error())
 	}

@@ -62,6 +62,7 @@ linters:
           list-mode: lax
           allow:
             - baton.dev/baton/api/
+            - baton.dev/baton/internal/protocol/blobs
             - baton.dev/baton/internal/source
           deny:
             - {pkg: baton.dev/baton, desc: these are below all else}

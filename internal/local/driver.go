@@ -260,7 +260,7 @@ func (d *driver) wire(life context.Context, r *Run, config runner.Config, models
 		},
 		workers: map[string]*worker{}, identities: map[string]string{},
 	}
-	config.Launcher = d.launcher
+	config.Launcher, config.Parts = d.launcher, partFiles{r.Records()}
 	config.Store = &store{
 		records: r.Records(), path: r.path(statusFile), saved: d.feed.publishStatus, failed: d.stop,
 		cancelled: func() bool { return d.runner.Cancelled() },

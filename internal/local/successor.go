@@ -48,7 +48,7 @@ func (r *Run) CreateSuccessor(ctx context.Context, ended *resume.Predecessor, p 
 		if err := os.RemoveAll(successor.path(statusFile)); err != nil {
 			return err
 		}
-		if err := errors.Join(successor.markStarting(ctx), successor.inheritIgnored(r)); err != nil {
+		if err := errors.Join(successor.markStarting(ctx), successor.inheritIgnored(r), successor.inheritParts(ctx, plan, r)); err != nil {
 			return err
 		}
 		if err := r.handOverFiles(ctx, successor, plan.Undone()); err != nil {

@@ -20,6 +20,8 @@ const (
 	// MergePath asks, with the Secret as bearer token, whether the attempt may apply its patch. It
 	// answers 204 once that is stored, and 410 to an attempt that has been stopped.
 	MergePath = "/merge"
+	// PartPath takes a part of a blob, with the Secret as bearer token, and answers 204 once it is stored.
+	PartPath = "/part"
 	// GatewayPath is followed by a provider's own path, such as /v1/messages. Its key is the
 	// ModelToken. A refusal for lack of money is 402, and is never worth repeating.
 	GatewayPath = "/gateway"
@@ -63,7 +65,15 @@ const (
 	MaxOutput = 8 << 20
 	// MaxResult is the size of the largest encoded Result.
 	MaxResult = 96 << 20
+	// MaxUpload is the size of all the parts that one attempt may store, and MaxPartsInRecords that of
+	// those which may go into a cluster's records for want of a bucket.
+	MaxUpload, MaxPartsInRecords = 10 << 30, 8 << 20
 )
+
+// Refusal says why the broker does not store a part. It travels as the body of a 409 Conflict.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
 
 // WorkRequest asks for an assignment.
 type WorkRequest struct {

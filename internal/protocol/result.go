@@ -5,6 +5,7 @@ import (
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol/blobs"
 )
 
 // Result is how an attempt ended. Whether an empty answer is a failure is for the engine to say.
@@ -36,7 +37,12 @@ type Result struct {
 	Conversation *Delta `json:"conversation,omitempty"`
 	Activity     Log    `json:"activity,omitempty"`
 	ToolCalls    int64  `json:"toolCalls,omitempty"`
+
+	Artifacts Artifacts `json:"artifacts,omitzero"`
 }
+
+// Blobs lists those that the result names, which a successor inherits with it.
+func (r *Result) Blobs() []blobs.Blob { return []blobs.Blob{r.Artifacts.Blob} }
 
 // Reasons are the failures that an agent may report. The others are for the engine and the ledger
 // to declare, and so is a fatal one.

@@ -50,15 +50,15 @@ func (o *Operator) addArchive(mgr ctrl.Manager, remover retention.Remover) error
 		return nil
 	}
 	cache, options, leading := mgr.GetClient(), o.options, o.election.WhileLeading(mgr)
-	access, certificates := archiveserver.NewAccess(o.live), certs.NewHolder(archiveService+"."+options.Namespace+".svc")
+	certificates := certs.NewHolder(archiveService + "." + options.Namespace + ".svc")
 	err := errors.Join(
 		mgr.Add(&archiveserver.Server{
-			Listener: options.Archive.Listener, Certificates: certificates, Access: access, Archive: o.archive, Cache: cache,
+			Listener: options.Archive.Listener, Certificates: certificates, Access: o.access, Archive: o.archive, Cache: cache,
 			Log: mgr.GetLogger().WithName("archive"),
 		}),
 		setUp(mgr, &controllers.ArchiveAPIReconciler{Cache: cache, Live: o.live, Certificates: certificates}),
 		setUp(leading, &controllers.ArchiveReconciler{
-			Cache: cache, Live: o.live, Archive: o.archive, Readable: access.Check, Remover: remover, Events: o.events, Clock: options.Clock,
+			Cache: cache, Live: o.live, Archive: o.archive, Readable: o.access.Check, Remover: remover, Events: o.events, Clock: options.Clock,
 		}),
 	)
 	if err != nil || options.Archive.Retention == 0 {

@@ -16,6 +16,7 @@ import (
 	"baton.dev/baton/controllers"
 	"baton.dev/baton/internal/cluster/admission"
 	"baton.dev/baton/internal/cluster/archive"
+	"baton.dev/baton/internal/cluster/archiveserver"
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/catalog"
 	"baton.dev/baton/internal/cluster/certs"
@@ -49,6 +50,7 @@ type Operator struct {
 	election     *leader.Election
 	catalog      catalog.Catalog
 	archive      *archive.Archive
+	access       *archiveserver.Access
 	certificates *certs.Holder
 	workers      *workers.Tracker
 	events       events.Recorder
@@ -89,6 +91,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		cache:        cache,
 		catalog:      catalog.Catalog{Cache: cache, Namespace: options.Namespace},
 		archive:      options.Archive.open(mgr),
+		access:       archiveserver.NewAccess(live),
 		certificates: certs.NewHolder(brokerURL.Hostname()),
 		workers:      workers.NewTracker(),
 		events:       events.Recorder{Sink: mgr.GetEventRecorder("baton")},
@@ -117,6 +120,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		},
 		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, Protection: protection, BrokerCA: o.certificates.Root, Tracker: o.workers},
 		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,
+		Archive: o.archive, ArchiveReadable: o.access.Check,
 	})
 	o.server = server.New(server.Config{
 		Listener: options.Listener, Handler: agents.Handler(models), Certificates: o.certificates,

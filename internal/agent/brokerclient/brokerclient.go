@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"baton.dev/baton/internal/protocol"
@@ -52,6 +53,8 @@ type Client struct {
 	http     *http.Client
 	secret   protocol.Secret
 	identity string
+	// uploading is held while a part is sent.
+	uploading sync.Mutex
 }
 
 // New returns a client that has not connected yet.
@@ -188,6 +191,8 @@ func (c *Client) try(ctx context.Context, path, token string, body []byte) (repl
 		return nil, true, err
 	case status == http.StatusGone:
 		return nil, false, ErrGone
+	case status == http.StatusConflict:
+		return nil, false, protocol.Refusal(bytes.TrimSpace(reply))
 	case status >= http.StatusMultipleChoices:
 		return nil, status >= http.StatusInternalServerError, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reply))
 	}

@@ -83,6 +83,9 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	} else if from.DryRun {
 		return Admitted{}, dryRun(ctx, plan)
 	}
+	if err := a.inheritParts(ctx, plan, predecessor, run); err != nil {
+		return Admitted{}, err
+	}
 	inheritance, err := plan.HandOver(ctx, successorName(run), runrecords.Store{Client: a.Live, Run: run})
 	if err != nil {
 		return Admitted{}, err

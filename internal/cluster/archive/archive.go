@@ -1,7 +1,8 @@
 // Package archive keeps ended runs in a bucket. The keys of a namespace are:
 //
 //	NAMESPACE/runs/NAME/UID/run.json      the run and its Decisions, written once its records are whole
-//	NAMESPACE/runs/NAME/UID/records/REF   a record
+//	NAMESPACE/runs/NAME/UID/records/REF   a record, or a part of a blob
+//	NAMESPACE/begun/NAME/UID              empty; the folder got parts while the run was under way
 //	NAMESPACE/names/NAME/TIME_UID_NAME    empty; finds the latest run of a name
 //	NAMESPACE/index/TIME_UID_NAME         the run's summary; empty until the copy is whole
 //
@@ -16,6 +17,8 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"sync/atomic"
+	"time"
 
 	"github.com/aws/smithy-go"
 	"github.com/go-logr/logr"
@@ -49,6 +52,8 @@ type Archive struct {
 	large  *semaphore.Weighted
 	// summaries has those that were listed last, since an open page asks for them every few seconds.
 	summaries *cache.LRUExpireCache
+	// hung is when a step last waited for the bucket in vain.
+	hung atomic.Pointer[time.Time]
 }
 
 // New makes an Archive. It makes no request.

@@ -14,6 +14,7 @@ const (
 	runFile     = "run.json"
 	timeLayout  = "20060102150405.000000"
 	indexFolder = "/index/"
+	begunFolder = "/begun/"
 )
 
 // ID names a run in the archive. It is the same after a restore.
@@ -30,6 +31,17 @@ func (id ID) folder() string {
 }
 
 func (id ID) namesFolder() string { return id.Namespace + "/names/" + id.Name + "/" }
+
+func (id ID) begunKey() string { return id.Namespace + begunFolder + id.Name + "/" + string(id.Origin) }
+
+// parseBegun reads such a key.
+func parseBegun(key string) (ID, bool) {
+	parts := strings.Split(key, "/")
+	if len(parts) != 4 {
+		return ID{}, false
+	}
+	return ID{parts[0], parts[2], types.UID(parts[3])}, true
+}
 
 // RecordFile is the name of a record in its run's folder.
 func RecordFile(ref v1.Ref) string { return "records/" + string(ref) }

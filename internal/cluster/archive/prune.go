@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"gocloud.dev/blob"
@@ -20,6 +21,9 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, keep func(ID) boo
 			}
 			return true, nil
 		})
+		if err == nil {
+			err = a.pruneBegun(ctx, namespace, before, keep)
+		}
 		if err != nil {
 			return err
 		}
@@ -27,18 +31,45 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, keep func(ID) boo
 	return nil
 }
 
+// pruneBegun removes the parts of runs that were deleted before they had been archived.
+func (a *Archive) pruneBegun(ctx context.Context, namespace string, before time.Time, keep func(ID) bool) error {
+	return a.each(ctx, blob.ListOptions{Prefix: namespace + begunFolder}, maxPage, func(object *blob.ListObject) (bool, error) {
+		id, ok := parseBegun(object.Key)
+		if !ok || !object.ModTime.Before(before) || keep(id) {
+			return true, nil
+		}
+		_, err := a.read(ctx, id.folder()+runFile)
+		if errors.Is(err, ErrNotFound) {
+			err = a.removeFolder(ctx, id.folder())
+		}
+		if err == nil {
+			_, err = a.deleteKey(ctx, object.Key)
+		}
+		return true, err
+	})
+}
+
+func (a *Archive) removeFolder(ctx context.Context, folder string) error {
+	var keys []string
+	err := a.each(ctx, blob.ListOptions{Prefix: folder}, maxPage, func(object *blob.ListObject) (bool, error) {
+		keys = append(keys, object.Key)
+		return true, nil
+	})
+	if err == nil {
+		_, err = inParallel(ctx, keys, a.deleteKey)
+	}
+	return err
+}
+
 // remove hides a run first, and leaves its key in the index to the last, so that a removal which was
 // cut short is made again.
 func (a *Archive) remove(ctx context.Context, e entry) error {
-	var files []string
-	err := a.each(ctx, blob.ListOptions{Prefix: e.folder()}, maxPage, func(object *blob.ListObject) (bool, error) {
-		files = append(files, object.Key)
-		return true, nil
-	})
-	for _, keys := range [][]string{{e.nameKey(), e.folder() + runFile}, files, {e.indexKey()}} {
-		if err == nil {
-			_, err = inParallel(ctx, keys, a.deleteKey)
-		}
+	_, err := inParallel(ctx, []string{e.nameKey(), e.folder() + runFile}, a.deleteKey)
+	if err == nil {
+		err = a.removeFolder(ctx, e.folder())
+	}
+	if err == nil {
+		_, err = a.deleteKey(ctx, e.indexKey())
 	}
 	if err == nil {
 		a.log.Info("Pruned a run", "run", e.Namespace+"/"+e.Name)

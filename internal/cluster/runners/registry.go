@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/runstatus"
 	"baton.dev/baton/internal/cluster/trigger"
 	"baton.dev/baton/internal/cluster/workers"
@@ -32,7 +33,10 @@ type Config struct {
 	Gateway *gateway.Gateway
 	Quotas  *quota.Manager
 	Traces  *tracing.Exporter
-	Log     logr.Logger
+	// Archive is nil if there is none, and ArchiveReadable says why clients could not read it.
+	Archive         *archive.Archive
+	ArchiveReadable func(context.Context) error
+	Log             logr.Logger
 }
 
 // Registry starts and stops runners, at most one for each run's name.
@@ -79,6 +83,7 @@ func (r *Registry) Start(ctx context.Context, run *v1.WorkflowRun, queued quota.
 	config := r.config.Runner
 	config.ID, config.Namespace, config.Status = string(run.UID), run.Namespace, run.Status
 	config.Program, config.Inheritance, config.Trace = compiled, inheritance, r.config.Traces.Trace(ctx, run, run.WorkflowName())
+	config.Parts = r.partsOf(archive.IDOf(run), store.Run)
 	config.Store, config.Launcher, config.Quotas, config.Log = store, launcher, binding, r.config.Log.WithValues("run", key)
 	for _, uid := range existing {
 		config.Workers = append(config.Workers, string(uid))

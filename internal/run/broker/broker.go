@@ -20,6 +20,7 @@ type Run interface {
 	RequestWork(ctx context.Context, worker, key string) (protocol.Assignment, error)
 	NeedsResult(ctx context.Context, key string) (bool, error)
 	AllowMerge(ctx context.Context, key string) error
+	StorePart(ctx context.Context, key string, data []byte) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
 }
@@ -51,6 +52,8 @@ type Broker struct {
 	config Config
 	// buffer bounds the bytes of the large results that are on their way into records.
 	buffer *semaphore.Weighted
+	// parts does the same for the parts of blobs.
+	parts *semaphore.Weighted
 	// posting holds the tokens whose result is being read, so that an attempt posts one at a time.
 	posting sync.Map
 
@@ -60,7 +63,7 @@ type Broker struct {
 
 // New makes a broker with no runs.
 func New(config Config) *Broker {
-	return &Broker{config: config, buffer: semaphore.NewWeighted(bufferSize), runs: map[string]Run{}}
+	return &Broker{config: config, buffer: semaphore.NewWeighted(bufferSize), parts: semaphore.NewWeighted(partsInMemory), runs: map[string]Run{}}
 }
 
 // Add serves a run's agents until remove is called.

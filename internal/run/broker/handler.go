@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/runner"
@@ -38,6 +40,7 @@ func (b *Broker) Handler(gateway http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.WorkPath, b.serve(b.work))
 	mux.Handle("POST "+protocol.MergePath, b.serve(b.merge))
+	mux.Handle("POST "+protocol.PartPath, b.serve(b.part))
 	mux.Handle("POST "+protocol.ResultPath, b.serve(b.result))
 	mux.Handle(protocol.GatewayPath+"/", http.StripPrefix(protocol.GatewayPath, gateway))
 	return mux
@@ -142,15 +145,20 @@ func readResult(w http.ResponseWriter, request *http.Request) (result protocol.R
 	return result, err
 }
 
-// acquireBuffer waits until a result of the given size may be read. release may be called twice.
+// acquireBuffer waits until a result of the given size may be read.
 func (b *Broker) acquireBuffer(ctx context.Context, size int64) (release func(), err error) {
-	switch {
-	case size < 0 || size > bufferSize:
+	if size < 0 || size > bufferSize {
 		size = bufferSize
-	case size <= smallResult:
+	}
+	return acquire(ctx, b.buffer, size)
+}
+
+// acquire waits for memory, unless little is needed. release may be called twice.
+func acquire(ctx context.Context, memory *semaphore.Weighted, size int64) (release func(), err error) {
+	if size <= smallResult {
 		return func() {}, nil
 	}
-	return sync.OnceFunc(func() { b.buffer.Release(size) }), b.buffer.Acquire(ctx, size)
+	return sync.OnceFunc(func() { memory.Release(size) }), memory.Acquire(ctx, size)
 }
 
 // serve turns errors into the statuses that the protocol gives a meaning.
@@ -167,6 +175,8 @@ func (b *Broker) serve(handle func(http.ResponseWriter, *http.Request) error) ht
 			status = http.StatusUnauthorized
 		case errors.Is(err, errMalformed):
 			status = http.StatusBadRequest
+		case errors.As(err, new(protocol.Refusal)):
+			status = http.StatusConflict
 		}
 		b.config.Log.V(1).Info("Refused an agent's request", "path", request.URL.Path, "status", status, "cause", err.Error())
 		http.Error(w, err.Error(), status)

@@ -49,6 +49,7 @@ func (p *Predecessor) attempts(ctx context.Context) ([]*records.Attempt, error) 
 	attempts := make([]*records.Attempt, p.status.State.Attempts)
 	return attempts, p.records.eachAttempt(ctx, func(_ context.Context, record *records.Record) error {
 		whole := record.Attempt
+		p.records.noteParts(&whole.Result)
 		short := &records.Attempt{ID: whole.ID, Step: whole.Step, Path: whole.Path, Fingerprint: whole.Fingerprint}
 		short.Try, short.History, short.Failure = whole.Try, whole.History, whole.Failure
 		short.Checkpoint = whole.Checkpoint

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/run/migrate"
@@ -23,10 +24,12 @@ type reader struct {
 	mu   sync.Mutex
 	kept map[v1.Ref]*records.Record
 	size int
+	// parts are those of the blobs that the attempts name.
+	parts sets.Set[v1.Ref]
 }
 
 func newReader(store records.Store, status *v1.WorkflowRunStatus) *reader {
-	return &reader{store: store, status: status, kept: map[v1.Ref]*records.Record{}}
+	return &reader{store: store, status: status, kept: map[v1.Ref]*records.Record{}, parts: sets.New[v1.Ref]()}
 }
 
 func (r *reader) with(ctx context.Context) records.Reader {

@@ -80,14 +80,11 @@ func agentFailure(reported *v1.Cause) *v1.Cause {
 // AllowMerge returns once the stored status lets an attempt apply its patch, or with ErrNoWork if
 // the attempt has been stopped.
 func (r *Runner) AllowMerge(ctx context.Context, key string) error {
-	if err := r.await(ctx, r.opened); err != nil {
+	a, err := r.atWork(ctx, key)
+	if err != nil {
 		return err
 	}
-	a, ended := r.attempts.find(key)
-	if a == nil || ended {
-		return ErrNoWork
-	}
-	err := r.submit(ctx, engine.Merging{Attempt: a.id()})
+	err = r.submit(ctx, engine.Merging{Attempt: a.id()})
 	if errors.Is(err, engine.ErrNoSuchWork) {
 		return ErrNoWork
 	}

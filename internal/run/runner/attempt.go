@@ -27,6 +27,8 @@ type attempt struct {
 	sessionCount *v1.InputCount
 	// beforeFallback is the usage at the first call to the fallback model, if there was one.
 	beforeFallback atomic.Pointer[v1.Usage]
+	// uploaded is the size of the parts that this runner has stored, and inRecords of those that are records.
+	uploaded, inRecords atomic.Int64
 	// revoke closes revoked, which cuts off the attempt's model calls.
 	revoke  func()
 	revoked chan struct{}
@@ -45,7 +47,8 @@ type attempt struct {
 	undelivered bool
 	// unheard says that the agent has been without a runner, or out of its reach.
 	unheard bool
-	// reachableSince is when this runner adopted the attempt, or its worker came back. lost is set until it does.
+	// reachableSince is when this runner adopted the attempt, it last sent a part, or its worker came
+	// back. lost is set until it does.
 	reachableSince time.Time
 	lost           bool
 	// stopStoring is set once the outcome is on its way into a record.

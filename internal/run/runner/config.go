@@ -36,6 +36,8 @@ type Config struct {
 	// Quotas bind the run together with others.
 	Quotas Quotas
 	Trace  Trace
+	// Parts keeps blobs. Without it, they are records.
+	Parts Parts
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// Reserve is how many spares to start beyond the forecast, where workers are cheap.
@@ -65,6 +67,9 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Quotas == nil {
 		c.Quotas = noQuotas{}
+	}
+	if c.Parts == nil {
+		c.Parts = noParts{}
 	}
 	if c.Cache == nil {
 		c.Cache = NewCache(DefaultCacheSize)

@@ -83,6 +83,8 @@ const (
 	ReasonSkipWarning      Reason = "SkipWarning"
 	// ReasonNeedsUnmet is why a step is skipped after the failure of one that it needs.
 	ReasonNeedsUnmet Reason = "NeedsUnmet"
+	// ReasonArtifactsMissing is the warning of a step of whose artifacts some were not kept.
+	ReasonArtifactsMissing Reason = "ArtifactsMissing"
 	// ReasonFellBack is the warning of a step that its fallback model finished.
 	ReasonFellBack Reason = "FellBack"
 	// ReasonUnapproved is the warning of a push whose files nobody approved.

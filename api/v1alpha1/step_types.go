@@ -104,6 +104,11 @@ type Step struct {
 	// +listType=atomic
 	// +optional
 	Services []Service `json:"services,omitempty"`
+	// artifacts are patterns of files to keep with the run when an attempt ends, also if it fails. They
+	// are relative to workdir. A folder stands for all in it, and a leading "!" leaves files out.
+	// +listType=atomic
+	// +optional
+	Artifacts []string `json:"artifacts,omitempty"`
 
 	// timeout bounds each attempt of a leaf, or all that a group contains. Time spent waiting for
 	// a person or a quota does not count.

@@ -40,6 +40,8 @@ type attempt struct {
 	result protocol.Result
 	// sharedBytes is how much of the prompt other copies of the step have too.
 	sharedBytes int
+	// place is where the step has worked, or nil if it has not begun to.
+	place *workspace.Place
 	// copy is nil unless the step works in one.
 	copy *workspace.Copy
 	// change is nil unless the step may be changing the workspace.
@@ -84,6 +86,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 			a.result.Output, a.result.JSON = "", nil
 		}
 	}
+	a.keepArtifacts(ctx)
 	a.result.Activity, a.result.ToolCalls = a.log.Summary()
 	a.result.ToolUses = a.log.ToolUses()
 	a.secrets.maskResult(&a.result)
@@ -195,6 +198,7 @@ func (a *attempt) workIn(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
+	a.place = place
 	a.learnEnvFiles(dir, place.Dir())
 	texts := workspace.Renderer{Place: place, Root: root, Now: time.Now()}
 	if a.Prompt != nil {

@@ -98,7 +98,7 @@ type endedAttempt struct {
 
 func withoutTexts(record *records.Record) endedAttempt {
 	short := *record.Attempt
-	short.Result = protocol.Result{Failure: short.Failure}
+	short.Result = protocol.Result{Failure: short.Failure, Artifacts: short.Artifacts}
 	if change := record.Attempt.Change; change != nil {
 		short.Change = &protocol.Change{Group: change.Group, Changed: change.Changed, Missing: change.Missing}
 	}

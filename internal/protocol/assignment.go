@@ -21,6 +21,8 @@ type Assignment struct {
 	Env       map[string]Text `json:"env,omitempty"`
 	// Secrets names the variables that the step and its role declare as secret.
 	Secrets []string `json:"secrets,omitempty"`
+	// Artifacts are patterns of the files to keep.
+	Artifacts []string `json:"artifacts,omitempty"`
 	// AskToMerge says that a sibling's end may stop the attempt, so it needs permission to apply its patch.
 	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.

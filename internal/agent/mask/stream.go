@@ -63,6 +63,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if current == nil {
 		return w.out.Write(p)
 	}
+	w.take(current, p)
+	return len(p), w.release(w.scanner.settled())
+}
+
+// take scans more of the stream, and holds it.
+func (w *Writer) take(current *matcher, p []byte) {
 	if s := &w.scanner; s.matcher != current && len(s.tails) == 0 {
 		start := s.offset - int64(len(w.held))
 		*s = scanner{matcher: current, offset: start, end: start}
@@ -70,7 +76,6 @@ func (w *Writer) Write(p []byte) (int, error) {
 	}
 	w.scanner.scan(p)
 	w.held = append(w.held, p...)
-	return len(p), w.release(w.scanner.settled())
 }
 
 // Flush writes what has been held back.

@@ -78,6 +78,9 @@ func (t *transition) accept(n *node, attempt *records.Attempt) {
 	if fallback := attempt.Fallback; fallback != nil {
 		explain(t.summaries.of(n.step), v1.Cause{Reason: v1.ReasonFellBack, Message: "fell back to " + fallback.Model})
 	}
+	if why := attempt.Artifacts.Shortfall(); why != "" {
+		explain(t.summaries.of(n.step), v1.Cause{Reason: v1.ReasonArtifactsMissing, Message: why})
+	}
 	if question, asked := protocol.Signal(attempt.Output, n.step.Signals.Ask); asked {
 		n.Leaf.Earlier, n.Leaf.Merging = records.AttemptRef(attempt.ID), false
 		n.winByAsking()

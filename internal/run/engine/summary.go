@@ -94,7 +94,8 @@ func explain(summary *v1.StepStatus, cause v1.Cause) {
 
 // isTemporary is false of what a step goes on saying after it has succeeded: a warning, or who decided.
 func isTemporary(reason v1.Reason) bool {
-	return reason != "" && reason != v1.ReasonLoopExhausted && reason != v1.ReasonUnapproved && reason != v1.ReasonFellBack
+	return reason != "" && reason != v1.ReasonLoopExhausted && reason != v1.ReasonUnapproved && reason != v1.ReasonFellBack &&
+		reason != v1.ReasonArtifactsMissing
 }
 
 func preview(output string) string {

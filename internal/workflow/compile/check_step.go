@@ -27,6 +27,7 @@ func (c *compiler) checkStep(step *node) {
 	c.checkStepSecrets(step)
 	c.checkServices(at, spec.Services)
 	checkIsolation(at, step)
+	checkPatterns(at, "artifacts", spec.Artifacts)
 	checkLine(at.In("displayName"), spec.DisplayName)
 	checkLine(at.In("skipWarning"), spec.SkipWarning)
 	if spec.SkipWarning != "" && spec.When == "" {
@@ -80,6 +81,7 @@ func checkFieldsOfKind(at diag.Site, step *node) {
 	only("prompt and run steps", step.Kind == program.KindPrompt || step.Kind == program.KindRun, map[string]bool{
 		"role": spec.Role != "", "session": spec.Session != "", "isolation": spec.Isolation != "", "workdir": spec.Workdir != "", "services": len(spec.Services) > 0,
 		"secrets": len(spec.Secrets) > 0, "env": len(spec.Env) > 0, "pod.image": step.Kind == program.KindPush && spec.Pod != nil && spec.Pod.Image != "",
+		"artifacts": len(spec.Artifacts) > 0,
 	})
 	only("prompt, run and push steps", step.Kind != program.KindGroup, map[string]bool{
 		"pod": spec.Pod != nil, "totalTimeout": spec.TotalTimeout != "", "retries": spec.Retries != nil, "retryOn": spec.RetryOn != "",

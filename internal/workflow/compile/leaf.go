@@ -36,7 +36,7 @@ func (c *compiler) compileLeaf(step *node) {
 	step.Isolation, step.Workdir = spec.Isolation, spec.Workdir
 	c.compileWorkdir(step, names)
 	step.Env = compileEnv(at.In("env"), spec.Env, names)
-	step.Secrets, step.Services = spec.Secrets, spec.Services
+	step.Secrets, step.Services, step.Artifacts = spec.Secrets, spec.Services, spec.Artifacts
 	switch step.Kind {
 	case program.KindPrompt:
 		step.role = c.spec.Roles[spec.Role]

@@ -30,7 +30,7 @@ var ReadingTools = []v1.Tool{v1.ToolRead, v1.ToolGrep, v1.ToolGlob}
 func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (protocol.Assignment, error) {
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
-		Isolation: step.Isolation, Workdir: r.workdir(step),
+		Isolation: step.Isolation, Workdir: r.workdir(step), Artifacts: step.Artifacts,
 		Env: r.env(step.Env), AskToMerge: step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
 		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)),
 	}

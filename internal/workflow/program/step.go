@@ -107,6 +107,7 @@ type Leaf struct {
 	Env       map[string]template.Template `json:"env,omitempty"`
 	// WorkdirOf is set if Workdir has placeholders.
 	WorkdirOf template.Template `json:"workdirOf,omitempty"`
+	Artifacts []string          `json:"artifacts,omitempty"`
 	// Secrets are the step's own. Its Shape has the role's too.
 	Secrets map[string]v1.SecretSource `json:"secrets,omitempty"`
 

@@ -119,6 +119,14 @@ type Workspace struct {
 type Cache struct {
 	// path starts with ~/ or /, as in ~/.cache/go-build.
 	Path string `json:"path"`
+	// key is a template that can read the inputs. With it or keyFiles, and an archive, the cache also
+	// lasts across the runs of one namespace, workflow and repository that have the same key.
+	// +optional
+	Key string `json:"key,omitempty"`
+	// keyFiles are patterns of files in the workspace, such as **/go.sum, whose contents are part of the key.
+	// +listType=atomic
+	// +optional
+	KeyFiles []string `json:"keyFiles,omitempty"`
 }
 
 // WorkspaceType is a kind of workspace.

@@ -26,13 +26,15 @@ func TestEachAttemptKeepsItsOwnArtifacts(t *testing.T) {
 steps:
 - {name: copies, forEach: {items: "['a', 'b']"}, isolation: Scratch, run: "echo {{item}} > r", artifacts: [r]}
 - {name: passes, loop: {max: 2}, isolation: Merge, run: "echo {{iteration}} > r", artifacts: [r]}
-- {name: look, isolation: ReadOnly, model: "scripted:echo", prompt: Look., artifacts: ["**/go.mod", none]}
+- {name: look, isolation: ReadOnly, prompt: Look., artifacts: ["**/go.mod", none]}
 - name: build
   workdir: app
   retries: 1
   run: mkdir -p out/日本; echo x > out/日本/big.tmp; echo try >> out/日本/log; chmod +x out/日本/log; exit 1
   artifacts: [out, "!**/*.tmp"]`))
-	f.baton(1, "run", "flow.yaml").says("no file matches these artifacts: none")
+	f.serveModel()
+	f.env = append(f.env, "ACME_KEY=s3cret")
+	f.baton(1, "run", "flow.yaml", "--config", "config.yaml").says("no file matches these artifacts: none")
 	run := f.run()
 	f.baton(0, "artifacts", run, "passes#2").printsExactly("NAME        BYTES\npasses#2/r  2\n")
 	f.baton(1, "artifacts", run, "pases").says(`no step "pases"`)
@@ -67,7 +69,7 @@ steps:
 }
 
 func TestASuccessorHasTheArtifactsOfWhatItUsesAgain(t *testing.T) {
-	f := newFixture(t, "flow.yaml", flow(`
+	f := newFixture(t, ".gitignore", "app\n", "flow.yaml", flow(`
 steps:
 - {name: build, isolation: Scratch, run: 'head -c 9000000 /dev/urandom | tee "$HOME/built" > app', artifacts: [app]}
 - {name: check, run: 'test -e "$HOME/fixed" && echo passed > log || { echo failed > log; false; }', artifacts: [log]}`))

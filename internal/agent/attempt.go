@@ -109,7 +109,13 @@ func (a *attempt) work(ctx context.Context) error {
 		return a.review(ctx)
 	case a.Restore != nil:
 		return a.restore(ctx)
-	case a.hasCopy():
+	case a.SaveCaches != nil:
+		return a.saveCaches(ctx)
+	}
+	if err := a.openCaches(ctx); err != nil {
+		return err
+	}
+	if a.hasCopy() {
 		return a.workInCopy(ctx)
 	}
 	err := workspace.Recover(ctx, a.host.workspace, a.env)

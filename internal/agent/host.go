@@ -35,6 +35,8 @@ type host struct {
 	secretsID string
 	// checkpoints is unset if there is no place for them outside the workspace.
 	checkpoints string
+	// cacheState is unset unless caches last across runs.
+	cacheState string
 	// temp holds the agent's temporary directories.
 	temp    string
 	ownHome string
@@ -58,6 +60,7 @@ func newHost(env proc.Env) (*host, error) {
 		snapshots: env.Get(protocol.EnvSnapshots), temp: cmp.Or(env.Get(protocol.EnvTempDir), os.TempDir()),
 		secretsID:   env.Get(protocol.EnvSecretsID),
 		checkpoints: env.Get(protocol.EnvCheckpoints),
+		cacheState:  env.Get(protocol.EnvCacheState),
 	}
 	if env.Get("PATH") == "" {
 		h.env = h.env.With("PATH=" + standardPath)

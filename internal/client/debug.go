@@ -170,5 +170,9 @@ func (t *DebugTarget) workspace() *v1.Workspace {
 		return &v1.Workspace{Type: v1.WorkspaceNone}
 	}
 	had := cmp.Or(t.program.Workspace, &v1.Workspace{})
-	return &v1.Workspace{ClaimName: cmp.Or(had.ClaimName, child.Name(t.run, child.ClaimSuffix)), Caches: had.Caches}
+	same := &v1.Workspace{ClaimName: cmp.Or(had.ClaimName, child.Name(t.run, child.ClaimSuffix))}
+	for _, cache := range had.Caches {
+		same.Caches = append(same.Caches, v1.Cache{Path: cache.Path}) // Without its key, it is neither restored nor saved.
+	}
+	return same
 }

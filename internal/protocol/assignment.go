@@ -23,6 +23,8 @@ type Assignment struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Artifacts are patterns of the files to keep.
 	Artifacts []string `json:"artifacts,omitempty"`
+	// Caches are those that last across runs.
+	Caches []Cache `json:"caches,omitempty"`
 	// AskToMerge says that a sibling's end may stop the attempt, so it needs permission to apply its patch.
 	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
@@ -39,6 +41,8 @@ type Assignment struct {
 	Push    *Push    `json:"push,omitempty"`
 	Review  *Review  `json:"review,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
+
+	SaveCaches *SaveCaches `json:"saveCaches,omitempty"`
 }
 
 // Prompt is a turn of a conversation with a model.

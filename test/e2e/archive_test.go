@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"net/http/httputil"
 	"net/url"
 	"os"
@@ -59,29 +60,52 @@ func (t *team) kubeconfigOf(role string) string {
 	return "--kubeconfig=" + path
 }
 
+// cachingWorkflow prints what it finds in its caches, and then fills them.
+const cachingWorkflow = `
+apiVersion: baton.dev/v1alpha1
+kind: Workflow
+metadata: {name: build}
+spec:
+  workspace:
+    caches: [{path: ~/mod, keyFiles: [go.sum]}, {path: ~/login, key: login}]
+  steps:
+  - {name: lock, run: echo v1 >go.sum}
+  - name: fill
+    secrets: {TOKEN: {secretRef: {name: token, key: value}}}
+    run: cat ~/mod/* ~/login/* 2>/dev/null || true; echo module >~/mod/a; echo "$TOKEN" >~/login/rc`
+
 var _ = Describe("The archive", Serial, Label("callback"), func() {
 	It("gives a deleted run to the members of its namespace, and to nobody else", func() {
 		if release == "" || s3.Program == "" {
 			Skip("set DISPOSABLE_RELEASE to a Helm release that may be upgraded, and WEED to SeaweedFS's program")
 		}
 		t := newTeam()
+		if must(t.kubectl("", "get", "-n", "kube-system", "configmap/extension-apiserver-authentication", "--ignore-not-found",
+			"-o", "jsonpath={.data.requestheader-client-ca-file}")) == "" {
+			Skip("the API server has no aggregation layer through which to read the archive")
+		}
 		t.installArchive()
 		t.script(`default: {text: A plan., usage: {input: 100000, output: 0}}`)
 		member, viewer, stranger := t.kubeconfigOf("baton-approve"), t.kubeconfigOf("baton-view"), newTeam().kubeconfigOf("baton-run")
 		r := t.start(`
 steps:
 - {name: plan, prompt: Plan.}
-- {name: edit, run: echo new >added}
+- {name: edit, run: echo new >added; echo app >.gitignore}
+- {name: build, isolation: Scratch, run: "head -c 9000000 /dev/urandom >app; sha256sum <app", artifacts: [app]}
 - {name: finish, approval: {}, run: echo finished}`)
 		r.awaits(HaveField("Reason", v1.ReasonApproval))
 		must(t.baton("approve", r.Name, member))
 		Eventually(r.status).Should(HaveField("Records.Archived", BeTrue()))
 		readsAll := func() {
 			GinkgoHelper()
-			for command, shown := range map[string]string{"get": "finish", "logs": "A plan.", "output": "finished", "diff": "+++ b/added", "cost": "plan"} {
+			for command, shown := range map[string]string{"get": "finish", "logs": "A plan.", "output": "finished", "diff": "+++ b/added", "cost": "plan", "artifacts": "build/app"} {
 				Expect(t.baton(command, r.Name, member)).To(ContainSubstring(shown))
 				Expect(t.baton(command, r.Name, stranger)).Error().To(MatchError(ContainSubstring("you may not")))
 			}
+			to := GinkgoT().TempDir()
+			must(t.baton("artifacts", r.Name, "--to", to, member))
+			Expect(t.baton("output", r.Name, "build", member)).To(HavePrefix("%x", sha256.Sum256(must(os.ReadFile(filepath.Join(to, "build", "app"))))))
+			Expect(t.baton("artifacts", r.Name, viewer)).Error().To(MatchError(ContainSubstring("you may not read the records")))
 			Expect(t.baton("get", viewer)).To(ContainSubstring(r.Name))
 			Expect(t.baton("output", r.Name, viewer)).Error().To(MatchError(ContainSubstring("you may not read the records")))
 		}
@@ -92,13 +116,22 @@ steps:
 		Expect(t.baton("cost", "--by", "month,model", "-o", "csv", viewer)).To(ContainSubstring(t.name + ":model,1,100000,0.1,"))
 		Expect(t.baton("cost", stranger)).Error().To(MatchError(ContainSubstring("you may not")))
 
-		if must(t.kubectl("", "get", "-n", "kube-system", "configmap/extension-apiserver-authentication", "--ignore-not-found",
-			"-o", "jsonpath={.data.requestheader-client-ca-file}")) == "" {
-			Skip("the run was archived, but the API server has no aggregation layer through which to read it")
-		}
 		approver := []string{"get", "archivedrun", r.Name, "-o", "jsonpath={.decisions[*].spec.user}"}
 		Expect(t.kubectl("", append(approver, member)...)).To(Equal("system:serviceaccount:" + t.name + ":baton-approve"))
 		Expect(t.kubectl("", append(approver, stranger)...)).Error().To(MatchError(ContainSubstring("Forbidden")))
 		readsAll()
+
+		By("passing a cache to the workflow's next run, unless it holds a Secret")
+		t.create(&corev1.Secret{ObjectMeta: t.meta("token"), StringData: map[string]string{"value": "made-up-value-4f9a1c77e2"}})
+		must(t.kubectl(cachingWorkflow, "create", "-f", "-"))
+		build := func() *run {
+			next := &run{team: t, WorkflowRun: &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, GenerateName: "build-"}}}
+			next.Spec.WorkflowRef = &corev1.LocalObjectReference{Name: "build"}
+			t.create(next.WorkflowRun)
+			next.succeeds()
+			return next
+		}
+		Expect(t.baton("logs", build().Name)).To(And(ContainSubstring("/mod was saved"), ContainSubstring("/login/rc: it holds a secret")))
+		Expect(build().output()).To(Equal("module\n"))
 	})
 })

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
@@ -26,8 +27,10 @@ import (
 	baton "baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/archiveapi"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/test/aggregation"
+	"baton.dev/baton/test/kubelet"
 	"baton.dev/baton/test/s3"
 )
 
@@ -277,6 +280,68 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(k8s.DeleteAllOf(ctx, &corev1.PersistentVolumeClaim{}, client.InNamespace(t.name))).To(Succeed())
 		resumeOf(third).awaits(forReason(v1.ReasonCannotResume), saying("which is gone"))
 		Expect(member.Costs(ctx, baton.CostQuery{})).To(HaveField("Total.Amount", costOfCalls(4)))
+	})
+
+	It("takes artifacts past etcd, or into it while the bucket is down, and prunes those of a run that it never got", func() {
+		small, large := t.keepFiles()
+		both := map[string]any{"small": small, "large": large}
+		live := t.start(`workflow: {steps: [{name: a, run: a, artifacts: [small, large]}, {name: b, approval: {}, run: b}]}`)
+		live.awaits(inPhase(v1.PhaseWaiting))
+		Expect(live.Status.Records.Bytes).To(BeNumerically("<", 16<<10))
+		Expect(artifactsFor(member, live.Name)).To(Equal(both))
+		Expect(k8s.Delete(ctx, live.WorkflowRun)).To(Succeed())
+
+		first := t.start(keepsTwoFiles)
+		remove(first)
+		second := t.start(`resumeFrom: {run: ` + first.Name + `, step: b}`)
+		Eventually(second.status).Should(archived)
+
+		store.down.Store(true)
+		unlucky := t.start(keepsTwoFiles)
+		unlucky.succeeds()
+		Expect(unlucky.Status.Steps[0].Message).To(ContainSubstring("only 8 MiB of files, since the archive's bucket is unavailable"))
+		store.down.Store(false)
+
+		Expect(store.keysOf(live)).NotTo(BeEmpty())
+		op.Archive.Retention = time.Minute
+		op.restartAfter(0)
+		Eventually(store.keysOf).WithArguments(live).Should(BeEmpty())
+		Eventually(store.keysOf).WithArguments(first).Should(BeEmpty())
+		Expect(artifactsFor(member, second.Name)).To(Equal(both))
+		Eventually(unlucky.status).Should(archived)
+		Expect(artifactsFor(member, unlucky.Name)).To(HaveKeyWithValue("small", small))
+	})
+
+	It("shares a cache only within a workflow and a repository, lets no step write it, and prunes it", func() {
+		key := strings.Repeat("a", 64)
+		t.main = func(ctx context.Context, agent *kubelet.Agent) error {
+			return agent.Serve(ctx, func(work *protocol.Assignment) protocol.Result {
+				found, err := agent.Link.ReadCache(ctx, key, protocol.CacheIndex)
+				if err == nil {
+					err = agent.Link.WriteCache(ctx, key, protocol.CacheIndex, []byte(work.Path))
+				}
+				return protocol.Result{Output: fmt.Sprintf("found %q; %v", found, err)}
+			})
+		}
+		for _, name := range []string{"one", "two"} {
+			t.workflow(name, `steps: [{name: a, run: a}]`)
+		}
+		finds := func(workflow, repository string) string {
+			r := t.start(fmt.Sprintf(`{workflowRef: {name: %s}, workspace: {git: {url: "https://git.example/%s"}, caches: [{path: /cache, key: k}]}}`, workflow, repository))
+			r.succeeds()
+			return must(outputFor(member, r.Name, ""))
+		}
+		const nothing = `found ""; a step cannot save a cache`
+		Expect(finds("one", "app")).To(Equal(nothing))
+		Expect(finds("one", "app")).To(HavePrefix(`found "$caches"`))
+		Expect(finds("two", "app")).To(Equal(nothing))
+		Expect(finds("one", "other")).To(Equal(nothing))
+
+		bucket, keep := archive.New(store.Bucket, GinkgoLogr), func(archive.ID) bool { return true }
+		Expect(bucket.Prune(ctx, time.Now().Add(-time.Hour), keep)).To(Succeed())
+		Expect(finds("two", "app")).NotTo(Equal(nothing))
+		Expect(bucket.Prune(ctx, time.Now().Add(time.Hour), keep)).To(Succeed())
+		Expect(finds("two", "app")).To(Equal(nothing))
 	})
 
 	It("streams a large file in and out, and never replaces one", func() {

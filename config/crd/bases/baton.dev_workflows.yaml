@@ -3777,6 +3777,14 @@ spec:
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                           type: string
                       type: object
+                    artifacts:
+                      description: |-
+                        artifacts are patterns of files to keep with the run when an attempt ends, also if it fails. They
+                        are relative to workdir. A folder stands for all in it, and a leading "!" leaves files out.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     budget:
                       description: budget limits one visit of the step, with all its
                         attempts, passes and copies.
@@ -4431,6 +4439,11 @@ spec:
                                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                 type: string
                             type: object
+                          artifacts:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
                           budget:
                             properties:
                               tokens:
@@ -4865,6 +4878,11 @@ spec:
                                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                       type: string
                                   type: object
+                                artifacts:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 budget:
                                   properties:
                                     tokens:
@@ -5299,6 +5317,11 @@ spec:
                                             pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                                             type: string
                                         type: object
+                                      artifacts:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
                                       budget:
                                         properties:
                                           tokens:
@@ -5859,6 +5882,18 @@ spec:
                       description: Cache is a folder in which a tool keeps what it
                         has downloaded or built.
                       properties:
+                        key:
+                          description: |-
+                            key is a template that can read the inputs. With it or keyFiles, and an archive, the cache also
+                            lasts across the runs of one namespace, workflow and repository that have the same key.
+                          type: string
+                        keyFiles:
+                          description: keyFiles are patterns of files in the workspace,
+                            such as **/go.sum, whose contents are part of the key.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         path:
                           description: path starts with ~/ or /, as in ~/.cache/go-build.
                           type: string

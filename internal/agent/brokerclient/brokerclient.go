@@ -53,8 +53,8 @@ type Client struct {
 	http     *http.Client
 	secret   protocol.Secret
 	identity string
-	// uploading is held while a part is sent.
-	uploading sync.Mutex
+	// transferring is held while a part is on its way.
+	transferring sync.Mutex
 }
 
 // New returns a client that has not connected yet.

@@ -22,7 +22,9 @@ func remarkOn(attempt *records.Attempt) Remark {
 	switch {
 	case attempt.Step == program.RestoreStep && remark.Failed:
 		remark.Text = "restoring the files failed: " + attempt.Failure.Message
-	case attempt.Step == program.RestoreStep:
+	case attempt.Step == program.CachesStep && attempt.Failure != nil:
+		remark.Text = "saving the caches failed: " + attempt.Failure.Message
+	case attempt.Step == program.RestoreStep || attempt.Step == program.CachesStep:
 		remark.Text = strings.TrimSpace(attempt.Output)
 	case remark.Failed:
 		gate := strings.TrimSuffix(string(attempt.Path), "/"+program.ReviewStep)

@@ -131,5 +131,8 @@ func (a Admitter) compile(ctx context.Context, run *v1.WorkflowRun, request *com
 	if problems := a.Notifier.Check(ctx, run.Namespace, compiled.Notify); problems != nil {
 		return nil, &BlockedError{State: conditions.OfProblems(problems)}
 	}
+	if a.Archive == nil {
+		compiled.Caches = nil // They have no place to last in.
+	}
 	return compiled, nil
 }

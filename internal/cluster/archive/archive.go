@@ -3,6 +3,7 @@
 //	NAMESPACE/runs/NAME/UID/run.json      the run and its Decisions, written once its records are whole
 //	NAMESPACE/runs/NAME/UID/records/REF   a record, or a part of a blob
 //	NAMESPACE/begun/NAME/UID              empty; the folder got parts while the run was under way
+//	NAMESPACE/caches/SCOPE/KEY/FILE       a part or the index of a cache; SCOPE is a hash of workflow and repository
 //	NAMESPACE/names/NAME/TIME_UID_NAME    empty; finds the latest run of a name
 //	NAMESPACE/index/TIME_UID_NAME         the run's summary; empty until the copy is whole
 //

@@ -8,7 +8,7 @@ import (
 	"gocloud.dev/blob"
 )
 
-// Prune removes the runs that ended before a time, except those that are to be kept.
+// Prune removes the runs that ended before a time, except those that are to be kept, and the caches that were saved before it.
 func (a *Archive) Prune(ctx context.Context, before time.Time, keep func(ID) bool) error {
 	namespaces, err := a.namespaces(ctx)
 	if err != nil {
@@ -22,7 +22,7 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, keep func(ID) boo
 			return true, nil
 		})
 		if err == nil {
-			err = a.pruneBegun(ctx, namespace, before, keep)
+			err = errors.Join(a.pruneBegun(ctx, namespace, before, keep), a.pruneCaches(ctx, namespace, before))
 		}
 		if err != nil {
 			return err
@@ -50,9 +50,15 @@ func (a *Archive) pruneBegun(ctx context.Context, namespace string, before time.
 }
 
 func (a *Archive) removeFolder(ctx context.Context, folder string) error {
+	return a.removeWhere(ctx, folder, func(*blob.ListObject) bool { return true })
+}
+
+func (a *Archive) removeWhere(ctx context.Context, folder string, unwanted func(*blob.ListObject) bool) error {
 	var keys []string
 	err := a.each(ctx, blob.ListOptions{Prefix: folder}, maxPage, func(object *blob.ListObject) (bool, error) {
-		keys = append(keys, object.Key)
+		if unwanted(object) {
+			keys = append(keys, object.Key)
+		}
 		return true, nil
 	})
 	if err == nil {

@@ -41,15 +41,19 @@ func (b Builder) CacheClaim(run *v1.WorkflowRun, spec v1.Workspace, workspace *c
 }
 
 // mountCaches gives each cache a folder of the claim, unless the user has a mount at its path.
-func mountCaches(pod *corev1.Pod, claim string, dirs []string) {
-	if claim == "" || len(dirs) == 0 {
+func (b Builder) mountCaches(pod *corev1.Pod, claim string) {
+	if claim == "" || len(b.caches) == 0 {
 		return
 	}
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: cachesVolume, VolumeSource: source})
 	agent := &pod.Spec.Containers[0]
-	for _, dir := range dirs {
+	for _, dir := range b.caches {
 		addMount(agent, corev1.VolumeMount{Name: cachesVolume, MountPath: dir, SubPath: fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir)))})
+	}
+	if b.keyedCaches {
+		addMount(agent, corev1.VolumeMount{Name: cachesVolume, MountPath: protocol.PodCacheStateDir, SubPath: "state"})
+		agent.Env = append(agent.Env, corev1.EnvVar{Name: protocol.EnvCacheState, Value: protocol.PodCacheStateDir})
 	}
 }
 

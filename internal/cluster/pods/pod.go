@@ -55,6 +55,7 @@ type Builder struct {
 
 	// For sets these.
 	caches       []string
+	keyedCaches  bool
 	severalUsers bool
 	// In sets ids, where the namespace has its own.
 	ids *ids
@@ -67,6 +68,7 @@ func (b Builder) For(p *program.Program) Builder {
 	for _, cache := range ptr.Deref(p.Workspace, v1.Workspace{}).Caches {
 		b.caches = append(b.caches, protocol.PodPath(cache.Path))
 	}
+	b.keyedCaches = len(p.Caches) > 0
 	b.severalUsers = slices.ContainsFunc(p.Steps, func(step *program.Step) bool {
 		return step.Kind != program.KindGroup && !ptr.Equal(step.Shape.Pod.RunAsUser, p.Pod.RunAsUser)
 	})
@@ -104,8 +106,10 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 		addAccount(pod)
 	}
 	shared := []string{workspaceDir}
+	if shape.MountsCaches() {
+		b.mountCaches(pod, workspace.CacheClaim)
+	}
 	if !shape.Trusted {
-		mountCaches(pod, workspace.CacheClaim, b.caches)
 		b.addServices(pod, shape.Services, settings.ImagePullPolicy)
 		shared = append(shared, b.caches...)
 	}

@@ -83,7 +83,7 @@ func (r *Registry) Start(ctx context.Context, run *v1.WorkflowRun, queued quota.
 	config := r.config.Runner
 	config.ID, config.Namespace, config.Status = string(run.UID), run.Namespace, run.Status
 	config.Program, config.Inheritance, config.Trace = compiled, inheritance, r.config.Traces.Trace(ctx, run, run.WorkflowName())
-	config.Parts = r.partsOf(archive.IDOf(run), store.Run)
+	config.Parts, config.Caches = r.partsOf(archive.IDOf(run), store.Run), r.cachesOf(run.Namespace, compiled)
 	config.Store, config.Launcher, config.Quotas, config.Log = store, launcher, binding, r.config.Log.WithValues("run", key)
 	for _, uid := range existing {
 		config.Workers = append(config.Workers, string(uid))

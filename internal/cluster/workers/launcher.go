@@ -51,8 +51,8 @@ type Launcher struct {
 	// quotaExceeded is called when a ResourceQuota refuses a Pod that is needed now.
 	quotaExceeded func()
 	observer      Observer
-	// makesCopies is set if an agent may have a copy of the workspace to remove after its result.
-	makesCopies bool
+	// worksOn is set if an agent may have a copy of the workspace to remove, or a cache to search, after its result.
+	worksOn bool
 }
 
 // NewLauncher makes a run's launcher. Call Observe before Start.
@@ -60,7 +60,7 @@ func NewLauncher(config Config, run *v1.WorkflowRun, compiled *program.Program, 
 	config.Builder = config.Builder.For(compiled)
 	return &Launcher{
 		config: config, run: run, quotaExceeded: quotaExceeded,
-		makesCopies: slices.ContainsFunc(compiled.Steps, func(step *program.Step) bool {
+		worksOn: len(compiled.Caches) > 0 || slices.ContainsFunc(compiled.Steps, func(step *program.Step) bool {
 			return step.Isolation == v1.IsolationScratch || step.Isolation == v1.IsolationMerge
 		}),
 		workspace: &workspace{client: config.Client, builder: config.Builder, run: run, spec: *cmp.Or(compiled.Workspace, &v1.Workspace{})},
@@ -106,7 +106,7 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	}
 	w := l.newWorker(pod.UID)
 	w.FollowsGroup, w.NodeSelector = pods.FollowsGroup(pod), pod.Spec.NodeSelector
-	w.endsQuickly = len(shape.Services) > 0 && !l.makesCopies
+	w.endsQuickly = len(shape.Services) > 0 && !l.worksOn
 	l.config.Tracker.track(key, w)
 	return string(pod.UID), nil
 }

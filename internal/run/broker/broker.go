@@ -21,6 +21,8 @@ type Run interface {
 	NeedsResult(ctx context.Context, key string) (bool, error)
 	AllowMerge(ctx context.Context, key string) error
 	StorePart(ctx context.Context, key string, data []byte) error
+	ReadCache(ctx context.Context, key, cache, name string) ([]byte, error)
+	WriteCache(ctx context.Context, key, cache, name string, data []byte) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
 }

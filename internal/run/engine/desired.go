@@ -89,7 +89,7 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 		wake(wait.Deadline)
 	}
 	if root := live.root(); root != nil && status.State.Hold == nil {
-		desired.Ahead = live.lookAhead(root, false).workers
+		desired.Ahead = live.lookAhead(root, false).then(live.savingAhead).workers
 	}
 	return desired
 }

@@ -44,9 +44,9 @@ func (e Engine) Apply(status *v1.WorkflowRunStatus, now time.Time, event Event) 
 	}
 	if root := t.tree.root(); root != nil {
 		t.branches = countBranches(root.Frame)
-		ended := t.advance(root)
+		ended := t.advanceRun()
 		for ended == nil && t.queue.takeNext() {
-			ended = t.advance(root)
+			ended = t.advanceRun()
 		}
 		reporter{tree: t.tree, status: status, summaries: t.summaries, waits: t.waits, now: t.now}.report(ended)
 	}

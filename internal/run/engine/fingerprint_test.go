@@ -16,7 +16,7 @@ func TestEveryFieldOfAnAssignmentIsHashedOrNot(t *testing.T) {
 		whole, hashed any
 		unhashed      []string
 	}{
-		{protocol.Assignment{}, hashedWork{}, []string{"Attempt", "Timeout", "Elapsed", "Secrets", "AskToMerge", "CABundle", "Traced", "Files", "Checkpoint", "Review", "Restore"}},
+		{protocol.Assignment{}, hashedWork{}, []string{"Attempt", "Timeout", "Elapsed", "Secrets", "Artifacts", "Caches", "SaveCaches", "AskToMerge", "CABundle", "Traced", "Files", "Checkpoint", "Review", "Restore"}},
 		{protocol.Prompt{}, hashedPrompt{}, []string{"Shared", "History", "Continue", "Fallback", "MaxTurns", "MaxIdleTurns"}},
 		{protocol.Model{}, hashedModel{}, []string{"Protocol", "ContextWindow", "MaxOutputTokens", "Traits", "Unpriced", "Scripted"}},
 		{protocol.Command{}, hashedCommand{}, nil},

@@ -122,6 +122,8 @@ func (n *node) title() string {
 		return "the review before " + n.parent.title()
 	case n.step.Kind == program.KindRestore:
 		return "restoring the files"
+	case n.step.Kind == program.KindCaches:
+		return "saving the caches"
 	case n.step.Parent == nil:
 		return "the workflow"
 	}

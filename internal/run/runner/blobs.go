@@ -18,12 +18,12 @@ type Parts interface {
 }
 
 // ErrUseRecords is wrapped by an error that says why Parts takes nothing at present.
-var ErrUseRecords = errors.New("an attempt may keep only " + fmt.Sprint(protocol.MaxPartsInRecords>>20) + " MiB of files, after compression")
+var ErrUseRecords = fmt.Errorf("an attempt may keep only %d MiB of files", protocol.MaxPartsInRecords>>20)
 
 type noParts struct{}
 
 func (noParts) Put(context.Context, v1.Ref, []byte) error {
-	return fmt.Errorf("%w, on a cluster without an archive", ErrUseRecords)
+	return fmt.Errorf("%w on a cluster without an archive", ErrUseRecords)
 }
 
 // StorePart stores a part of a live attempt's blob. It returns a protocol.Refusal if there is no room.
@@ -44,7 +44,7 @@ func (r *Runner) StorePart(ctx context.Context, key string, data []byte) error {
 		}
 		a.inRecords.Add(size)
 	} else if err != nil {
-		return protocol.Refusal(err.Error())
+		return refusal(err)
 	}
 	a.uploaded.Add(size)
 	return nil

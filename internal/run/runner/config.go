@@ -38,6 +38,8 @@ type Config struct {
 	Trace  Trace
 	// Parts keeps blobs. Without it, they are records.
 	Parts Parts
+	// Caches keeps those that last across runs.
+	Caches Caches
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// Reserve is how many spares to start beyond the forecast, where workers are cheap.

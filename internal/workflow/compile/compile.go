@@ -78,6 +78,7 @@ func (c *compiler) compile() {
 		}
 	}
 	c.compileControls(c.root)
+	c.compileCaches()
 
 	c.compileRoles()
 	c.addDefaultEnv()

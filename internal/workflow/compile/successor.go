@@ -80,6 +80,7 @@ func checkChanges(top diag.Site, earlier, p *program.Program) {
 			inputSite(top, name).Errorf("has chosen a model or the repository, and cannot be changed without the workflow").Hint("give the run a workflow")
 		}
 	}
+	checkSameKeys(top, earlier, p)
 	sameGit := reflect.DeepEqual(p.Git(), earlier.Git())
 	if (p.Git() == nil) != (earlier.Git() == nil) {
 		top.In("workspace.git").Errorf("cannot be added or removed without the workflow").Hint("give the run a workflow, or start a new one")

@@ -34,6 +34,7 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		Env: r.env(step.Env), AskToMerge: step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
 		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)),
 	}
+	assignment.Caches = r.caches(step, p)
 	git := ptr.Deref(p.Git(), v1.GitSource{})
 	switch step.Kind {
 	case KindPrompt:
@@ -56,6 +57,8 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		assignment.Review = &protocol.Review{}
 	case KindRestore:
 		assignment.Restore = &protocol.Restore{OwnClone: p.Has(KindClone)}
+	case KindCaches:
+		assignment.SaveCaches = &protocol.SaveCaches{}
 	case KindGroup:
 		r.err = fmt.Errorf("step '%s' is a group, which has no assignment", step.Name)
 	}

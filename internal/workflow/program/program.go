@@ -50,6 +50,8 @@ type Program struct {
 	FallbackModel string        `json:"fallbackModel,omitempty"`
 	Workspace     *v1.Workspace `json:"workspace,omitempty"`
 	Notify        *v1.Notify    `json:"notify,omitempty"`
+	// Caches are those of the Workspace that last across runs.
+	Caches []Cache `json:"caches,omitempty"`
 	// Pod lies under the settings of roles and steps.
 	Pod v1.PodSettings `json:"pod,omitzero"`
 
@@ -98,7 +100,7 @@ func (p *Program) Link() {
 	p.Run.Inputs = decodeInputs(p.Inputs)
 	p.Steps, p.byName = nil, map[string]*Step{}
 	p.link(p.Root)
-	for name, kind := range map[string]Kind{ReviewStep: KindReview, RestoreStep: KindRestore} {
+	for name, kind := range map[string]Kind{ReviewStep: KindReview, RestoreStep: KindRestore, CachesStep: KindCaches} {
 		p.byName[name] = &Step{Name: name, Kind: kind, Leaf: Leaf{AttemptTimeout: internalTimeout}}
 		p.link(p.byName[name])
 	}

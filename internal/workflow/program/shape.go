@@ -28,14 +28,20 @@ type Shape struct {
 	// Git is set for those of them that get the git credentials. A restore does not, since it runs
 	// git with the workspace's own settings.
 	Git bool
+	// SavesCaches is set for the one of them that mounts the caches.
+	SavesCaches bool `json:",omitempty"`
 }
+
+// MountsCaches reports whether the Pod has the workspace's caches.
+func (s Shape) MountsCaches() bool { return !s.Trusted || s.SavesCaches }
 
 func shapeOf(step *Step, defaults v1.PodSettings) Shape {
 	shape := Shape{Pod: MergePod(defaults, step.Role.Pod), Trusted: step.Kind != KindPrompt && step.Kind != KindRun}
 	if !shape.Trusted {
 		shape.Secrets, shape.Services = mergeMaps(step.Role.Secrets, step.Secrets), step.Services
 	}
-	shape.Git = shape.Trusted && step.Kind != KindRestore
+	shape.SavesCaches = step.Kind == KindCaches
+	shape.Git = shape.Trusted && step.Kind != KindRestore && !shape.SavesCaches
 	if shape.Trusted {
 		shape.Pod = ForTrusted(shape.Pod)
 		// An annotation could inject a sidecar, and resources are sized for the user's tools.

@@ -24,9 +24,10 @@ const (
 	KindPush   Kind = "push"
 	// KindClone is the step that comes first when the workspace starts as a clone.
 	KindClone Kind = "clone"
-	// KindReview and KindRestore are the internal steps.
+	// KindReview, KindRestore and KindCaches are the internal steps.
 	KindReview  Kind = "review"
 	KindRestore Kind = "restore"
+	KindCaches  Kind = "caches"
 )
 
 // The names of Baton's own steps, which no declared step can have.
@@ -36,11 +37,15 @@ const (
 	ReviewStep = "$review"
 	// RestoreStep takes out of a successor's workspace what the steps that run again had changed.
 	RestoreStep = "$restore"
+	// CachesStep saves the caches that last across runs.
+	CachesStep = "$caches"
 )
 
 // IsInternal is true of the steps that the engine runs for itself. They are in no group, and no
 // display lists them.
-func IsInternal(step string) bool { return step == ReviewStep || step == RestoreStep }
+func IsInternal(step string) bool {
+	return step == ReviewStep || step == RestoreStep || step == CachesStep
+}
 
 // Step is a compiled step. A field means what its namesake in the API does, with defaults filled
 // in. Expressions and templates that were not written are nil, and a zero duration is no limit.

@@ -6,10 +6,12 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/run/runner"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // bucketParts is the runner.Parts of an installation with an archive.
@@ -25,6 +27,13 @@ func (r *Registry) partsOf(id archive.ID, run *v1.WorkflowRun) runner.Parts {
 		return nil
 	}
 	return &bucketParts{Parts: archive.Parts{Archive: r.config.Archive, ID: id}, run: run, config: &r.config}
+}
+
+func (r *Registry) cachesOf(namespace string, p *program.Program) runner.Caches {
+	if r.config.Archive == nil {
+		return nil
+	}
+	return r.config.Archive.Caches(namespace, p.Name, ptr.Deref(p.Git(), v1.GitSource{}).URL)
 }
 
 // Put leaves a part to etcd while the bucket cannot be written, or clients could not read it.

@@ -1,0 +1,76 @@
+package engine_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/run/engine"
+	"baton.dev/baton/internal/run/engine/enginetest"
+	"baton.dev/baton/internal/workflow/program"
+	"baton.dev/baton/internal/workflow/template"
+)
+
+func withCache(t *testing.T, spec string) *program.Program {
+	p := enginetest.Compile(t, spec)
+	p.Caches = []program.Cache{{Dir: "/cache", Key: template.Template{{Variable: "input"}}}}
+	return p
+}
+
+func TestCachesAreSavedAfterASuccessAndNeverChangeItsEnd(t *testing.T) {
+	const spec = `{output: "[{{a}}]", steps: [{name: a, run: a}]}`
+	for name, tc := range map[string]struct {
+		step, saving enginetest.Reply
+		phase        v1.Phase
+		calls        int
+	}{
+		"saved":          {enginetest.Says("A"), enginetest.Says("saved"), v1.PhaseSucceeded, 2},
+		"saving fails":   {enginetest.Says("A"), enginetest.Fails(v1.ReasonSetupFailed, "no"), v1.PhaseSucceeded, 2},
+		"the run failed": {enginetest.Fails(v1.ReasonCommandFailed, "no"), enginetest.Says("saved"), v1.PhaseFailed, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			r, err := enginetest.Start(withCache(t, spec), func(c enginetest.Call) enginetest.Reply {
+				g.Expect(c.Caches).To(ConsistOf(HaveField("Key", "hi")))
+				if c.SaveCaches != nil {
+					return tc.saving
+				}
+				return tc.step
+			})
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(r.Status).To(And(HaveField("Phase", tc.phase), HaveField("Steps", HaveLen(1))))
+			g.Expect(r.Calls).To(HaveLen(tc.calls))
+			if tc.phase == v1.PhaseSucceeded {
+				g.Expect(r.Output("")).To(Equal("[A]"))
+			}
+		})
+	}
+}
+
+func TestAKeyIsTheSameInAUsedWorkflow(t *testing.T) {
+	p := withCache(t, `{workflows: {inner: {steps: [{name: b, run: b}]}}, steps: [{name: a, uses: inner, with: {input: other}}]}`)
+	r, err := enginetest.Start(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	NewWithT(t).Expect(r.Calls).To(And(HaveLen(2), HaveEach(HaveField("Caches", ConsistOf(HaveField("Key", "hi"))))))
+}
+
+func TestSavingHasASpareAndGivesWayToACancellation(t *testing.T) {
+	g, p := NewWithT(t), withCache(t, `steps: [{name: a, run: a}]`)
+	r := enginetest.New(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })
+	g.Expect(r.Apply(engine.Started{})).To(Succeed())
+	advance := func() {
+		event, err := r.Next()
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(r.Apply(event)).To(Succeed())
+	}
+	advance()
+	g.Expect(r.Engine.Desired(&r.Status).Ahead).To(HaveKey(p.Step(program.CachesStep).Shape.Key))
+	advance()
+	advance()
+	g.Expect(r.Status.Message).To(Equal("running $caches"))
+	g.Expect(r.Engine.Desired(&r.Status).Ahead).To(BeEmpty())
+	g.Expect(r.Go(engine.Stopped{Cause: v1.Cause{Reason: v1.ReasonCancelled}})).To(Succeed())
+	g.Expect(r.Status.Phase).To(Equal(v1.PhaseSucceeded))
+	g.Expect(r.Output("")).To(Equal("A"))
+}

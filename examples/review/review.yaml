@@ -1,5 +1,6 @@
 # In a repository: git diff main | baton run review.yaml --format text
 # It prints the findings. With --set strict=true it fails if one of them blocks the change.
+# As a step of another workflow: {name: review, uses: ../review/review.yaml, with: {input: DIFF}}
 apiVersion: baton.dev/v1alpha1
 kind: Workflow
 metadata:

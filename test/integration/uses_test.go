@@ -22,10 +22,10 @@ var _ = Describe("A step that uses a Workflow", func() {
 		r.awaits(inPhase(v1.PhasePending), HaveField("Message", ContainSubstring("middle")))
 
 		t.workflow("middle", `steps: [{name: v, uses: last}]`)
-		last := t.workflow("last", `steps: [{name: a, run: done}]`)
+		last := t.workflow("last", `steps: [{name: a, run: reached}]`)
 		Eventually(latest(caller)).Should(readiness(metav1.ConditionTrue, ""))
 		r.succeeds()
-		Expect(r.output()).To(Equal("done"))
+		Expect(r.output()).To(Equal("reached"))
 		Expect(t.begun.all()).To(Equal([]string{"u.v.a"}))
 
 		Expect(patch(last, `spec: {steps: [{name: a, uses: middle}]}`)).To(Succeed())

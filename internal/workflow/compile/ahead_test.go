@@ -89,6 +89,7 @@ func TestInputsInTheRepositorysAddress(t *testing.T) {
 func TestASuccessorKeepsTheInputsThatChoseAModelOrARepository(t *testing.T) {
 	for _, spec := range []string{
 		`{inputs: {v: {}}, steps: [{name: u, uses: w, with: {m: "{{inputs.v}}"}}], workflows: {w: {inputs: {m: {}}, steps: [{name: s, prompt: x, model: "{{inputs.m}}"}]}}}`,
+		`{inputs: {v: {}}, steps: [{name: s, prompt: x, model: "{{item}}", forEach: {items: "[inputs.v].filter(m, false)"}}]}`,
 		`{inputs: {v: {}}, workspace: {git: {url: "h:{{inputs.v}}"}}, steps: [{name: s, run: x}]}`,
 	} {
 		earlier := compileYAML(t, spec, compile.Options{Run: setting("fast"), Models: fastOnly})

@@ -13,7 +13,9 @@ const (
 
 	maxRetries    = 100
 	maxNameLength = 128
-	maxUsedBytes  = 4 << 20
+	// maxFullNameLength is that of STEP.NAME, which the status holds for each step of a used workflow.
+	maxFullNameLength = 256
+	maxUsedBytes      = 4 << 20
 
 	// These bound the search for the models that a template can name.
 	maxModelsOfStep     = 32

@@ -121,7 +121,7 @@ func refreshModels(top diag.Site, p *program.Program, resolver ModelResolver) {
 		}
 	}
 	for _, step := range p.Steps {
-		if step.Kind != program.KindPrompt {
+		if step.Model.ID == "" { // A prompt has none if its models are the items of an empty list.
 			continue
 		}
 		needs := needsOf(p, step)

@@ -129,6 +129,9 @@ func (c *compiler) joinCaller() {
 	for _, inner := range c.nodes {
 		inner.Name = step.Name + "." + inner.Name
 		inner.Body().Name = inner.Name
+		if len(inner.Name) > maxFullNameLength {
+			step.owner.refuse(step.at.In("uses"), "makes a name longer than the limit of %d characters: %s", maxFullNameLength, diag.Brief(inner.Name))
+		}
 	}
 }
 

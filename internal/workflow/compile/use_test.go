@@ -21,11 +21,13 @@ func stored(t tester, specs map[string]string) func(string) (v1.WorkflowSpec, er
 }
 
 func TestProblemsOfUses(t *testing.T) {
+	long := strings.Repeat("n", 128)
 	specs := map[string]string{
 		"plain":   `{schedule: {cron: bad}, workspace: {type: None}, steps: [{name: a, steps: [{name: b, steps: [{name: c, steps: [{name: d, prompt: x}]}]}]}]}`,
 		"typed":   `{inputs: {count: {type: integer}, test: {type: command, default: make}}, steps: [{name: a, run: "{{inputs.test}}"}]}`,
 		"text":    `{requireInput: true, steps: [{name: a, prompt: "{{input}}"}]}`,
 		"reads":   `steps: [{name: a, prompt: "{{input}}"}]`,
+		"long":    `steps: [{name: ` + long + `, run: x}]`,
 		"curious": `steps: [{name: a, prompt: "{{first}}"}]`,
 		"item":    `steps: [{name: a, prompt: "{{item}}"}]`,
 		"free":    `steps: [{name: a, prompt: x, model: free}]`,
@@ -54,6 +56,8 @@ func TestProblemsOfUses(t *testing.T) {
 		`{name: u, uses: typed, with: {count: many}}`:                            "must be a whole number, not many",
 		`{name: u, uses: typed, with: {count: 1, tset: x}}`:                      "with.tset is not an input of typed",
 		`{name: u, uses: reads}`:                                                 "warning: step 'u': uses names a workflow that reads an input",
+		`{name: u, uses: text, with: {input: "<context>{{first}}</context>"}}`:   "no agent reads the workspace",
+		`{name: ` + long + `, uses: long}`:                                       "makes a name longer than the limit of 256",
 		`{name: u, uses: text}`:                                                  "needs an input",
 		`{name: u, uses: text, with: {input: 3}}`:                                "put it in quotes",
 		`{name: u, uses: text, with: {input: "{{DATE}}"}}`:                       "cannot use {{DATE}}",

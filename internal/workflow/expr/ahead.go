@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
@@ -33,7 +34,7 @@ func (a Ahead) Item() (any, error) { return a.Copy, nil }
 // Variables lists the names that the expression may read, as Read knows them.
 func (e *Expr) Variables() (names []string) {
 	for _, ident := range ast.MatchDescendants(ast.NavigateAST(e.checked.NativeRep()), ast.KindMatcher(ast.IdentKind)) {
-		name := ident.AsIdent()
+		name := strings.TrimPrefix(ident.AsIdent(), ".")
 		if isDeclared(name) && !isLocal(ident) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}

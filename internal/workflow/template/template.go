@@ -37,13 +37,14 @@ func (p Part) IsPlaceholder() bool {
 // HasPlaceholder reports whether any part is one.
 func (t Template) HasPlaceholder() bool { return slices.ContainsFunc(t, Part.IsPlaceholder) }
 
-// Variables lists the names that the template may read, some of them more than once.
+// Variables lists the names that the template may read, some of them more than once. A fact or a
+// span is listed as it was written.
 func (t Template) Variables() (names []string) {
 	for _, part := range t {
 		if part.Expr != nil {
 			names = append(names, part.Expr.Variables()...)
-		} else if part.Variable != "" {
-			names = append(names, part.Variable)
+		} else if part.IsPlaceholder() {
+			names = append(names, cmp.Or(part.Variable, part.Source))
 		}
 	}
 	return names

@@ -177,6 +177,8 @@ type FanFrame struct {
 	After int64 `json:"after,omitempty"`
 	// Learned is what ended members bound. Until the group ends, only those that need them see it.
 	Learned *Scope `json:"learned,omitempty"`
+	// Results are kept only where the workflow reads them.
+	Results Results `json:"results,omitzero"`
 	// Graph is set in a parallel group whose members have needs.
 	Graph *GraphFrame `json:"graph,omitempty"`
 }
@@ -194,6 +196,21 @@ type NeededMember struct {
 	Index int32 `json:"i"`
 	Prev  Ref   `json:"p,omitempty"`
 	After int64 `json:"a,omitempty"`
+}
+
+// Results says how the copies or members of a fan have ended.
+type Results struct {
+	// Latest are in the order in which they ended. The others are in the chain of records named by Earlier.
+	Latest  []Result `json:"latest,omitempty"`
+	Earlier Ref      `json:"earlier,omitempty"`
+}
+
+// Result is how one copy or member has ended.
+type Result struct {
+	Part      `json:",inline"`
+	Succeeded bool `json:"ok,omitempty"`
+	// Message names the text that says why it has not succeeded.
+	Message Ref `json:"m,omitempty"`
 }
 
 // Part is the output of one copy or member.
@@ -322,6 +339,8 @@ type Outcome struct {
 	Phase  Phase `json:"phase,omitempty"`
 	Output Ref   `json:"output,omitempty"`
 	Visits int32 `json:"visits,omitempty"`
+	// Results names the record of the step's latest copies or members.
+	Results Ref `json:"results,omitempty"`
 	// FollowUp is set once the step has succeeded in its session.
 	FollowUp bool `json:"followUp,omitempty"`
 	// Tally is kept only where the workflow reads the journal.

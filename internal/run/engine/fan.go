@@ -82,6 +82,7 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 		return
 	}
 	n.keepOutput(frame, ended, t.store)
+	n.keepResult(frame, ended, t.store)
 	n.count(branch, ended)
 	n.learnFrom(frame)
 	if ended.phase == v1.PhaseSucceeded {

@@ -18,6 +18,8 @@ type generator struct {
 	// share a parallel group's concurrency with its other members.
 	timed bool
 	made  int
+	// byName holds the steps that have been made.
+	byName map[string]*shape
 }
 
 // place is what a step may use where it stands.
@@ -38,6 +40,7 @@ func (g *generator) oneIn(n int) bool { return rapid.IntRange(1, n).Draw(g.T, "d
 func (g *generator) upTo(n int) int   { return rapid.IntRange(0, n).Draw(g.T, "count") }
 
 func (g *generator) workflow() *shape {
+	g.byName = map[string]*shape{}
 	s, top := &shape{items: -1, minSuccess: -1}, place{depth: 1, session: "main"}
 	if g.oneIn(5) {
 		g.parallel(s, top)
@@ -80,6 +83,7 @@ func (g *generator) list(at place) (steps []*shape) {
 func (g *generator) step(at place) *shape {
 	g.made++
 	s := &shape{name: fmt.Sprint("s", g.made), items: -1, minSuccess: -1, tolerated: g.oneIn(2)}
+	g.byName[s.name] = s
 	if g.oneIn(4) {
 		s.when = g.condition(at)
 	}
@@ -166,12 +170,19 @@ func (g *generator) leaf(s *shape, at place) {
 	if len(at.visible) > 0 {
 		s.reads = rapid.SampledFrom(at.visible).Draw(g.T, "reads")
 	}
+	s.readsResults = g.oneOf(at, func(other *shape) bool { return other.parallel || other.items >= 0 })
 	if g.oneIn(4) {
 		s.attemptTimeout = g.timeout(6)
 	}
 	if g.oneIn(2) {
 		s.session, s.followUp = at.session, g.oneIn(2)
 	}
+}
+
+// oneOf names a visible step that fits, or none.
+func (g *generator) oneOf(at place, fits func(*shape) bool) string {
+	names := slices.DeleteFunc(slices.Clone(at.visible), func(name string) bool { return !fits(g.byName[name]) })
+	return rapid.SampledFrom(append([]string{""}, names...)).Draw(g.T, "step")
 }
 
 func (g *generator) fan(s *shape) {

@@ -42,6 +42,8 @@ type shape struct {
 	followUp, transient bool
 	retries             int
 	attemptTimeout      time.Duration
+	// readsResults names a step whose results the prompt includes.
+	readsResults string
 }
 
 type jump struct {
@@ -133,6 +135,9 @@ func (s *shape) writeLeaf(step *v1.Step) {
 	step.Prompt = strings.Replace("{{prev}}|{{"+s.reads+"}}|", "{{}}", "", 1)
 	if s.readsInput {
 		step.Prompt += "{{input}}"
+	}
+	if s.readsResults != "" {
+		step.Prompt += "${{ steps." + s.readsResults + `.results.map(r, (r.succeeded ? "+" : "-") + r.output).join() }}`
 	}
 	step.Isolation = v1.IsolationReadOnly // A successor then has no files to restore.
 	step.Session, step.Retries = s.session, new(int32(s.retries))

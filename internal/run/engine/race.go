@@ -92,12 +92,14 @@ func (n *node) stopTheRest() (stoppedAny bool) {
 	}
 	for _, frame := range n.Children {
 		if frame.Stop == nil && !frame.Placed && !isMerging(frame) {
-			stop(frame, v1.Cause{Reason: v1.ReasonCancelled, Message: "the outcome of " + n.title() + " was already certain"})
+			stop(frame, v1.Cause{Reason: v1.ReasonCancelled, Message: n.alreadyCertain()})
 			stoppedAny = true
 		}
 	}
 	return stoppedAny
 }
+
+func (n *node) alreadyCertain() string { return "the outcome of " + n.title() + " was already certain" }
 
 func isMerging(branch *v1.Frame) bool {
 	for frame := range Frames(branch) {

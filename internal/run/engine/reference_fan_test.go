@@ -40,6 +40,7 @@ func (r *reference) copies(s *shape, path string, in *scope, wait waiter) ending
 		})
 	}
 	e := f.run(wait)
+	in.change(s.name, func(k *known) { k.results = f.results() })
 	e.copies = &f.score
 	return e
 }
@@ -75,6 +76,7 @@ func (r *reference) members(s *shape, path string, in *scope, wait waiter) endin
 		}
 	}
 	e := f.run(wait)
+	in.change(s.name, func(k *known) { k.results = f.results() })
 	// A group whose members were all skipped leaves prev as it was.
 	e.ran = e.ran && (f.score != score{} || e.state == failed)
 	return e
@@ -182,6 +184,13 @@ func (f *fan) join() ending {
 		all.state, all.cause = failed, *f.failure
 	case f.score.successes < f.minSuccess:
 		all = all.failing(f.shape, v1.ReasonTooFewSuccesses)
+	}
+	return all
+}
+
+func (f *fan) results() (all string) {
+	for _, b := range f.branches {
+		all += map[bool]string{true: "+", false: "-"}[b.ending.state == succeeded] + b.ending.output
 	}
 	return all
 }

@@ -19,6 +19,8 @@ type known struct {
 	state  state
 	output string
 	visits int
+	// results has the output of each copy or member, after a + or a - for whether it succeeded.
+	results string
 	// answered is set once an attempt of the step has succeeded.
 	answered bool
 }

@@ -80,6 +80,8 @@ func (r *reference) visit(s *shape, path string, in *scope, wait waiter) ending 
 	e := r.approval(s, path, in, wait)
 	if e.state == succeeded {
 		e = r.limited(s, path, in, wait)
+	} else if e.state == failed {
+		in.change(s.name, func(k *known) { k.results = "" })
 	}
 	in.learn(s.name, e)
 	if e.state == succeeded && s.failWhen.holdsOr(false, in) {
@@ -229,7 +231,7 @@ func memberOf(path string, member *shape) string {
 }
 
 func (r *reference) leaf(s *shape, path string, in *scope, wait waiter) ending {
-	prompt := fmt.Sprintf("%s|%s|%s", in.prev, in.steps[s.reads].output, in.input)
+	prompt := fmt.Sprintf("%s|%s|%s", in.prev, in.steps[s.reads].output, in.input) + in.steps[s.readsResults].results
 	if s.followUp && in.steps[s.name].answered {
 		prompt = "again " + prompt
 	}

@@ -76,6 +76,7 @@ func (t *transition) leave(n *node, ended result) *result {
 		if n.Fan.Learned != nil {
 			mergeScope(scope, n.Fan.Learned)
 		}
+		n.bindResults(t.store)
 	}
 	t.passOnFailures(n, ended)
 	t.recordFanOutEnd(n, ended)

@@ -183,6 +183,7 @@ func workFrame(path v1.Path, step *program.Step) *v1.Frame {
 
 // leaveVisit applies a step's output and failWhen, and makes its outcome known.
 func (t *transition) leaveVisit(n *node, ended result) result {
+	n.dropStaleResults(ended)
 	if ended.phase == v1.PhaseSucceeded {
 		copies := ended.copies
 		ended = *conclude(t.view(n), t.store, ended)

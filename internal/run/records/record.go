@@ -21,6 +21,8 @@ type Record struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Text    *Text    `json:"text,omitempty"`
 	Join    *Join    `json:"join,omitempty"`
+	// Results is how the copies or members of a fan ended.
+	Results *Results `json:"results,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
 	// Given is the inputs of one call of a used workflow.

@@ -27,6 +27,6 @@ func (c *compiler) addDefaultEnv() {
 // forAllSteps is the visibility of a text that every step gets, the first one too.
 type forAllSteps struct{ visibility }
 
-func (forAllSteps) ReadsStep(at diag.Site, name string) {
+func (forAllSteps) ReadsStep(at diag.Site, name, _ string) {
 	at.Errorf("reads step '%s', which not every step can see", name).Hint("put the variable into the env of the steps after it")
 }

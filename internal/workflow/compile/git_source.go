@@ -94,5 +94,5 @@ func checkCredentialStays(at diag.Site, url template.Template, address string, g
 // anyVariable leaves it to the caller to check what is read, in a text that knows no step.
 type anyVariable struct{}
 
-func (anyVariable) ReadsStep(diag.Site, string)     {}
-func (anyVariable) ReadsVariable(diag.Site, string) {}
+func (anyVariable) ReadsStep(diag.Site, string, string) {}
+func (anyVariable) ReadsVariable(diag.Site, string)     {}

@@ -153,6 +153,8 @@ func (s stepState) Outputs() (expr.List, error) {
 	return expr.List{Len: 1, Read: func(int) (any, error) { return output, nil }}, err
 }
 
+func (s stepState) Results() (expr.List, error) { return expr.List{}, nil }
+
 func (s stepState) Succeeded() bool {
 	_, found := s.scope.outputs[s.name]
 	return found

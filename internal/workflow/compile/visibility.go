@@ -68,7 +68,7 @@ func (c *compiler) namesAt(step *node, when moment) expr.Compiler {
 }
 
 // ReadsStep checks that the reader can see how a step ended, and has the engine keep that.
-func (v visibility) ReadsStep(at diag.Site, name string) {
+func (v visibility) ReadsStep(at diag.Site, name, field string) {
 	c, r := v.compiler, v.reader
 	target := c.byName[name]
 	target.Observed = true
@@ -77,6 +77,7 @@ func (v visibility) ReadsStep(at diag.Site, name string) {
 		at.Errorf("reads step '%s', which is only visible inside the copies of '%s'", name, group.Name).
 			Hint("read {{" + group.Name + "}} or steps." + group.Name + ".outputs instead")
 	case c.flow.precedes(target, r):
+		v.readsField(at, target, field)
 	case r.step.parent != nil && sideBySide(target, r.step):
 		at.Errorf("reads step '%s', which runs at the same time", name).Hint(needsHint(target, r.step))
 	default:

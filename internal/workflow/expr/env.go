@@ -59,7 +59,7 @@ func (e *Env) IsCommand(variable string) bool {
 // Visibility is told of each name that is read at one place in a workflow. It reports those that
 // have no value there.
 type Visibility interface {
-	ReadsStep(at diag.Site, step string)
+	ReadsStep(at diag.Site, step, field string)
 	ReadsVariable(at diag.Site, variable string)
 }
 
@@ -100,7 +100,7 @@ func (e *Env) admit(at diag.Site, source string) bool {
 	if e.cel == nil {
 		library, err := celLibrary()
 		if err == nil {
-			e.cel, err = library.Extend(e.declarations()...)
+			e.cel, err = library.Extend(append(e.declarations(), cel.CustomTypeProvider(objectTypes{library.CELTypeProvider()}))...)
 		}
 		if err != nil {
 			at.Failf("cannot be compiled: %v", err)

@@ -15,15 +15,21 @@ type List struct {
 
 // adapt makes a CEL value of what a variable holds.
 func (e *evaluation) adapt(variable string, value any) ref.Val {
-	list, isList := value.(List)
-	if !isList {
-		return types.DefaultTypeAdapter.NativeToValue(value)
+	switch typed := value.(type) {
+	case object:
+		return e.adaptObject(variable, typed)
+	case List:
+		places := make([]place, typed.Len)
+		for i := range places {
+			places[i] = place(i)
+		}
+		return types.NewDynamicList(e.reader(variable, typed), places)
 	}
-	places := make([]place, list.Len)
-	for i := range places {
-		places[i] = place(i)
-	}
-	return types.NewDynamicList(&itemReader{e, variable, list, make([]ref.Val, list.Len)}, places)
+	return types.DefaultTypeAdapter.NativeToValue(value)
+}
+
+func (e *evaluation) reader(variable string, list List) *itemReader {
+	return &itemReader{e, variable, list, make([]ref.Val, list.Len)}
 }
 
 // place stands for an item of a List until CEL asks for its value.
@@ -60,7 +66,9 @@ func (r *itemReader) read(index int) (ref.Val, error) {
 		return nil, fmt.Errorf("%s: %w", r.variable, err)
 	}
 	item := r.adapt(r.variable, value)
-	if _, isList := value.(List); !isList {
+	switch value.(type) {
+	case List, object: // Their parts are charged as they are read.
+	default:
 		r.left -= weight(item, maxCost/costPerByteCopied) * costPerByteCopied
 	}
 	if r.left < 0 {

@@ -52,8 +52,8 @@ func (c Compiler) bindStep(at diag.Site, steps ast.NavigableExpr) bool {
 		advice.Suggest(name, c.steps)
 		return false
 	}
-	c.ReadsStep(at, name)
 	access, field, _ := member(step)
+	c.ReadsStep(at, name, field)
 	if _, found := stepFields[field]; !found {
 		fields := slices.Sorted(maps.Keys(stepFields))
 		at.Failf("reads %s, which is not a field of a step", stepPath(name)+"."+diag.Brief(field)).

@@ -28,6 +28,8 @@ type StepState interface {
 	JSON() (any, error)
 	// Outputs has one entry for each copy or member, and for other steps only their output.
 	Outputs() (List, error)
+	// Results has a Result for each copy or member.
+	Results() (List, error)
 	Patch() (string, error)
 	Succeeded() bool
 	Failed() bool

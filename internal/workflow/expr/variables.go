@@ -43,6 +43,7 @@ var variables = map[string]variable[Scope]{
 var stepFields = map[string]variable[StepState]{
 	"output":    {cel.StringType, func(s StepState) (any, error) { return s.Output() }},
 	"outputs":   {cel.ListType(cel.StringType), func(s StepState) (any, error) { return s.Outputs() }},
+	"results":   {cel.ListType(resultType), func(s StepState) (any, error) { return s.Results() }},
 	"json":      {cel.DynType, StepState.JSON},
 	"patch":     {cel.StringType, func(s StepState) (any, error) { return s.Patch() }},
 	"succeeded": {cel.BoolType, func(s StepState) (any, error) { return s.Succeeded(), nil }},

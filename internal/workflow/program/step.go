@@ -58,6 +58,8 @@ type Step struct {
 	// Observed is set when something reads how the step ended: an expression, a template, the
 	// journal, or its own followUp. The engine keeps no outcome for other steps.
 	Observed bool `json:"observed,omitempty"`
+	// KeepsResults is set when something reads how each of the step's copies or members ended.
+	KeepsResults bool `json:"keepsResults,omitempty"`
 
 	// What applies before the work, from the outside in.
 	Needs       []int32    `json:"needs,omitempty"` // Positions among its siblings.

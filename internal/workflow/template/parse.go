@@ -99,7 +99,7 @@ func namedPart(at diag.Site, token token, names expr.Compiler) Part {
 		names.ReadsVariable(at, name)
 		return Part{Source: token.source, Variable: name}
 	case names.HasStep(name):
-		names.ReadsStep(at, name)
+		names.ReadsStep(at, name, "output")
 		return Part{Source: token.source, Variable: expr.StepVariable(name, "output")}
 	}
 	reportUnknown(at, token, names.Env)

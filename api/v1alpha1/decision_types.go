@@ -21,7 +21,7 @@ type DecisionSpec struct {
 	AndEarlier bool `json:"andEarlier,omitempty"`
 	// action is Approve, Reject, Answer (to a question) or RaiseBudget (of a run that is low).
 	Action DecisionAction `json:"action"`
-	// message is the answer, or the reason for a rejection.
+	// message is the answer, or the comment on an approval or a rejection.
 	// +kubebuilder:validation:MaxLength=262144
 	// +optional
 	Message string `json:"message,omitempty"`

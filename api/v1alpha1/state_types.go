@@ -40,6 +40,8 @@ type State struct {
 	Stops Ref `json:"stops,omitempty"`
 	// Answered names the latest answer to a question, from which the earlier ones can be found.
 	Answered Ref `json:"answered,omitempty"`
+	// SentBack names the run's latest rejection that made a jump, from which the earlier ones can be found.
+	SentBack Ref `json:"sentBack,omitempty"`
 	// Serial is the latest id given to a wait or a budget.
 	Serial int32 `json:"serial,omitempty"`
 	// Visits counts the steps entered and the leaves begun, so that a run which makes no attempts ends too.
@@ -341,6 +343,8 @@ type Outcome struct {
 	Visits int32 `json:"visits,omitempty"`
 	// Results names the record of the step's latest copies or members.
 	Results Ref `json:"results,omitempty"`
+	// Decision names the record of what a person said to the step's latest approval.
+	Decision Ref `json:"decision,omitempty"`
 	// FollowUp is set once the step has succeeded in its session.
 	FollowUp bool `json:"followUp,omitempty"`
 	// Tally is kept only where the workflow reads the journal.

@@ -11,8 +11,8 @@ type Jump struct {
 	Goto string `json:"goto"`
 }
 
-// Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
-// in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
+// Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
+// the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
 	Name string `json:"name"`
@@ -38,7 +38,7 @@ type Step struct {
 	// require is a CEL condition. False fails the whole run before the step starts.
 	// +optional
 	Require string `json:"require,omitempty"`
-	// approval waits for a person before the step, on every visit.
+	// approval waits for a person before the step, on every visit. A step with no other work only asks.
 	// +optional
 	Approval *Approval `json:"approval,omitempty"`
 	// forEach runs one copy of the step for each element of a list.
@@ -269,6 +269,16 @@ type Approval struct {
 	// timeout fails the step when nobody has decided by then.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
+	// onReject makes a rejection jump, where it would fail the run. The step's work is left out, and
+	// steps.NAME.decision has the comment.
+	// +optional
+	OnReject *OnReject `json:"onReject,omitempty"`
+}
+
+// OnReject is where a list goes on after a rejection.
+type OnReject struct {
+	// goto is the name of a sibling, or $end.
+	Goto string `json:"goto"`
 }
 
 // Signals are prefixes that count at the start of any line of an answer.

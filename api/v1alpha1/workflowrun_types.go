@@ -280,6 +280,9 @@ type Wait struct {
 	// review names the record with the diff that an approval is about, and the push that follows it.
 	// +optional
 	Review Ref `json:"review,omitempty"`
+	// onReject is the step, or $end, at which the run goes on after a rejection. Unset, the step fails.
+	// +optional
+	OnReject string `json:"onReject,omitempty"`
 	// approvers may decide. Unset, anyone may.
 	// +listType=atomic
 	// +optional

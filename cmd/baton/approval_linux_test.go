@@ -129,3 +129,23 @@ func TestAnInterruptWaitsForThePager(t *testing.T) {
 	screen.await("baton resume")
 	run.exits(130)
 }
+
+func TestTheTerminalTakesACommentWithARejection(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps:
+- {name: work, run: 'echo ${{ "got <" + steps.gate.decision.comment + ">" }}'}
+- {name: gate, approval: {onReject: {goto: work}}}`))
+	run := f.command("run", "flow.yaml")
+	screen := run.onTerminal()
+	for _, exchange := range [][2]string{
+		{"a rejection goes to work", ""},
+		{"Approve?", "No, use the old Name\n"}, {"got <use the old Name>", ""},
+		{"Approve?", "yes, but shorter\n"},
+		{"Approve?", "n\n"}, {"What should change?", "d\n"}, {"got <d>", ""},
+		{"Approve?", "y\n"},
+	} {
+		screen.await(exchange[0])
+		screen.press(exchange[1])
+	}
+	run.exits(0)
+}

@@ -22,16 +22,17 @@ func newApproveCommand(con console, host local.Host) *cobra.Command {
 	var budget v1.Limit
 	cmd := &cobra.Command{Use: "approve RUN", Short: "Let a waiting run go on, or raise its low budget", Args: cobra.ExactArgs(1)}
 	limitFlags(cmd, &budget, "raise a low budget")
+	comment := cmd.Flags().String("comment", "", "a `text` that the workflow can read as the decision's comment")
 	return withDecision(cmd, con, host, func([]string) (v1.DecisionSpec, error) {
 		if budget != (v1.Limit{}) {
 			return v1.DecisionSpec{Action: v1.ActionRaiseBudget, Budget: &budget}, nil
 		}
-		return v1.DecisionSpec{Action: v1.ActionApprove}, nil
+		return v1.DecisionSpec{Action: v1.ActionApprove, Message: *comment}, nil
 	})
 }
 
 func newRejectCommand(con console, host local.Host) *cobra.Command {
-	cmd := &cobra.Command{Use: "reject RUN [REASON...]", Short: "Fail the step that a run waits at", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{Use: "reject RUN [COMMENT...]", Short: "Fail the step that a run waits at, or send the work back if it has onReject", Args: cobra.MinimumNArgs(1)}
 	return withDecision(cmd, con, host, func(words []string) (v1.DecisionSpec, error) {
 		return v1.DecisionSpec{Action: v1.ActionReject, Message: strings.Join(words, " ")}, nil
 	})

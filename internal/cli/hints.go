@@ -61,7 +61,7 @@ func (h hints) waits(ctx context.Context, out term.Output, store records.Store, 
 		default:
 			lines = append(lines, command("approve", ""))
 		}
-		lines = append(lines, command("reject", " [REASON]"))
+		lines = append(lines, command("reject", " [COMMENT]"))
 	}
 	if len(client.Questions(run)) > 1 {
 		lines = append(lines, "", "To give all the questions one answer:", "  "+term.Escape(h.command("answer", run))+" --all ANSWER")

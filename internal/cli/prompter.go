@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,12 +36,15 @@ const (
 )
 
 var prompts = map[v1.Reason]string{
-	v1.ReasonApproval:  "Approve? y, n, or Ctrl-D to decide later: ",
+	v1.ReasonApproval:  "Approve? y, n [comment], or Ctrl-D to decide later: ",
 	v1.ReasonQuestion:  "Your answer, or Ctrl-D to give it later: ",
 	v1.ReasonBudgetLow: "Go on? y, n, a new budget in dollars, or Ctrl-D to decide later: ",
 }
 
-const diffPrompt = "Approve? y, n, d to see the diff again, or Ctrl-D to decide later: "
+const (
+	diffPrompt    = "Approve? y, n [comment], d to see the diff again, or Ctrl-D to decide later: "
+	commentPrompt = "What should change? Enter to say nothing, or Ctrl-D to decide later: "
+)
 
 func newPrompter(con console, run client.Run, progress *display.Progress, yes bool) *prompter {
 	return &prompter{
@@ -111,7 +115,9 @@ func (p *prompter) ask(ctx context.Context) {
 
 func (p *prompter) prompt(ctx context.Context) {
 	prompt := prompts[p.current.Reason]
-	if p.current.hasDiff() {
+	if p.current.rejected {
+		prompt = commentPrompt
+	} else if p.current.hasDiff() {
 		prompt = diffPrompt
 	}
 	p.keyboard.discard(ctx)
@@ -131,6 +137,8 @@ func (p *prompter) poll(ctx context.Context, run *v1.WorkflowRun) error {
 		return p.review(ctx, run)
 	case !entered:
 		return nil
+	case p.current.rejected:
+		return p.submit(ctx, run, v1.DecisionSpec{Wait: p.current.ID, Action: v1.ActionReject, Message: line})
 	case p.current.hasDiff() && strings.EqualFold(line, "d"):
 		p.ask(ctx)
 		return nil
@@ -140,10 +148,16 @@ func (p *prompter) poll(ctx context.Context, run *v1.WorkflowRun) error {
 
 func (p *prompter) answer(ctx context.Context, run *v1.WorkflowRun, line string) error {
 	decision, understood := parseAnswer(p.current.Wait, line)
-	if !understood {
+	// Where a rejection sends work back, that work needs to know why.
+	p.current.rejected = decision.Action == v1.ActionReject && decision.Message == "" && p.current.OnReject != ""
+	if !understood || p.current.rejected {
 		p.prompt(ctx)
 		return nil
 	}
+	return p.submit(ctx, run, decision)
+}
+
+func (p *prompter) submit(ctx context.Context, run *v1.WorkflowRun, decision v1.DecisionSpec) error {
 	p.current = nil
 	if err := p.decide(ctx, decision); err != nil {
 		return err
@@ -154,6 +168,9 @@ func (p *prompter) answer(ctx context.Context, run *v1.WorkflowRun, line string)
 	return p.review(ctx, run)
 }
 
+// refusal matches a no, and the comment after it. A yes takes none, so that "yes, but…" approves nothing.
+var refusal = regexp.MustCompile(`(?is)^no?(?:[,:.;]?\s+(.*))?$`)
+
 func parseAnswer(wait v1.Wait, line string) (decision v1.DecisionSpec, understood bool) {
 	decision.Wait = wait.ID
 	usd, notDollars := v1.ParseUSD(strings.TrimPrefix(line, "$"))
@@ -162,8 +179,8 @@ func parseAnswer(wait v1.Wait, line string) (decision v1.DecisionSpec, understoo
 		decision.Action, decision.Message = v1.ActionAnswer, line
 	case word == "y" || word == "yes":
 		decision.Action = v1.ActionApprove
-	case word == "n" || word == "no":
-		decision.Action = v1.ActionReject
+	case refusal.MatchString(line):
+		decision.Action, decision.Message = v1.ActionReject, refusal.FindStringSubmatch(line)[1]
 	case wait.Reason == v1.ReasonBudgetLow && notDollars == nil:
 		decision.Action, decision.Budget = v1.ActionRaiseBudget, &v1.Limit{USD: &usd}
 	}

@@ -23,6 +23,8 @@ type question struct {
 	review client.Review
 	// unread says why the review cannot be shown.
 	unread error
+	// rejected is set once the user has said no, and is being asked for a comment.
+	rejected bool
 }
 
 func readQuestion(ctx context.Context, store records.Store, wait v1.Wait) *question {

@@ -60,6 +60,13 @@ func (t Text) String() string {
 	return b.String()
 }
 
+// IsBlank reports whether the text is nothing but white space.
+func (t Text) IsBlank() bool {
+	return !slices.ContainsFunc(t, func(part Part) bool {
+		return part.Fact != "" || part.Files != nil || strings.TrimSpace(part.Literal) != ""
+	})
+}
+
 // Position is a place in a Text: after some whole parts, and some bytes of the next one's literal.
 type Position struct {
 	Parts int `json:"parts,omitempty"`

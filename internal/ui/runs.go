@@ -101,6 +101,9 @@ func shownFields(step *program.Step) v1.Step {
 	if step.Approval != nil {
 		shown.Approval = &v1.Approval{}
 	}
+	if step.OnReject != nil {
+		shown.Approval.OnReject = &v1.OnReject{Goto: step.Target(*step.OnReject)}
+	}
 	if step.ForEach != nil {
 		shown.ForEach = &v1.ForEach{Items: step.ForEach.Items.String()}
 	}

@@ -23,7 +23,7 @@ interface RunStatus {
   state?: { hold?: Cause };
 }
 
-interface Wait { id: number; reason: string; path: string; message?: string; messageRef?: string; review?: string; approvers?: string[]; deadline?: string }
+interface Wait { id: number; reason: string; path: string; message?: string; messageRef?: string; review?: string; onReject?: string; approvers?: string[]; deadline?: string }
 
 interface StepStatus {
   name: string;
@@ -51,7 +51,7 @@ interface Step {
   parallel?: object;
   needs?: string[];
   when?: string;
-  approval?: object;
+  approval?: { onReject?: { goto: string } };
   forEach?: { items: string };
   loop?: { max: number; until?: string };
   next?: { when?: string; goto: string }[];

@@ -5476,15 +5476,15 @@ spec:
                     description: steps run in order, unless parallel is set.
                     items:
                       description: |-
-                        Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
-                        in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
+                        Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
+                        the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
                       properties:
                         allowEmpty:
                           description: allowEmpty makes an empty answer a success.
                           type: boolean
                         approval:
                           description: approval waits for a person before the step,
-                            on every visit.
+                            on every visit. A step with no other work only asks.
                           properties:
                             approvers:
                               description: approvers are user or group names. Unset,
@@ -5496,6 +5496,17 @@ spec:
                             message:
                               description: message is a template, shown to the approver.
                               type: string
+                            onReject:
+                              description: |-
+                                onReject makes a rejection jump, where it would fail the run. The step's work is left out, and
+                                steps.NAME.decision has the comment.
+                              properties:
+                                goto:
+                                  description: goto is the name of a sibling, or $end.
+                                  type: string
+                              required:
+                              - goto
+                              type: object
                             timeout:
                               description: timeout fails the step when nobody has
                                 decided by then.
@@ -6162,6 +6173,13 @@ spec:
                                     x-kubernetes-list-type: atomic
                                   message:
                                     type: string
+                                  onReject:
+                                    properties:
+                                      goto:
+                                        type: string
+                                    required:
+                                    - goto
+                                    type: object
                                   timeout:
                                     maxLength: 32
                                     pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -6601,6 +6619,13 @@ spec:
                                           x-kubernetes-list-type: atomic
                                         message:
                                           type: string
+                                        onReject:
+                                          properties:
+                                            goto:
+                                              type: string
+                                          required:
+                                          - goto
+                                          type: object
                                         timeout:
                                           maxLength: 32
                                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -7040,6 +7065,13 @@ spec:
                                                 x-kubernetes-list-type: atomic
                                               message:
                                                 type: string
+                                              onReject:
+                                                properties:
+                                                  goto:
+                                                    type: string
+                                                required:
+                                                - goto
+                                                type: object
                                               timeout:
                                                 maxLength: 32
                                                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -8216,6 +8248,13 @@ spec:
                           description: failed is how many have failed.
                           format: int32
                           type: integer
+                        failedItems:
+                          description: failedItems has the elements of the first three
+                            forEach copies that have failed, each as a short line.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
                         succeeded:
                           description: succeeded is how many have succeeded.
                           format: int32
@@ -8288,12 +8327,20 @@ spec:
                         in a run.
                       format: int32
                       type: integer
+                    item:
+                      description: item has the elements of the forEach copies on
+                        that path, as a short line.
+                      type: string
                     message:
                       description: message is the start of the question.
                       type: string
                     messageRef:
                       description: messageRef names the record with the whole question,
                         where message is not all of it.
+                      type: string
+                    onReject:
+                      description: onReject is the step, or $end, at which the run
+                        goes on after a rejection. Unset, the step fails.
                       type: string
                     path:
                       description: path is the instance of the step that waits.

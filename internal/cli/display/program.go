@@ -95,6 +95,8 @@ func work(step *program.Step, prices Prices) string {
 		return "push to " + step.Push.Branch.String()
 	case step.Use != nil:
 		return "uses " + step.Use.Source
+	case step.Kind == program.KindApproval:
+		return strings.TrimSuffix("waits for approval by "+strings.Join(step.Approval.Approvers, ", "), " by ")
 	case step.Parallel != nil:
 		return "in parallel" + concurrency(*step.Parallel)
 	}
@@ -134,8 +136,11 @@ func controls(step *program.Step) []string {
 	if step.Require != nil {
 		lines = append(lines, "requires "+step.Require.String())
 	}
-	if step.Approval != nil {
+	if step.Approval != nil && step.Kind != program.KindApproval {
 		lines = append(lines, strings.TrimSuffix("after approval by "+strings.Join(step.Approval.Approvers, ", "), " by "))
+	}
+	if step.OnReject != nil {
+		lines = append(lines, "if rejected, then "+step.Target(*step.OnReject))
 	}
 	if step.ForEach != nil {
 		lines = append(lines, "for each of "+step.ForEach.Items.String()+concurrency(step.ForEach.Concurrency))

@@ -21,6 +21,9 @@ func Question(out term.Output, wait v1.Wait, text string, now time.Time) []strin
 	if len(wait.Approvers) > 0 {
 		title += out.Paint(term.Dim, "  · from "+term.Line(strings.Join(wait.Approvers, ", "), lineWidth))
 	}
+	if wait.OnReject != "" {
+		title += out.Paint(term.Dim, "  · a rejection goes to "+term.Line(wait.OnReject, lineWidth))
+	}
 	if wait.Deadline != nil {
 		title += out.Paint(term.Dim, "  · "+Elapsed(wait.Deadline.Sub(now))+" left")
 	}

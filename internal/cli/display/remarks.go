@@ -40,6 +40,8 @@ func (p *Progress) remark(status v1.StepStatus) string {
 		return mark(p.out, status.Phase) + p.out.Paint(term.Dim, strings.TrimSuffix(" "+status.Name+" skipped: "+message, ": "))
 	case status.Phase == v1.PhaseSucceeded || status.Reason == v1.ReasonSkipWarning:
 		return p.out.Paint(term.Yellow, "⚠ "+status.Name+": "+message)
+	case status.Reason == v1.ReasonRejected && step.OnReject != nil:
+		return p.out.Paint(term.Yellow, "↺ "+message+"; going on at "+step.Target(*step.OnReject))
 	case status.Phase == v1.PhaseFailed && (step.ContinueOnError || step.KeepGoing) && slices.Contains(engineFailures, status.Reason):
 		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")
 	case !status.Phase.Final() && slices.Contains(delays, status.Reason):
@@ -50,7 +52,7 @@ func (p *Progress) remark(status v1.StepStatus) string {
 
 // wasReused reports whether a leaf has succeeded without an attempt of its own, so by a predecessor's result.
 func wasReused(step *program.Step, status v1.StepStatus) bool {
-	return status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Runs > 0 && status.Attempts == 0 && step.Kind != program.KindGroup
+	return status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Runs > 0 && status.Attempts == 0 && step.IsLeaf()
 }
 
 // delays keep a step from going on, and ask nothing at the terminal.

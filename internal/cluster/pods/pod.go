@@ -70,7 +70,7 @@ func (b Builder) For(p *program.Program) Builder {
 	}
 	b.keyedCaches = len(p.Caches) > 0
 	b.severalUsers = slices.ContainsFunc(p.Steps, func(step *program.Step) bool {
-		return step.Kind != program.KindGroup && !ptr.Equal(step.Shape.Pod.RunAsUser, p.Pod.RunAsUser)
+		return step.IsLeaf() && !ptr.Equal(step.Shape.Pod.RunAsUser, p.Pod.RunAsUser)
 	})
 	return b
 }

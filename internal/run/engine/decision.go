@@ -66,13 +66,18 @@ func (e Decided) applyToStep(t *transition, n *node) {
 		if n.Visit.Review.Record != "" && n.step.Approval.Push != "" {
 			t.state.Files.Approved = n.Visit.Review
 		}
+		t.keepDecision(n, records.Decision{Approved: true, Comment: e.Message, User: e.User})
 		t.startClock(n)
 	case v1.ActionAnswer:
 		explain(t.summaries.of(n.step), v1.Cause{Message: "answered by " + e.User})
 		t.summaries.of(n.step).Preview = preview(e.Message)
 		e.answer(t, n)
 	default:
-		t.decided[n.Frame] = *failure(e.rejection(n.title()))
+		if n.Visit != nil {
+			t.decided[n.Frame] = *t.reject(n, records.Decision{Comment: e.Message, User: e.User})
+			return
+		}
+		t.decided[n.Frame] = *failure(rejection(n.title(), e.User, e.Message))
 	}
 }
 
@@ -132,14 +137,14 @@ func (e Decided) applyToBudget(t *transition) {
 	case v1.ActionRaiseBudget:
 		t.status.Spend.Limit = e.Budget.Over(t.status.Spend.Limit)
 	default:
-		stop(t.state.Root, e.rejection("further spending"))
+		stop(t.state.Root, rejection("further spending", e.User, e.Message))
 	}
 }
 
-func (e Decided) rejection(what string) v1.Cause {
-	message := what + " was rejected by " + e.User
-	if e.Message != "" {
-		message += ": " + clip(e.Message, summaryLength)
+func rejection(what, user, comment string) v1.Cause {
+	message := what + " was rejected by " + user
+	if comment != "" {
+		message += ": " + clip(comment, summaryLength)
 	}
 	return v1.Cause{Reason: v1.ReasonRejected, Message: message}
 }

@@ -99,8 +99,12 @@ func fingerprint(after int64, image, session string, a protocol.Assignment, serv
 	for _, s := range services {
 		work.Services = append(work.Services, hashedService{Name: s.Name, Image: s.Image, Command: s.Command, Args: s.Args, Env: s.Env})
 	}
+	return digest(after, image, session, work)
+}
+
+func digest(values ...any) string {
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{after, image, session, work}) // Plain data.
+	_ = json.NewEncoder(hash).Encode(values) // Plain data.
 	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[:12])
 }
 

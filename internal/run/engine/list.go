@@ -36,6 +36,10 @@ func (t *transition) advanceList(n *node) *result {
 			continue
 		}
 		list.Transitions++
+		if ended.sentBack {
+			list.At = member.step.OnReject.To
+			continue
+		}
 		next, err := follow(t.view(member))
 		if err != nil {
 			return expressionFailure(member, "next", err)

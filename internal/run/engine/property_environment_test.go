@@ -33,6 +33,7 @@ type answer struct {
 
 type decision struct {
 	approves bool
+	comment  string
 	after    time.Duration
 }
 
@@ -60,7 +61,7 @@ func newEnvironment(seed uint64) environment {
 		},
 		person: func(path, message string) decision {
 			dice := dice(path, " ", message)
-			return decision{approves: dice.IntN(4) > 0, after: upTo(dice, 15*time.Second)}
+			return decision{approves: dice.IntN(4) > 0, comment: fmt.Sprint(dice.IntN(10)), after: upTo(dice, 15*time.Second)}
 		},
 	}
 }
@@ -130,6 +131,7 @@ func (s *simulation) observe(event engine.Event) {
 			continue
 		}
 		decision, spec := s.person(string(wait.Path), wait.Message), v1.DecisionSpec{Wait: wait.ID, Action: v1.ActionReject}
+		spec.Message = decision.comment
 		if decision.approves {
 			spec.Action = v1.ActionApprove
 		}

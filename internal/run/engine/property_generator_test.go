@@ -70,7 +70,10 @@ func (g *generator) list(at place) (steps []*shape) {
 			step.jumps = []jump{{when: g.condition(at), to: v1.End}}
 		}
 	}
-	for _, step := range steps {
+	for i, step := range steps {
+		if step.approval && g.oneIn(2) {
+			g.sendBack(steps, i)
+		}
 		for i := range step.jumps {
 			if to := g.upTo(len(steps)); to < len(steps) {
 				step.jumps[i].to = steps[to].name
@@ -80,6 +83,18 @@ func (g *generator) list(at place) (steps []*shape) {
 	return steps
 }
 
+// sendBack has a rejection of the step at a position jump, and the step that it goes back to read it.
+func (g *generator) sendBack(steps []*shape, position int) {
+	gate, to := steps[position], g.upTo(len(steps))
+	gate.onReject = v1.End
+	if to < len(steps) {
+		gate.onReject = steps[to].name
+	}
+	if to <= position && !slices.ContainsFunc(steps, func(s *shape) bool { return s.jumps != nil }) {
+		steps[to].readsDecision = gate.name
+	}
+}
+
 func (g *generator) step(at place) *shape {
 	g.made++
 	s := &shape{name: fmt.Sprint("s", g.made), items: -1, minSuccess: -1, tolerated: g.oneIn(2)}
@@ -87,9 +102,13 @@ func (g *generator) step(at place) *shape {
 	if g.oneIn(4) {
 		s.when = g.condition(at)
 	}
-	s.approval = g.oneIn(6)
+	s.approval = g.oneIn(5)
 	if s.approval && g.oneIn(2) {
 		s.approvalTimeout = g.timeout(12)
+	}
+	s.onlyAsks = s.approval && g.oneIn(3)
+	if s.onlyAsks {
+		return s
 	}
 	if g.timed && g.oneIn(4) {
 		s.visitTimeout = g.timeout(15)
@@ -171,6 +190,7 @@ func (g *generator) leaf(s *shape, at place) {
 		s.reads = rapid.SampledFrom(at.visible).Draw(g.T, "reads")
 	}
 	s.readsResults = g.oneOf(at, func(other *shape) bool { return other.parallel || other.items >= 0 })
+	s.readsDecision = g.oneOf(at, func(other *shape) bool { return other.approval })
 	if g.oneIn(4) {
 		s.attemptTimeout = g.timeout(6)
 	}

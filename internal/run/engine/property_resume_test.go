@@ -41,8 +41,10 @@ func TestAResumeRepeatsNoAttemptThatSucceededBeforeTheFirstFailure(t *testing.T)
 func TestAResumeOfASuccessfulRunMakesNoAttempt(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		g := NewWithT(rt)
-		workflow, env := (&generator{T: rt, timed: rapid.IntRange(0, 3).Draw(rt, "timed") > 0}).workflow(), newEnvironment(rapid.Uint64().Draw(rt, "seed"))
+		made := &generator{T: rt, timed: rapid.IntRange(0, 3).Draw(rt, "timed") > 0}
+		workflow, env := made.workflow(), newEnvironment(rapid.Uint64().Draw(rt, "seed"))
 		workflow.dropRacingApprovals(false, false)
+		workflow.dropReadsOfDecisions(made.byName)
 		want, end := interpret(workflow, env)
 		if len(want.attempts) > longestRun || end.state != succeeded || want.fatalAt != nil || want.undecided {
 			rt.Skip("the run is too long, fails, or cannot be decided")
@@ -84,8 +86,20 @@ func (s *shape) jumpsAnywhere() bool {
 // dropRacingApprovals removes the approvals that are beside other work which can be stopped. A
 // successor asks for them again, and uses the results of that work without waiting for the answer.
 func (s *shape) dropRacingApprovals(inFan, stoppable bool) {
-	s.approval = s.approval && (!inFan || !stoppable)
+	if inFan && stoppable {
+		s.approval, s.onlyAsks, s.onReject = false, false, ""
+	}
 	for _, member := range s.members {
 		member.dropRacingApprovals(inFan || s.parallel || s.items >= 0, stoppable || s.stopEarly || s.visitTimeout > 0)
+	}
+}
+
+// dropReadsOfDecisions leaves no step reading the decision of an approval that has been dropped.
+func (s *shape) dropReadsOfDecisions(all map[string]*shape) {
+	if gate := all[s.readsDecision]; gate != nil && !gate.approval {
+		s.readsDecision = ""
+	}
+	for _, member := range s.members {
+		member.dropReadsOfDecisions(all)
 	}
 }

@@ -27,6 +27,9 @@ type shape struct {
 
 	approval        bool
 	approvalTimeout time.Duration
+	// onlyAsks is set on an approval without work, and onReject where a rejection jumps.
+	onlyAsks bool
+	onReject string
 	// visitTimeout is the timeout of a group, or the totalTimeout of a leaf.
 	visitTimeout time.Duration
 
@@ -42,8 +45,8 @@ type shape struct {
 	followUp, transient bool
 	retries             int
 	attemptTimeout      time.Duration
-	// readsResults names a step whose results the prompt includes.
-	readsResults string
+	// readsResults and readsDecision name steps whose results and decision the prompt includes.
+	readsResults, readsDecision string
 }
 
 type jump struct {
@@ -52,7 +55,7 @@ type jump struct {
 }
 
 func (s *shape) hasJumps() bool {
-	return slices.ContainsFunc(s.members, func(member *shape) bool { return member.jumps != nil })
+	return slices.ContainsFunc(s.members, func(member *shape) bool { return member.jumps != nil || member.onReject != "" })
 }
 
 func (s *shape) hasForEachMember() bool {
@@ -107,10 +110,10 @@ func (s *shape) usedWorkflows() map[string]apiextensionsv1.JSON {
 
 func (s *shape) step() v1.Step {
 	step := v1.Step{Name: s.name, When: s.when.cel(), FailWhen: s.failWhen.cel(), ContinueOnError: s.tolerated}
-	if s.members == nil {
-		s.writeLeaf(&step)
-	} else {
+	if s.members != nil {
 		s.writeGroup(&step)
+	} else if !s.onlyAsks {
+		s.writeLeaf(&step)
 	}
 	s.writeFan(&step)
 	for _, needed := range s.needs {
@@ -118,6 +121,9 @@ func (s *shape) step() v1.Step {
 	}
 	if s.approval {
 		step.Approval = &v1.Approval{Message: "after ${{ size(prev) }}", Timeout: written(s.approvalTimeout)}
+	}
+	if s.onReject != "" {
+		step.Approval.OnReject = &v1.OnReject{Goto: s.onReject}
 	}
 	if s.passes > 0 {
 		step.Loop = &v1.Loop{Max: int32(s.passes), Until: s.until.cel()}
@@ -138,6 +144,9 @@ func (s *shape) writeLeaf(step *v1.Step) {
 	}
 	if s.readsResults != "" {
 		step.Prompt += "${{ steps." + s.readsResults + `.results.map(r, (r.succeeded ? "+" : "-") + r.output).join() }}`
+	}
+	if s.readsDecision != "" {
+		step.Prompt += "${{ steps." + s.readsDecision + ".decision.approved }}${{ steps." + s.readsDecision + ".decision.comment }}"
 	}
 	step.Isolation = v1.IsolationReadOnly // A successor then has no files to restore.
 	step.Session, step.Retries = s.session, new(int32(s.retries))

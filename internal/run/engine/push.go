@@ -38,8 +38,11 @@ func (t tree) refusePush(n *node) *result {
 	if n.step.Kind != program.KindPush {
 		return nil
 	}
-	if len(t.state.Rejected) > 0 {
-		return failuref(v1.ReasonPushRefused, "%s pushed nothing, since %s was rejected", n.title(), t.state.Rejected[0])
+	for _, rejected := range t.state.Rejected {
+		// A visit is about to ask again, which can lift the rejection of its own approval.
+		if n.Visit == nil || rejected != n.Path.WithoutPasses() {
+			return failuref(v1.ReasonPushRefused, "%s pushed nothing, since %s was rejected", n.title(), rejected)
+		}
 	}
 	for other := range t.nodes() {
 		if cause := other.pendingFailure(); cause != nil {
@@ -123,7 +126,21 @@ func (s *earlyScope) Step(name string) expr.StepState {
 	name = s.at.parent.step.Qualify(name)
 	outcome, ended := s.at.outcome(name)
 	s.tooEarly = s.tooEarly || !s.own && (!ended || s.endsAgain(name))
+	if name == s.at.parent.step.Name {
+		return undecided{stepState{outcome, s.read}, s}
+	}
 	return stepState{outcome, s.read}
+}
+
+// undecided is the step whose approval is under review.
+type undecided struct {
+	expr.StepState
+	scope *earlyScope
+}
+
+func (u undecided) Decision() (expr.Decision, error) {
+	u.scope.tooEarly = true
+	return expr.Decision{}, nil
 }
 
 // endsAgain is true of a step whose outcome can only be that of an earlier pass or visit.

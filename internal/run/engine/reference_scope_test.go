@@ -21,6 +21,8 @@ type known struct {
 	visits int
 	// results has the output of each copy or member, after a + or a - for whether it succeeded.
 	results string
+	// decision is what the person said to the latest approval.
+	decision decision
 	// answered is set once an attempt of the step has succeeded.
 	answered bool
 }

@@ -34,6 +34,8 @@ type ending struct {
 	cause cause
 	// copies is set by a forEach.
 	copies *score
+	// sentBack is set by a rejection that jumps.
+	sentBack bool
 	// unreported is the prompt of an attempt that was stopped.
 	unreported string
 }
@@ -51,7 +53,9 @@ func (e ending) failing(s *shape, reason v1.Reason) ending {
 }
 
 // blocks reports whether the workflow cannot go on past the step.
-func (e ending) blocks(s *shape) bool { return e.state == failed && (e.cause.fatal || !s.tolerated) }
+func (e ending) blocks(s *shape) bool {
+	return e.state == failed && !e.sentBack && (e.cause.fatal || !s.tolerated)
+}
 
 const (
 	referenceTransitions = 6
@@ -78,7 +82,7 @@ func (r *reference) visit(s *shape, path string, in *scope, wait waiter) ending 
 		return ending{state: skipped}
 	}
 	e := r.approval(s, path, in, wait)
-	if e.state == succeeded {
+	if e.state == succeeded && !s.onlyAsks {
 		e = r.limited(s, path, in, wait)
 	} else if e.state == failed {
 		in.change(s.name, func(k *known) { k.results = "" })
@@ -103,15 +107,22 @@ func (r *reference) approval(s *shape, path string, in *scope, wait waiter) endi
 	if late {
 		decision.after = s.approvalTimeout
 	}
-	switch {
-	case !wait(pause{until: r.now + decision.after}):
+	if !wait(pause{until: r.now + decision.after}) {
 		return ending{state: stopped}
+	}
+	if late {
+		decision.approves, decision.comment = false, ""
+	}
+	in.change(s.name, func(k *known) { k.decision = decision })
+	switch {
 	case late:
 		return ending{}.failing(s, v1.ReasonTimeout)
-	case !decision.approves:
-		return ending{}.failing(s, v1.ReasonRejected)
+	case decision.approves:
+		return ending{state: succeeded}
+	case s.onReject != "":
+		return ending{state: failed, sentBack: true}
 	}
-	return ending{state: succeeded}
+	return ending{}.failing(s, v1.ReasonRejected)
 }
 
 // limited is the part of a visit that a group's timeout or a leaf's totalTimeout covers.
@@ -195,7 +206,11 @@ func (r *reference) inOrder(s *shape, path string, in *scope, wait waiter) endin
 			break
 		}
 		taken++
-		at = s.after(at, in)
+		if e.sentBack {
+			at = s.positionOf(member.onReject)
+		} else {
+			at = s.after(at, in)
+		}
 	}
 	return all
 }
@@ -203,15 +218,18 @@ func (r *reference) inOrder(s *shape, path string, in *scope, wait waiter) endin
 // after is the position of the member that follows the one at a position.
 func (s *shape) after(at int, in *scope) int {
 	for _, j := range s.members[at].jumps {
-		switch {
-		case !j.when.holdsOr(true, in):
-		case j.to == v1.End:
-			return len(s.members)
-		default:
-			return slices.IndexFunc(s.members, func(member *shape) bool { return member.name == j.to })
+		if j.when.holdsOr(true, in) {
+			return s.positionOf(j.to)
 		}
 	}
 	return at + 1
+}
+
+func (s *shape) positionOf(target string) int {
+	if target == v1.End {
+		return len(s.members)
+	}
+	return slices.IndexFunc(s.members, func(member *shape) bool { return member.name == target })
 }
 
 func (r *reference) fatal(s *shape) ending {
@@ -232,6 +250,10 @@ func memberOf(path string, member *shape) string {
 
 func (r *reference) leaf(s *shape, path string, in *scope, wait waiter) ending {
 	prompt := fmt.Sprintf("%s|%s|%s", in.prev, in.steps[s.reads].output, in.input) + in.steps[s.readsResults].results
+	if s.readsDecision != "" {
+		decision := in.steps[s.readsDecision].decision
+		prompt += fmt.Sprint(decision.approves) + decision.comment
+	}
 	if s.followUp && in.steps[s.name].answered {
 		prompt = "again " + prompt
 	}

@@ -15,6 +15,8 @@ type result struct {
 	latest v1.Latest
 	// copies is set by a forEach, whose copies count one by one in a parallel group.
 	copies *v1.FanOut
+	// sentBack is set on a rejection that takes its step's onReject.
+	sentBack bool
 }
 
 func success(output v1.Ref) *result {
@@ -48,5 +50,5 @@ func (r *result) with(latest v1.Latest) *result {
 
 // blocks reports whether the result keeps the workflow from going on past the step of n.
 func (r *result) blocks(n *node) bool {
-	return r.phase == v1.PhaseFailed && (r.cause.Fatal || !n.step.ContinueOnError)
+	return r.phase == v1.PhaseFailed && !r.sentBack && (r.cause.Fatal || !n.step.ContinueOnError)
 }

@@ -38,7 +38,7 @@ func (n *node) bindResults(store *store) {
 	results := &records.Results{Results: fan.Results, Total: fan.Total, Items: fan.Items}
 	if n.isParallel() {
 		for _, member := range n.step.Children {
-			results.Members = append(results.Members, member.Name)
+			results.Members = append(results.Members, member.LocalName())
 		}
 	}
 	if why := n.whyUnfinished(); why != "" {

@@ -69,7 +69,7 @@ func (s *summaries) addCost(leaf *program.Step, cost v1.Amount) {
 func (s *summaries) noteEntry(n *node) {
 	summary := s.of(n.step)
 	explain(summary, v1.Cause{})
-	if n.step.Kind == program.KindGroup {
+	if !n.step.IsLeaf() {
 		summary.Runs++
 	}
 }

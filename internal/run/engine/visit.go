@@ -42,6 +42,9 @@ func (t *transition) advanceVisit(n *node) *result {
 			return ended
 		}
 	}
+	if n.step.Kind == program.KindApproval {
+		return &result{phase: v1.PhaseSucceeded}
+	}
 	if len(n.Children) == 0 {
 		if ended := t.openWork(n); ended != nil {
 			return ended
@@ -82,6 +85,9 @@ func (t *transition) enter(n *node) *result {
 	}
 	t.summaries.noteEntry(n)
 	if ended := checkRequirement(t.view(n)); ended != nil {
+		return ended
+	}
+	if ended := t.inheritRejection(n); ended != nil {
 		return ended
 	}
 	switch approval := n.step.Approval; {
@@ -184,6 +190,7 @@ func workFrame(path v1.Path, step *program.Step) *v1.Frame {
 // leaveVisit applies a step's output and failWhen, and makes its outcome known.
 func (t *transition) leaveVisit(n *node, ended result) result {
 	n.dropStaleResults(ended)
+	n.dropStaleDecision(ended)
 	if ended.phase == v1.PhaseSucceeded {
 		copies := ended.copies
 		ended = *conclude(t.view(n), t.store, ended)

@@ -7,6 +7,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/run/records"
+	"baton.dev/baton/internal/workflow/program"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -22,6 +23,12 @@ func (w waits) askApproval(v view, now time.Time) *result {
 	n, approval := v.at, v.at.step.Approval
 	wait := v1.Wait{Reason: v1.ReasonApproval, Approvers: approval.Approvers, Review: n.Visit.Review.Record}
 	message := "Run " + n.title() + "?"
+	if n.step.Kind == program.KindApproval {
+		message = "Go on?"
+	}
+	if jump := n.step.OnReject; jump != nil {
+		wait.OnReject = n.step.Target(*jump)
+	}
 	if approval.Message != nil {
 		text, err := approval.Message.Render(v)
 		if err != nil {

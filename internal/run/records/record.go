@@ -23,6 +23,8 @@ type Record struct {
 	Join    *Join    `json:"join,omitempty"`
 	// Results is how the copies or members of a fan ended.
 	Results *Results `json:"results,omitempty"`
+	// Decision is a person's word on an approval.
+	Decision *Decision `json:"decision,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
 	// Given is the inputs of one call of a used workflow.
@@ -107,6 +109,21 @@ type Text struct {
 	EarlierAnswer v1.Ref `json:"earlierAnswer,omitempty"`
 }
 
+// Decision is what a person said to an approval.
+type Decision struct {
+	Approved bool   `json:"approved,omitempty"`
+	Comment  string `json:"comment,omitempty"`
+	User     string `json:"user,omitempty"`
+
+	// The rest is set on a rejection that made a jump. Its Fingerprint says what was asked, and after what.
+	Step        string `json:"step,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Attempts is how many the run had made by then.
+	Attempts int32 `json:"attempts,omitempty"`
+	// Earlier links a run's rejections, so that a resume can find them.
+	Earlier v1.Ref `json:"earlier,omitempty"`
+}
+
 // Join lists the outputs of copies or members. They are put together only when read.
 type Join struct {
 	// Parts are in the order in which they ended, and Earlier names the Join with those before.
@@ -138,6 +155,8 @@ type Reusable struct {
 	// Attempts are by fingerprint, and Answers by the attempt that asked.
 	Attempts map[string]int32  `json:"attempts,omitempty"`
 	Answers  map[v1.Ref]v1.Ref `json:"answers,omitempty"`
+	// Rejections are those that made a jump, by fingerprint.
+	Rejections map[string]v1.Ref `json:"rejections,omitempty"`
 	// Unfinished are the attempts to go on from, by fingerprint.
 	Unfinished map[string]int32 `json:"unfinished,omitempty"`
 	// Stops are by the attempt that they followed.

@@ -3,6 +3,7 @@ package resume
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -75,6 +76,10 @@ func (p *Plan) findReusable(read records.Reader, redo string, takenOut []int32) 
 	}
 	p.reusable.Attempts, p.reusable.Answers = engine.Reusable(old, attempts, excluded, redo), map[v1.Ref]v1.Ref{}
 	p.reusable.Unfinished, err = engine.Unfinished(old, &status.State, read, attempts, redo)
+	if err != nil {
+		return err
+	}
+	p.reusable.Rejections, err = engine.Rejections(old, status, read, redo)
 	if err != nil {
 		return err
 	}
@@ -162,7 +167,7 @@ func (p *Plan) HandOver(ctx context.Context, successor string, store records.Sto
 func (p *Plan) copyRecords(ctx context.Context, to records.Store) error {
 	from, writer := p.predecessor, records.NewWriter(to)
 	// A value is named by its bytes, so it is not encoded anew.
-	for _, ref := range p.reusable.Answers {
+	for _, ref := range slices.AppendSeq(slices.Collect(maps.Values(p.reusable.Answers)), maps.Values(p.reusable.Rejections)) {
 		plain, err := records.LoadBytes(ctx, from.store, ref)
 		if err == nil {
 			err = writer.PutOnce(ctx, records.Compress(ref, plain))

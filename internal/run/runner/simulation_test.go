@@ -83,6 +83,7 @@ func compileAll(t *testing.T) (programs []*program.Program) {
 type simulatedRun struct {
 	phase                       v1.Phase
 	repeatedTurns, resultsFound int
+	output                      string
 	violations                  []string
 }
 
@@ -109,6 +110,7 @@ func simulate(t *testing.T, p *program.Program, seed uint64, f faults) (run simu
 		last := w.elect()
 		for deadline := time.Now().Add(time.Hour); !w.stored().Phase.Final() && time.Now().Before(deadline); {
 			last = w.disturb(last)
+			w.decide(last)
 			if time.Now().After(cancelAt) && seed%5 == 0 {
 				last.Cancel()
 			}
@@ -116,8 +118,9 @@ func simulate(t *testing.T, p *program.Program, seed uint64, f faults) (run simu
 		time.Sleep(5 * time.Minute)
 		w.audit(last)
 		repeated := w.auditTurns(new(w.stored()))
+		output, _ := records.ReaderOf(context.Background(), w).Output(w.stored().Output) // The audit reports a failure.
 		w.close()
-		run = simulatedRun{w.stored().Phase, repeated, w.resultsFound, w.violations}
+		run = simulatedRun{w.stored().Phase, repeated, w.resultsFound, output, w.violations}
 	})
 	return run
 }

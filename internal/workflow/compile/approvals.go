@@ -15,6 +15,9 @@ func (c *compiler) linkApprovals() {
 		if step.Approval != nil {
 			step.Approval.Push = c.pushAfter(steps, i)
 		}
+		if step.OnReject != nil {
+			c.warnOfRefusedPush(step)
+		}
 		if step.Kind == program.KindPush && step.Approval == nil {
 			c.warnOfUnseenChanges(steps, i)
 		}
@@ -35,6 +38,18 @@ func (c *compiler) pushAfter(steps []*node, position int) string {
 
 func (c *compiler) followsApproval(gate, step *node) bool {
 	return step == gate || gate.memberHolding(step) != nil || c.flow.precedes(gate, reader{step, duringWork})
+}
+
+// warnOfRefusedPush points out a push that a rejection leads to, since none is made while that holds.
+func (c *compiler) warnOfRefusedPush(gate *node) {
+	siblings := c.flow.afterRejection(gate)
+	for _, push := range c.nodes {
+		if push.Kind == program.KindPush && push.spec.When == "" && slices.Contains(siblings, gate.parent.memberHolding(push)) {
+			gate.at.In("approval.onReject").Warnf("leads to step '%s', which is refused until this step has been approved", push.Name).
+				Hint("put the push after this step, or give it a when")
+			return
+		}
+	}
 }
 
 func (c *compiler) warnOfUnseenChanges(steps []*node, position int) {

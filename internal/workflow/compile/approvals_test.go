@@ -41,3 +41,34 @@ steps:
 		wantEqual(t, compiled.Step(step).Approval.Push, push)
 	}
 }
+
+func TestApprovalsThatOnlyAskOrJump(t *testing.T) {
+	const (
+		fix  = "{name: fix, session: s, prompt: x, followUp: '${{ steps.gate.decision.comment }}'}, "
+		gate = "{name: gate, approval: {onReject: {goto: fix}}}"
+		push = "{name: p, push: {branch: b, message: m}}"
+	)
+	for steps, want := range map[string]string{
+		fix + gate + ", " + push: "",
+		"{name: a, approval: {}, prompt: '${{ steps.a.decision.user }}'}":                      "",
+		fix + "{name: gate, approval: {}}":                                                     "reads step 'gate', which no path runs earlier",
+		fix + push + ", " + gate:                                                               "warning: step 'gate': approval.onReject leads to step 'p', which is refused",
+		"{name: fix, run: x}, {name: gate, approval: {onReject: {goto: fxi}}}":                 `did you mean "fix"?`,
+		"{name: g, parallel: {}, steps: [{name: fix, run: x}, " + gate + "]}":                  "cannot be used in a member of a parallel group",
+		"{name: a, approval: {}, loop: {max: 2}}":                                              "loop is only for steps that do more than ask",
+		"{name: a, approval: {}, timeout: 1h}":                                                 "move it under approval",
+		"{name: a, approval: {}, role: qa}":                                                    "role is only for prompt and run steps",
+		"{name: a, run: x, output: '${{ steps.a.decision.user }}'}":                            "which has no approval",
+		"{name: a, approval: {}, output: '${{ steps.a.decision.coment }}'}":                    "undefined field 'coment'",
+		"{name: a, run: x, output: '${{ steps.a.results }}'}":                                  "which has neither forEach nor parallel",
+		"{name: a, run: x, forEach: {items: '[1]'}, failWhen: 'steps.a.results.all(r, r.ok)'}": "undefined field 'ok'",
+	} {
+		t.Run(steps, func(t *testing.T) { wantProblem(t, problemsOf(t, "steps: ["+steps+"]", compile.Options{}), want) })
+	}
+}
+
+func TestARejectionJumpsToTheSameStepAfterAClone(t *testing.T) {
+	p := compileYAML(t, `{workspace: {git: {url: "https://git.example/a.git"}}, steps: [{name: fix, run: x}, {name: gate, approval: {onReject: {goto: fix}}}]}`,
+		compile.Options{Cluster: true})
+	wantEqual(t, p.Step("gate").Target(*p.Step("gate").OnReject), "fix")
+}

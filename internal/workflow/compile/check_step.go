@@ -54,8 +54,10 @@ func checkWork(at diag.Site, spec v1.Step) bool {
 	}
 	slices.Sort(work)
 	switch {
+	case len(work) == 0 && spec.Approval != nil:
+		return true
 	case len(work) == 0:
-		at.Errorf("has nothing to do").Hint("give it a prompt, run, push, steps or uses")
+		at.Errorf("has nothing to do").Hint("give it a prompt, run, push, steps, uses or an approval")
 	case len(work) > 1:
 		at.Errorf("has %s, and may have only one of them", strings.Join(work, " and ")).Hint("split it into several steps")
 	case spec.Steps != nil && len(spec.Steps) == 0:
@@ -83,9 +85,15 @@ func checkFieldsOfKind(at diag.Site, step *node) {
 		"secrets": len(spec.Secrets) > 0, "env": len(spec.Env) > 0, "pod.image": step.Kind == program.KindPush && spec.Pod != nil && spec.Pod.Image != "",
 		"artifacts": len(spec.Artifacts) > 0,
 	})
-	only("prompt, run and push steps", step.Kind != program.KindGroup, map[string]bool{
+	only("prompt, run and push steps", step.IsLeaf(), map[string]bool{
 		"pod": spec.Pod != nil, "totalTimeout": spec.TotalTimeout != "", "retries": spec.Retries != nil, "retryOn": spec.RetryOn != "",
 	})
+	only("steps that do more than ask", step.Kind != program.KindApproval, map[string]bool{
+		"forEach": spec.ForEach != nil, "loop": spec.Loop != nil, "budget": spec.Budget != nil,
+	})
+	if step.Kind == program.KindApproval && spec.Timeout != "" {
+		at.In("timeout").Errorf("does not count the time spent waiting for a person").Hint("move it under approval")
+	}
 	only("groups", spec.Steps != nil, map[string]bool{"parallel": spec.Parallel != nil})
 	only("groups that are not parallel", spec.Steps != nil && spec.Parallel == nil, map[string]bool{"maxTransitions": spec.MaxTransitions != 0})
 	only("steps with parallel or forEach", spec.Parallel != nil || spec.ForEach != nil, map[string]bool{"join": spec.Join != ""})

@@ -43,12 +43,12 @@ func certainAttempts(step *node) int {
 		return 0
 	}
 	attempts := 0
-	if step.Kind != program.KindGroup {
+	if step.IsLeaf() {
 		attempts = 1
 	}
 	for _, member := range step.members {
 		attempts += certainAttempts(member)
-		if len(member.Next) > 0 {
+		if len(member.Next) > 0 || member.OnReject != nil {
 			break
 		}
 	}

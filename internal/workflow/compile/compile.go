@@ -73,7 +73,7 @@ func (c *compiler) compile() {
 	for _, step := range c.nodes {
 		c.checkStep(step)
 		c.compileControls(step)
-		if step.Kind != program.KindGroup {
+		if step.IsLeaf() {
 			c.compileLeaf(step)
 		}
 	}

@@ -74,7 +74,7 @@ func TestFaultyExpressions(t *testing.T) {
 		`steps.aa.failed`:                    "reads step 'aa', which does not exist",
 		`steps.b-c.failed`:                   `write steps["b-c"]`,
 		`steps[input].failed`:                "reads steps without naming one",
-		`steps.a == null`:                    "a step has failed, json, output",
+		`steps.a == null`:                    "a step has decision, failed, json, output",
 		`a.failed`:                           "write steps.a.output",
 		`journal == ""`:                      "undeclared reference to 'journal'",
 		`run.namespace == ""`:                "undeclared reference to 'run'",

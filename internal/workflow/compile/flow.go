@@ -75,6 +75,23 @@ func (f flow) leadsTo(from, to *node) bool {
 	return f.later[from][to.position]
 }
 
+// afterRejection lists the siblings that can be visited after a step's onReject, before it asks again.
+func (f flow) afterRejection(gate *node) (siblings []*node) {
+	members, to := gate.parent.members, int(gate.OnReject.To)
+	if to < 0 || to == len(members) || to == gate.position {
+		return nil
+	}
+	later := make([]bool, len(members))
+	later[gate.position], later[to] = true, true
+	f.mark(members[to], later)
+	for i, member := range members {
+		if later[i] && member != gate {
+			siblings = append(siblings, member)
+		}
+	}
+	return siblings
+}
+
 // mark sets all the positions that can come after a step.
 func (f flow) mark(step *node, later []bool) {
 	visit := func(position int) {
@@ -82,6 +99,9 @@ func (f flow) mark(step *node, later []bool) {
 			later[position] = true
 			f.mark(step.parent.members[position], later)
 		}
+	}
+	if step.OnReject != nil {
+		visit(int(step.OnReject.To))
 	}
 	fallsThrough := true
 	for i, jump := range step.Next {

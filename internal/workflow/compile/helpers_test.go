@@ -155,6 +155,8 @@ func (s stepState) Outputs() (expr.List, error) {
 
 func (s stepState) Results() (expr.List, error) { return expr.List{}, nil }
 
+func (s stepState) Decision() (expr.Decision, error) { return expr.Decision{}, nil }
+
 func (s stepState) Succeeded() bool {
 	_, found := s.scope.outputs[s.name]
 	return found

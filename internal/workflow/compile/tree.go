@@ -121,6 +121,8 @@ func kindOf(spec v1.Step) program.Kind {
 		return program.KindPush
 	case spec.Run != "":
 		return program.KindRun
+	case spec.Approval != nil && spec.Prompt == "":
+		return program.KindApproval
 	}
 	return program.KindPrompt
 }
@@ -148,20 +150,30 @@ func linkJumps(group *node, defaultMaxTransitions int32) {
 	}
 	names = append(names, v1.End)
 
+	link := func(at diag.Site, target string) program.Jump {
+		group.MaxTransitions = cmp.Or(group.MaxTransitions, defaultMaxTransitions)
+		to := slices.Index(names, target)
+		if to < 0 {
+			at.In("goto").Near(target).Failf("names %q, which is not a step of the same list", diag.Brief(target)).
+				Suggest(target, names).Hint("a jump goes to a sibling, or to " + v1.End)
+		}
+		return program.Jump{To: int32(to)}
+	}
+
 	for _, step := range group.members {
+		switch at, approval := step.at.In("approval.onReject"), step.spec.Approval; {
+		case approval == nil || approval.OnReject == nil:
+		case group.spec.Parallel != nil:
+			at.Errorf("cannot be used in a member of a parallel group").Hint("put this step and the one that it goes to into a group of their own")
+		default:
+			step.OnReject = new(link(at, approval.OnReject.Goto))
+		}
 		if len(step.spec.Next) > 0 && group.spec.Parallel != nil {
 			step.at.In("next").Errorf("cannot be used in a member of a parallel group").Hint("put it on the group")
 			continue
 		}
 		for i, jump := range step.spec.Next {
-			group.MaxTransitions = cmp.Or(group.MaxTransitions, defaultMaxTransitions)
-			to := slices.Index(names, jump.Goto)
-			if to < 0 {
-				step.at.Element("next", i).In("goto").Near(jump.Goto).
-					Failf("names %q, which is not a step of the same list", diag.Brief(jump.Goto)).
-					Suggest(jump.Goto, names).Hint("a jump goes to a sibling, or to " + v1.End)
-			}
-			step.Next = append(step.Next, program.Jump{To: int32(to)})
+			step.Next = append(step.Next, link(step.at.Element("next", i), jump.Goto))
 		}
 	}
 }
@@ -177,6 +189,9 @@ func addClone(root *program.Step) {
 		}
 		for i := range step.Next {
 			step.Next[i].To++
+		}
+		if step.OnReject != nil {
+			step.OnReject.To++
 		}
 	}
 	if root.MaxTransitions > 0 && root.MaxTransitions < math.MaxInt32 {

@@ -76,7 +76,7 @@ func (v visibility) ReadsStep(at diag.Site, name, field string) {
 	case group != nil:
 		at.Errorf("reads step '%s', which is only visible inside the copies of '%s'", name, group.Name).
 			Hint("read {{" + group.Name + "}} or steps." + group.Name + ".outputs instead")
-	case c.flow.precedes(target, r):
+	case c.flow.precedes(target, r) || field == "decision" && r.within(target):
 		v.readsField(at, target, field)
 	case r.step.parent != nil && sideBySide(target, r.step):
 		at.Errorf("reads step '%s', which runs at the same time", name).Hint(needsHint(target, r.step))

@@ -27,15 +27,29 @@ func (r Result) fields() map[string]func() (any, error) {
 	}
 }
 
+// Decision is what a person said to an approval.
+type Decision struct {
+	Approved      bool
+	Comment, User string
+}
+
+func (d Decision) fields() map[string]func() (any, error) {
+	return map[string]func() (any, error){"approved": known(d.Approved), "comment": known(d.Comment), "user": known(d.User)}
+}
+
 func known(value any) func() (any, error) { return func() (any, error) { return value, nil } }
 
-var resultType = cel.ObjectType("baton.Result")
+var (
+	resultType   = cel.ObjectType("baton.Result")
+	decisionType = cel.ObjectType("baton.Decision")
+)
 
 // objectFields lets the checker find a misspelt field. To the interpreter, an object is a map.
 var objectFields = map[string]map[string]*cel.Type{
 	resultType.TypeName(): {
 		"item": cel.DynType, "index": cel.IntType, "succeeded": cel.BoolType, "output": cel.StringType, "json": cel.DynType, "message": cel.StringType,
 	},
+	decisionType.TypeName(): {"approved": cel.BoolType, "comment": cel.StringType, "user": cel.StringType},
 }
 
 // objectTypes adds the types of objects to those that CEL knows.

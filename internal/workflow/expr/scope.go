@@ -30,6 +30,8 @@ type StepState interface {
 	Outputs() (List, error)
 	// Results has a Result for each copy or member.
 	Results() (List, error)
+	// Decision is empty unless a person has decided on the latest approval.
+	Decision() (Decision, error)
 	Patch() (string, error)
 	Succeeded() bool
 	Failed() bool

@@ -44,6 +44,7 @@ var stepFields = map[string]variable[StepState]{
 	"output":    {cel.StringType, func(s StepState) (any, error) { return s.Output() }},
 	"outputs":   {cel.ListType(cel.StringType), func(s StepState) (any, error) { return s.Outputs() }},
 	"results":   {cel.ListType(resultType), func(s StepState) (any, error) { return s.Results() }},
+	"decision":  {decisionType, func(s StepState) (any, error) { return s.Decision() }},
 	"json":      {cel.DynType, StepState.JSON},
 	"patch":     {cel.StringType, func(s StepState) (any, error) { return s.Patch() }},
 	"succeeded": {cel.BoolType, func(s StepState) (any, error) { return s.Succeeded(), nil }},

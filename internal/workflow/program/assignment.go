@@ -25,8 +25,8 @@ var ReadingTools = []v1.Tool{v1.ToolRead, v1.ToolGrep, v1.ToolGlob}
 
 // Assignment renders one attempt of a leaf, all but what only the engine knows, such as its time
 // limit, its conversation and its Files.
-// With followUp, a step that has one sends it in place of its prompt. An error from the scope
-// keeps its identity.
+// With followUp, a step that has one sends it in place of its prompt, unless it comes out blank, which
+// providers refuse. An error from the scope keeps its identity.
 func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (protocol.Assignment, error) {
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
@@ -41,11 +41,12 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		assignment.Prompt = p.prompt(step)
 		assignment.Prompt.System = r.system(step.Role.System)
 		assignment.Prompt.MCPServers = r.servers(step.Servers(), p.own(step).hasInput)
-		field, text := "prompt", step.Prompt
-		if followUp && step.FollowUp != nil {
-			field, text = "followUp", step.FollowUp
+		if followUp {
+			assignment.Prompt.Text, assignment.Prompt.Shared = r.prompt("followUp", step.FollowUp, p.watch(step, scope))
 		}
-		assignment.Prompt.Text, assignment.Prompt.Shared = r.prompt(field, text, p.watch(step, scope))
+		if assignment.Prompt.Text.IsBlank() {
+			assignment.Prompt.Text, assignment.Prompt.Shared = r.prompt("prompt", step.Prompt, p.watch(step, scope))
+		}
 	case KindRun:
 		assignment.Command = r.command(step.Script)
 		assignment.Command.KeepConversation = step.Session != ""
@@ -59,8 +60,8 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		assignment.Restore = &protocol.Restore{OwnClone: p.Has(KindClone)}
 	case KindCaches:
 		assignment.SaveCaches = &protocol.SaveCaches{}
-	case KindGroup:
-		r.err = fmt.Errorf("step '%s' is a group, which has no assignment", step.Name)
+	case KindGroup, KindApproval:
+		r.err = fmt.Errorf("step '%s' is not a leaf, and has no assignment", step.Name)
 	}
 	if r.err != nil {
 		return protocol.Assignment{}, r.err

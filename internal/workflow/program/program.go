@@ -108,7 +108,7 @@ func (p *Program) Link() {
 
 func (p *Program) link(step *Step) {
 	step.Role = p.own(step).Roles[step.RoleName]
-	if step.Kind != KindGroup {
+	if step.IsLeaf() {
 		step.Shape = shapeOf(step, p.podAround(step))
 	}
 	step.LinkNeeds()

@@ -22,6 +22,8 @@ const (
 	KindPrompt Kind = "prompt"
 	KindRun    Kind = "run"
 	KindPush   Kind = "push"
+	// KindApproval is a step that only asks.
+	KindApproval Kind = "approval"
 	// KindClone is the step that comes first when the workspace starts as a clone.
 	KindClone Kind = "clone"
 	// KindReview, KindRestore and KindCaches are the internal steps.
@@ -67,6 +69,8 @@ type Step struct {
 	SkipWarning string     `json:"skipWarning,omitempty"`
 	Require     *expr.Expr `json:"require,omitempty"`
 	Approval    *Approval  `json:"approval,omitempty"`
+	// OnReject is the jump that a rejection makes. It has no When.
+	OnReject *Jump `json:"onReject,omitempty"`
 	// VisitTimeout is a group's timeout, or a leaf's totalTimeout.
 	VisitTimeout time.Duration `json:"visitTimeout,omitempty"`
 	Budget       *v1.Limit     `json:"budget,omitempty"`
@@ -188,6 +192,9 @@ type PullRequest struct {
 	Body  template.Template `json:"body,omitempty"`
 	Forge string            `json:"forge,omitempty"`
 }
+
+// IsLeaf is true of a step that an agent runs.
+func (s *Step) IsLeaf() bool { return s.Kind != KindGroup && s.Kind != KindApproval }
 
 // Outward yields the step and then the groups around it, up to the root.
 func (s *Step) Outward(yield func(*Step) bool) {

@@ -100,7 +100,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               message:
-                description: message is the answer, or the reason for a rejection.
+                description: message is the answer, or the comment on an approval
+                  or a rejection.
                 maxLength: 262144
                 type: string
               run:

@@ -3750,15 +3750,15 @@ spec:
                 description: steps run in order, unless parallel is set.
                 items:
                   description: |-
-                    Step is a leaf (prompt, run or push) or a group (steps). Its controls apply from the outside
-                    in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
+                    Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
+                    the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
                   properties:
                     allowEmpty:
                       description: allowEmpty makes an empty answer a success.
                       type: boolean
                     approval:
                       description: approval waits for a person before the step, on
-                        every visit.
+                        every visit. A step with no other work only asks.
                       properties:
                         approvers:
                           description: approvers are user or group names. Unset, anyone
@@ -3770,6 +3770,17 @@ spec:
                         message:
                           description: message is a template, shown to the approver.
                           type: string
+                        onReject:
+                          description: |-
+                            onReject makes a rejection jump, where it would fail the run. The step's work is left out, and
+                            steps.NAME.decision has the comment.
+                          properties:
+                            goto:
+                              description: goto is the name of a sibling, or $end.
+                              type: string
+                          required:
+                          - goto
+                          type: object
                         timeout:
                           description: timeout fails the step when nobody has decided
                             by then.
@@ -4434,6 +4445,13 @@ spec:
                                 x-kubernetes-list-type: atomic
                               message:
                                 type: string
+                              onReject:
+                                properties:
+                                  goto:
+                                    type: string
+                                required:
+                                - goto
+                                type: object
                               timeout:
                                 maxLength: 32
                                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -4873,6 +4891,13 @@ spec:
                                       x-kubernetes-list-type: atomic
                                     message:
                                       type: string
+                                    onReject:
+                                      properties:
+                                        goto:
+                                          type: string
+                                      required:
+                                      - goto
+                                      type: object
                                     timeout:
                                       maxLength: 32
                                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -5312,6 +5337,13 @@ spec:
                                             x-kubernetes-list-type: atomic
                                           message:
                                             type: string
+                                          onReject:
+                                            properties:
+                                              goto:
+                                                type: string
+                                            required:
+                                            - goto
+                                            type: object
                                           timeout:
                                             maxLength: 32
                                             pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$

@@ -59,28 +59,35 @@ export const parallel = [
   { key: "parallel.stopEarly", label: "Stop when decided", kind: "flag" },
 ];
 
+/** @type {Field[]} */
+export const approval = [
+  { key: "approval.message", label: "Question", wide: true, hint: "Go on with {{prev}}?" },
+  { key: "approval.approvers", label: "Approvers", kind: "list", hint: "anyone" },
+  { key: "approval.timeout", label: "Wait at most", hint: "for ever" },
+  { key: "approval.onReject.goto", label: "If rejected, go to", hint: "nowhere: the step fails", optional: 1 },
+];
+
+/** The kinds of step that do more than ask. */
+const working = ["prompt", "run", "push", "uses", "parallel", "group"];
+
 /**
  * What can be added to a native step. Each is there while the step has one of its keys.
  * @type {{title: string, keys: string[], start: unknown, fields: Field[], only?: string[]}[]}
  */
 export const controls = [
   { title: "Condition", keys: ["when"], start: "", fields: [{ key: "when", label: "Run only when", kind: "code", hint: "steps.tests.failed", keep: true }] },
-  { title: "Approval", keys: ["approval"], start: {}, fields: [
-    { key: "approval.message", label: "Question", wide: true, hint: "Go on with {{prev}}?" },
-    { key: "approval.approvers", label: "Approvers", kind: "list", hint: "anyone" },
-    { key: "approval.timeout", label: "Wait at most", hint: "for ever" },
-  ] },
-  { title: "Fan-out", keys: ["forEach"], start: { items: 'prev.split("\\n").filter(line, line != "")' }, fields: [
+  { title: "Approval", keys: ["approval"], start: {}, only: working, fields: approval },
+  { title: "Fan-out", keys: ["forEach"], start: { items: 'prev.split("\\n").filter(line, line != "")' }, only: working, fields: [
     { key: "forEach.items", label: "For each item of", kind: "code", keep: true },
     { key: "forEach.concurrency", label: "At once", kind: "number", hint: "16" },
     { key: "forEach.minSuccess", label: "Must succeed", kind: "number", hint: "all" },
   ] },
-  { title: "Loop", keys: ["loop"], start: { max: 3 }, fields: [
+  { title: "Loop", keys: ["loop"], start: { max: 3 }, only: working, fields: [
     { key: "loop.until", label: "Repeat until", kind: "code", hint: "steps.tests.succeeded" },
     { key: "loop.max", label: "Most passes", kind: "number" },
     { key: "loop.onExhausted", label: "If it never holds", kind: "choice", hint: "Fail", options: ["Continue"] },
   ] },
-  { title: "Budget", keys: ["budget"], start: { usd: 1 }, fields: [
+  { title: "Budget", keys: ["budget"], start: { usd: 1 }, only: working, fields: [
     { key: "budget.usd", label: "Dollars", kind: "number" },
     { key: "budget.tokens", label: "Tokens", kind: "number" },
   ] },

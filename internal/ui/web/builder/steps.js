@@ -11,7 +11,7 @@ import { addBranch, addStep, flatSteps, kindOf, moveStep, removeStep } from "./t
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Editor, Path } from "./editor.js" */
 
-const kindNames = { prompt: "Prompt", run: "Command", push: "Push", uses: "Workflow", parallel: "Parallel", group: "Group" };
+const kindNames = { prompt: "Prompt", run: "Command", push: "Push", approval: "Approval", uses: "Workflow", parallel: "Parallel", group: "Group" };
 const edited = ["name", "prompt", "run", "push", "uses", "steps", "parallel", "role", "model", "isolation", "label", ...forms.controls.flatMap(({ keys }) => keys)];
 
 /**
@@ -24,7 +24,7 @@ export function stepList(editor, parent) {
   const steps = editor.get([...parent, "steps"]) ?? [];
   const top = parent.length === 0;
   /** @type {(keyof typeof kindNames)[]} */
-  const kinds = editor.draft.native ? ["prompt", "run", "parallel", "group", "uses", "push"] : top ? ["prompt", "parallel"] : ["prompt"];
+  const kinds = editor.draft.native ? ["prompt", "run", "parallel", "group", "uses", "approval", "push"] : top ? ["prompt", "parallel"] : ["prompt"];
   return [
     h("ol.steps", null, steps.map((step, i) => h("li", null, card(editor, [...parent, "steps", i], step, steps.length)))),
     h("div.adders", { id: `${fieldOf(parent)}:add`, tabindex: -1, role: "group", "aria-label": "Add a step" }, kinds.map((kind) =>
@@ -84,6 +84,8 @@ function work(editor, path, step) {
       return fields(editor, path, forms.push);
     case "uses":
       return fields(editor, path, [{ key: "uses", label: "File or name of the workflow", hint: "./review.yaml", wide: true, keep: true }]);
+    case "approval":
+      return fields(editor, path, forms.approval);
     default:
       return native && step.parallel && fields(editor, path, forms.parallel);
   }

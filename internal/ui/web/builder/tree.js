@@ -6,6 +6,7 @@
 export function kindOf(step) {
   if (step.uses !== undefined) return "uses";
   if (step.parallel) return "parallel";
+  if (step.approval && !["steps", "push", "run", "prompt"].some((key) => key in step)) return "approval";
   return step.steps ? "group" : step.push ? "push" : step.run !== undefined ? "run" : "prompt";
 }
 
@@ -22,6 +23,7 @@ const blanks = {
   run: () => ({ run: "" }),
   push: () => ({ push: { branch: "baton/${{ run.name }}", message: "{{input}}" } }),
   uses: () => ({ uses: "" }),
+  approval: () => ({ approval: {} }),
   parallel: () => ({ parallel: {}, steps: [blanks.prompt(), blanks.prompt()] }),
   group: () => ({ steps: [blanks.prompt()] }),
 };

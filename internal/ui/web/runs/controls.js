@@ -94,7 +94,7 @@ export class Controls {
   }
 
   /** @param {Wait} wait */
-  #wait({ id, reason, path, message, messageRef, approvers, deadline }) {
+  #wait({ id, reason, path, message, messageRef, onReject, approvers, deadline }) {
     const review = this.#reviews.get(id);
     const whole = messageRef ? this.#state.result(messageRef).result?.output : undefined;
     const decide = submitting((form, action) => {
@@ -110,11 +110,11 @@ export class Controls {
         h("h2", null, icon("person"), waitTitles[reason] ?? reason, path && h("code", null, path)),
         h("p.question", { tabindex: 0 }, whole?.text || message),
         whole?.cut && h("small", null, "Only the start of this text is shown."),
-        (approvers || deadline) && h("small", null, [approvers && `For ${approvers.join(", ")}`, deadline && `Times out ${fromNow(deadline)}`].filter(Boolean).join(" · "))),
+        (approvers || onReject || deadline) && h("small", null, [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`].filter(Boolean).join(" · "))),
       review?.view(),
       h("div.actions", null,
         reason === "Question" && h("textarea", { name: "message", rows: 2, required: true, placeholder: "Your answer", "aria-label": "Your answer" }),
-        reason === "Approval" && h("input", { name: "message", placeholder: "Reason, if you reject", "aria-label": "Reason", autocomplete: "off" }),
+        reason === "Approval" && h("input", { name: "message", placeholder: onReject ? "What should change, if you reject" : "Reason, if you reject", "aria-label": "Reason", autocomplete: "off" }),
         reason === "BudgetLow" && budgetInput("New budget in dollars"),
         h("button.button", { name: "Reject", formnovalidate: true, disabled }, "Reject"),
         h("button.button.primary", { name: reason === "Question" ? "Answer" : "Approve", disabled: disabled || review?.loading }, { Question: "Answer", BudgetLow: "Go on" }[reason] ?? "Approve")));

@@ -114,13 +114,14 @@ function figures(step, status, latest) {
  * @param {ProgramStep} step
  * @param {StepStatus} [status]
  */
-function tags({ needs, when, approval, forEach, loop, parallel, next, uses }, status) {
+function tags({ kind, needs, when, approval, forEach, loop, parallel, next, uses }, status) {
   /** @type {(name: IconName, text: string, title?: string) => View} */
   const tag = (name, text, title = text) => h("span.tag", { title }, icon(name), h("span", null, text));
   return [
     needs?.some((name) => name !== "$clone") && tag("right", `needs ${needs.join(", ")}`),
     when && tag("when", `when ${when}`),
-    approval && tag("person", "approval"),
+    approval && kind !== "approval" && tag("person", "approval"),
+    approval?.onReject && tag("loop", `if rejected, goes to ${approval.onReject.goto}`),
     forEach && tag("fan", "for each", forEach.items),
     loop && tag("loop", status?.passes ? `pass ${status.passes} of ${loop.max}` : `up to ${loop.max} passes`, loop.until && `until ${loop.until}`),
     uses && tag("right", `uses ${uses}`),

@@ -37,6 +37,14 @@ func (p Path) Step() string {
 	return parseSegment(string(p[strings.LastIndexByte(string(p), '/')+1:])).Step
 }
 
+// WithItem is the path as people are shown it, with the elements of its forEach copies if it has any.
+func (p Path) WithItem(item string) string {
+	if item == "" {
+		return string(p)
+	}
+	return string(p) + " (" + item + ")"
+}
+
 // WithoutPasses is the same for all passes of the loops on the path.
 func (p Path) WithoutPasses() (path Path) {
 	for _, segment := range p.Segments() {

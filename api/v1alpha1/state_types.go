@@ -123,6 +123,8 @@ type Frame struct {
 	Path Path `json:"path,omitempty"`
 	// Index is the position among the copies or members of the parent fan.
 	Index int32 `json:"index,omitempty"`
+	// Item is set on a forEach copy. It is the copy's element, as a short line.
+	Item string `json:"item,omitempty"`
 	// Scope is set on the root and on each child of a fan, which siblings cannot see into.
 	Scope *Scope `json:"scope,omitempty"`
 	// Account is set where the step or its role has a budget.
@@ -170,6 +172,8 @@ type FanFrame struct {
 	Next      int32 `json:"next,omitempty"`
 	Succeeded int32 `json:"succeeded,omitempty"`
 	Failed    int32 `json:"failed,omitempty"`
+	// FailedItems has the Item of the first few copies that have failed.
+	FailedItems []string `json:"failedItems,omitempty"`
 	// Failure is the first failure that was not tolerated, or the first fatal one.
 	Failure *Cause `json:"failure,omitempty"`
 	// Parts are the latest outputs. Earlier ones are in the chain of records named by Earlier.

@@ -271,6 +271,9 @@ type Wait struct {
 	Reason Reason `json:"reason"`
 	// path is the instance of the step that waits.
 	Path Path `json:"path"`
+	// item has the elements of the forEach copies on that path, as a short line.
+	// +optional
+	Item string `json:"item,omitempty"`
 	// message is the start of the question.
 	// +optional
 	Message string `json:"message,omitempty"`
@@ -340,6 +343,10 @@ type FanOut struct {
 	// failed is how many have failed.
 	// +optional
 	Failed int32 `json:"failed,omitempty"`
+	// failedItems has the elements of the first three forEach copies that have failed, each as a short line.
+	// +listType=atomic
+	// +optional
+	FailedItems []string `json:"failedItems,omitempty"`
 }
 
 // WorkflowRun is one execution of a workflow.

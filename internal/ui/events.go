@@ -35,6 +35,7 @@ type attemptView struct {
 	ID       int32     `json:"id"`
 	Step     string    `json:"step"`
 	Path     string    `json:"path"`
+	Item     string    `json:"item,omitempty"`
 	Phase    v1.Phase  `json:"phase"`
 	Try      int32     `json:"try,omitempty"`
 	Started  time.Time `json:"started"`
@@ -111,7 +112,7 @@ func (w *eventWriter) Loaded(_ *v1.WorkflowRun, p *program.Program) {
 }
 
 func (w *eventWriter) Started(a follow.Start) {
-	w.send(event{Attempt: &attemptView{ID: a.ID, Step: a.Step, Path: string(a.Path), Phase: v1.PhaseRunning, Started: a.Since}})
+	w.send(event{Attempt: &attemptView{ID: a.ID, Step: a.Step, Path: string(a.Path), Item: a.Item, Phase: v1.PhaseRunning, Started: a.Since}})
 }
 
 func (w *eventWriter) Acted(line protocol.Activity) { w.send(event{Activity: &line}) }
@@ -119,5 +120,5 @@ func (w *eventWriter) Acted(line protocol.Activity) { w.send(event{Activity: &li
 func (w *eventWriter) Remarked(remark follow.Remark) { w.send(event{Remark: &remark}) }
 
 func (w *eventWriter) Ended(a *records.Attempt) {
-	w.send(event{Attempt: &attemptView{ID: a.ID, Step: a.Step, Path: string(a.Path), Phase: follow.PhaseOf(a), Try: a.Try, Started: a.Started, Finished: a.Finished}})
+	w.send(event{Attempt: &attemptView{ID: a.ID, Step: a.Step, Path: string(a.Path), Item: a.Item, Phase: follow.PhaseOf(a), Try: a.Try, Started: a.Started, Finished: a.Finished}})
 }

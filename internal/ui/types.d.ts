@@ -23,7 +23,7 @@ interface RunStatus {
   state?: { hold?: Cause };
 }
 
-interface Wait { id: number; reason: string; path: string; message?: string; messageRef?: string; review?: string; onReject?: string; approvers?: string[]; deadline?: string }
+interface Wait { id: number; reason: string; path: string; item?: string; message?: string; messageRef?: string; review?: string; onReject?: string; approvers?: string[]; deadline?: string }
 
 interface StepStatus {
   name: string;
@@ -31,7 +31,7 @@ interface StepStatus {
   reason?: string;
   message?: string;
   passes?: number;
-  fanOut?: { total: number; succeeded?: number; failed?: number };
+  fanOut?: { total: number; succeeded?: number; failed?: number; failedItems?: string[] };
   cost?: Amount;
   milliseconds?: number;
   output?: string;
@@ -60,7 +60,7 @@ interface Step {
 
 interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[] }
 interface Program { input: string; steps: ProgramStep[]; parallel?: object }
-interface Attempt { id: number; step: string; path: string; phase: Phase; try?: number; started: string; finished?: string }
+interface Attempt { id: number; step: string; path: string; item?: string; phase: Phase; try?: number; started: string; finished?: string }
 interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }
 interface RunEvent { run?: Run; program?: Program; attempt?: Attempt; activity?: Activity; remark?: Remark; notice?: string; fileNotices?: string[]; error?: string }

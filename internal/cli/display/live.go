@@ -38,7 +38,7 @@ func (p *Progress) liveLines() []string {
 		lines = append(lines, "")
 	}
 	for _, b := range p.live[:min(len(p.live), room)] {
-		line := spin + " " + string(b.Path) + "  " + p.out.Paint(term.Dim, Elapsed(now.Sub(b.Since)))
+		line := spin + " " + b.name() + "  " + p.out.Paint(term.Dim, Elapsed(now.Sub(b.Since)))
 		if b == p.open {
 			line = p.out.Paint(term.Dim, "╰ ") + line
 		} else if len(b.activity) > 0 {

@@ -49,6 +49,8 @@ type box struct {
 	activity []string
 }
 
+func (b *box) name() string { return b.Path.WithItem(term.Line(b.Item, lineWidth)) }
+
 // NewProgress makes a display that reads the time from now.
 func NewProgress(out term.Output, now func() time.Time) *Progress {
 	return &Progress{out: out, now: now, screen: screen{out: out}, boxed: map[string]int{}, noted: map[string]string{}}
@@ -137,7 +139,7 @@ func (p *Progress) width() int {
 }
 
 func (p *Progress) top(b *box) {
-	title := p.out.Paint(term.Dim, "╭ ") + p.out.Paint(term.Bold, string(b.Path))
+	title := p.out.Paint(term.Dim, "╭ ") + p.out.Paint(term.Bold, b.name())
 	if b.step.Kind == program.KindPrompt && b.step.Choice == nil {
 		title += p.out.Paint(term.Dim, "  "+term.Line(modelName(b.step.Model), lineWidth))
 	}
@@ -199,15 +201,15 @@ func (p *Progress) outcome(b *box, attempt *records.Attempt) string {
 		facts += fmt.Sprintf("  · attempt %d", attempt.Try)
 	}
 	if attempt.Stopped {
-		return p.out.Paint(term.Dim, "… "+string(b.Path)+" was interrupted  "+facts)
+		return p.out.Paint(term.Dim, "… "+b.name()+" was interrupted  "+facts)
 	}
-	return mark(p.out, follow.PhaseOf(attempt)) + " " + string(b.Path) + "  " + p.out.Paint(term.Dim, facts)
+	return mark(p.out, follow.PhaseOf(attempt)) + " " + b.name() + "  " + p.out.Paint(term.Dim, facts)
 }
 
 // Finish clears what is live, and prints the totals and why the run did not succeed.
 func (p *Progress) Finish() {
 	if p.open != nil {
-		p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.out.Paint(term.Dim, "… "+string(p.open.Path)+" has not ended"))
+		p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.out.Paint(term.Dim, "… "+p.open.name()+" has not ended"))
 	}
 	if p.program != nil {
 		p.screen.add("", total(p.out, &p.run.Status, p.now()))

@@ -17,7 +17,7 @@ var asks = map[v1.Reason]string{
 // Question shows a wait. Its text is shown as it is, behind a bar, so that the person who decides
 // sees all of it, and none of it can pass for a line of Baton's.
 func Question(out term.Output, wait v1.Wait, text string, now time.Time) []string {
-	title := mark(out, v1.PhaseWaiting) + " " + out.Paint(term.Bold, string(wait.Path)) + asks[wait.Reason]
+	title := mark(out, v1.PhaseWaiting) + " " + out.Paint(term.Bold, wait.Path.WithItem(term.Line(wait.Item, lineWidth))) + asks[wait.Reason]
 	if len(wait.Approvers) > 0 {
 		title += out.Paint(term.Dim, "  · from "+term.Line(strings.Join(wait.Approvers, ", "), lineWidth))
 	}

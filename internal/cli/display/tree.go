@@ -80,10 +80,21 @@ func stepRow(out term.Output, branch string, step v1.StepStatus, unpriced bool) 
 	}
 	name := out.Paint(term.Dim, branch) + mark(out, step.Phase) + " " + step.Name
 	message := out.Paint(term.Dim, term.Line(step.Message, lineWidth/2))
+	if fan := step.FanOut; fan != nil && len(fan.FailedItems) > 0 && (step.Message == "" || fan.Failed > 1) {
+		message = out.Paint(term.Dim, failedItems(fan))
+	}
 	if step.Phase == v1.PhaseSucceeded && step.Reason != "" {
 		message = out.Paint(term.Yellow, "⚠ "+term.Line(step.Message, lineWidth/2))
 	}
 	return []string{name, repeats(step), took, cost, tokens, message}
+}
+
+func failedItems(fan *v1.FanOut) string {
+	text := "failed: " + term.Line(strings.Join(fan.FailedItems, ", "), 2*lineWidth)
+	if more := int(fan.Failed) - len(fan.FailedItems); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
 }
 
 func repeats(step v1.StepStatus) string {

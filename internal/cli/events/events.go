@@ -27,6 +27,7 @@ type toolError struct {
 	Type   string  `json:"type"`
 	Step   string  `json:"step"`
 	Path   v1.Path `json:"path"`
+	Item   string  `json:"item,omitempty"`
 	Tool   string  `json:"tool"`
 	Detail string  `json:"detail"`
 	Error  string  `json:"error"`
@@ -35,7 +36,7 @@ type toolError struct {
 func toolErrors(step *program.Step, attempt *records.Attempt) (failed []toolError) {
 	for _, line := range attempt.Activity {
 		if line.Error != "" {
-			failed = append(failed, toolError{"tool_error", step.DisplayName(), attempt.Path, line.Tool, line.Detail, line.Error})
+			failed = append(failed, toolError{"tool_error", step.DisplayName(), attempt.Path, attempt.Item, line.Tool, line.Detail, line.Error})
 		}
 	}
 	return failed

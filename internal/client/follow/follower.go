@@ -80,7 +80,7 @@ func (f *Follower) Status(ctx context.Context, run *v1.WorkflowRun) error {
 	f.fanOuts.reportAt(status)
 	f.notify(func(o Observer) { o.Changed(run) })
 	for _, attempt := range running {
-		f.start(Start{ID: attempt.ID, Step: attempt.Step, Path: attempt.Path, Since: attempt.Since.Time})
+		f.start(Start{ID: attempt.ID, Step: attempt.Step, Path: attempt.Path, Item: attempt.Item, Since: attempt.Since.Time})
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (f *Follower) reportEnded(ctx context.Context, status *v1.WorkflowRunStatus
 		}
 		for _, attempt := range attempts {
 			f.fanOuts.reportBefore(attempt, status)
-			f.start(Start{ID: attempt.ID, Step: attempt.Step, Path: attempt.Path, Since: attempt.Started})
+			f.start(Start{ID: attempt.ID, Step: attempt.Step, Path: attempt.Path, Item: attempt.Item, Since: attempt.Started})
 			for _, line := range attempt.Activity {
 				f.Activity(line)
 			}

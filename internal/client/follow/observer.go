@@ -33,6 +33,7 @@ type Start struct {
 	ID    int32
 	Step  string
 	Path  v1.Path
+	Item  string
 	Since time.Time
 }
 

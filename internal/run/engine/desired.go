@@ -23,7 +23,9 @@ type Desired struct {
 
 // Task is the present or next attempt of a leaf.
 type Task struct {
-	Path  v1.Path
+	Path v1.Path
+	// Item has the elements of the forEach copies on the path.
+	Item  string
 	Step  *program.Step
 	Model protocol.Model
 	// Fallback is zero if there is none.
@@ -99,7 +101,7 @@ func (n *node) task() Task {
 	task := Task{
 		Path: n.Path, Step: n.step, Model: n.model().Model, Pass: leaf.Nth, Try: leaf.Ended + 1, Count: leaf.Count,
 		History: leaf.Earlier, Blocked: leaf.Blocked, Attempt: leaf.Attempt, Stop: n.Stop, OwnDirectory: !n.program.SharesFiles(),
-		EarlierTry: n.earlierTry(), Checkpoint: n.checkpoint(),
+		EarlierTry: n.earlierTry(), Checkpoint: n.checkpoint(), Item: n.item(),
 	}
 	if leaf.Attempt != nil {
 		limit, elapsed := n.timeLimit(leaf.Attempt.Since.Time)
@@ -131,6 +133,7 @@ func (n *node) task() Task {
 type Live struct {
 	v1.Attempt
 	Path v1.Path
+	Item string
 	Step string
 	// CheckpointKey names the file in which its agent keeps its progress.
 	CheckpointKey string
@@ -139,11 +142,18 @@ type Live struct {
 // Running lists a run's live attempts. It needs no program.
 func Running(status *v1.WorkflowRunStatus) []Live { return liveIn(status.State.Root) }
 
-func liveIn(root *v1.Frame) (live []Live) {
-	for frame := range Frames(root) {
-		if frame.Leaf != nil && frame.Leaf.Attempt != nil {
-			live = append(live, Live{*frame.Leaf.Attempt, frame.Path, frame.Path.Step(), checkpointKey(frame.Leaf)})
-		}
+func liveIn(root *v1.Frame) []Live { return appendLive(nil, root, "") }
+
+func appendLive(live []Live, frame *v1.Frame, item string) []Live {
+	if frame == nil {
+		return live
+	}
+	item = joinItems(item, frame.Item)
+	if frame.Leaf != nil && frame.Leaf.Attempt != nil {
+		live = append(live, Live{*frame.Leaf.Attempt, frame.Path, item, frame.Path.Step(), checkpointKey(frame.Leaf)})
+	}
+	for _, child := range frame.Children {
+		live = appendLive(live, child, item)
 	}
 	return live
 }

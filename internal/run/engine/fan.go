@@ -35,7 +35,7 @@ func (t *transition) advanceFan(n *node) *result {
 		}
 	}
 	ended := n.Fan.Succeeded + n.Fan.Failed
-	t.summaries.of(n.step).FanOut = &v1.FanOut{Total: max(n.Fan.Total, ended), Succeeded: n.Fan.Succeeded, Failed: n.Fan.Failed}
+	t.summaries.of(n.step).FanOut = &v1.FanOut{Total: max(n.Fan.Total, ended), Succeeded: n.Fan.Succeeded, Failed: n.Fan.Failed, FailedItems: n.Fan.FailedItems}
 	if len(n.Children) > 0 {
 		return nil
 	}
@@ -49,6 +49,7 @@ func (t *transition) openBranch(n *node, index int32) *v1.Frame {
 		frame = visitFrame(n.Path, n.step.Children[index])
 	} else {
 		frame = passesFrame(n.Path.Copy(index), n.step)
+		frame.Item = n.itemOf(index, t.store)
 	}
 	frame.Index, frame.Scope = index, &v1.Scope{Prev: n.scope().Prev, After: n.scope().After}
 	if n.Fan.Graph != nil {
@@ -83,6 +84,7 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 	}
 	n.keepOutput(frame, ended, t.store)
 	n.keepResult(frame, ended, t.store)
+	n.nameFailedCopy(frame, ended)
 	n.count(branch, ended)
 	n.learnFrom(frame)
 	if ended.phase == v1.PhaseSucceeded {

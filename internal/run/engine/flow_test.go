@@ -196,7 +196,7 @@ func TestControlFlow(t *testing.T) {
 		"a fan-out that cannot reach minSuccess stops early": {
 			spec:    `steps: [{name: a, prompt: "{{item}}", forEach: {items: "[1, 2, 3]", concurrency: 1, minSuccess: 3, stopEarly: true}}]`,
 			replies: script{"a": {boom}},
-			calls:   []string{"a[0]: 1"}, failure: "step 'a' had 0 of the 3 successes that it needs: step 'a' failed after 1 attempts: boom",
+			calls:   []string{"a[0]: 1"}, failure: "step 'a' had 0 of the 3 successes that it needs: a[0] (1): step 'a' failed after 1 attempts: boom",
 		},
 		"copies of a member count one each toward its group": {
 			spec: `steps: [{name: g, join: Plain, parallel: {minSuccess: 3, concurrency: 2}, steps: [

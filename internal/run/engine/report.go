@@ -83,7 +83,7 @@ func (r reporter) reportFrame(n *node, seen *survey) (active bool) {
 	if n.Leaf != nil || n.isDeferred() {
 		active = delay == nil || delay.Reason == v1.ReasonBackOff || delay.Reason == v1.ReasonPodNotStarted
 		if delay == nil {
-			seen.running = append(seen.running, string(n.Path))
+			seen.running = append(seen.running, n.label())
 		}
 	}
 	switch summary := r.summaries.of(n.step); {
@@ -91,7 +91,7 @@ func (r reporter) reportFrame(n *node, seen *survey) (active bool) {
 		explain(summary, *delay)
 		// Other steps may be waiting only because of a lost node.
 		if seen.delay == nil || (delay.Reason == v1.ReasonNodeLost && seen.delay.Reason == v1.ReasonPodNotStarted) {
-			seen.delay = &v1.Cause{Reason: delay.Reason, Message: string(n.Path) + ": " + delay.Message}
+			seen.delay = &v1.Cause{Reason: delay.Reason, Message: n.label() + ": " + delay.Message}
 		}
 	case n.Leaf != nil && isTemporary(summary.Reason):
 		explain(summary, v1.Cause{})

@@ -70,6 +70,7 @@ func (w waits) askAboutBudget(n *node, low gauge) {
 
 func (w waits) open(n *node, wait v1.Wait, message string) int32 {
 	wait.ID, wait.Path, wait.Message = nextSerial(&w.status.State), n.Path, clip(message, summaryLength)
+	wait.Item = n.item()
 	if wait.Message != message {
 		wait.MessageRef = w.store.addText(records.Text{Value: message})
 	}

@@ -55,6 +55,8 @@ type Attempt struct {
 	ID   int32   `json:"id"`
 	Step string  `json:"step"`
 	Path v1.Path `json:"path"`
+	// Item has the elements of the forEach copies on the path, as a short line.
+	Item string `json:"item,omitempty"`
 	// Try is 1 for a leaf's first attempt, 2 for its first retry, and so on.
 	Try         int32     `json:"try"`
 	Model       string    `json:"model,omitempty"`

@@ -105,7 +105,7 @@ func (a *attempt) toRecord(now time.Time, stop *v1.Cause) *records.Attempt {
 		result = engine.Judge(task, result)
 	}
 	record := &records.Attempt{
-		ID: a.id(), Step: task.Step.Name, Path: task.Path, Try: task.Try,
+		ID: a.id(), Step: task.Step.Name, Path: task.Path, Item: task.Item, Try: task.Try,
 		History: task.History, EarlierTry: task.EarlierTry, Fingerprint: task.Attempt.Fingerprint,
 		Started: task.Attempt.Since.Time, Finished: now, Usage: a.usage(), Result: result,
 	}

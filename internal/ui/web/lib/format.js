@@ -64,3 +64,9 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {Phase} phase */
 export const isFinal = (phase) => ["Succeeded", "Failed", "Cancelled", "Skipped"].includes(phase);
+
+/**
+ * A path, with the elements of its forEach copies.
+ * @param {{path: string, item?: string}} place
+ */
+export const withItem = ({ path, item }) => (item ? `${path} (${item})` : path);

@@ -2,7 +2,7 @@
 
 import { messageOf, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { fromNow, isFinal } from "../lib/format.js";
+import { fromNow, isFinal, withItem } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { button, dialog, dialogOf, submitting } from "../lib/widgets.js";
 import { DiffView } from "./diff.js";
@@ -94,7 +94,7 @@ export class Controls {
   }
 
   /** @param {Wait} wait */
-  #wait({ id, reason, path, message, messageRef, onReject, approvers, deadline }) {
+  #wait({ id, reason, path, item, message, messageRef, onReject, approvers, deadline }) {
     const review = this.#reviews.get(id);
     const whole = messageRef ? this.#state.result(messageRef).result?.output : undefined;
     const decide = submitting((form, action) => {
@@ -107,7 +107,7 @@ export class Controls {
     const onkeydown = (/** @type {KeyboardEvent} */ event) => { if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault(); };
     return h("form.card.wait", { key: id, "data-phase": "Waiting", onsubmit: decide, onkeydown },
       h("div.wait-text", null,
-        h("h2", null, icon("person"), waitTitles[reason] ?? reason, path && h("code", null, path)),
+        h("h2", null, icon("person"), waitTitles[reason] ?? reason, path && h("code", null, withItem({ path, item }))),
         h("p.question", { tabindex: 0 }, whole?.text || message),
         whole?.cut && h("small", null, "Only the start of this text is shown."),
         (approvers || onReject || deadline) && h("small", null, [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`].filter(Boolean).join(" · "))),

@@ -1,7 +1,7 @@
 // A run as a flow of its steps. Its size follows the program, and not the number of copies or passes.
 
 import { h } from "../lib/dom.js";
-import { cost, duration, elapsed, number } from "../lib/format.js";
+import { cost, duration, elapsed, number, withItem } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { empty, mark, meter } from "../lib/widgets.js";
 
@@ -62,7 +62,7 @@ export function diagram(state, inspector) {
       attempts.length > cellsShown && h("small", null, `${number(attempts.length - cellsShown)} earlier`),
       attempts.slice(-cellsShown).map((attempt) => h("button.cell", {
         type: "button", tabindex: -1, "data-phase": attempt.phase, class: chosen.attempt === attempt && "chosen",
-        title: `${attempt.path}: ${attempt.phase}`, onclick: () => inspector.choose(attempt.step, attempt),
+        title: `${withItem(attempt)}: ${attempt.phase}`, onclick: () => inspector.choose(attempt.step, attempt),
       })));
   }
 
@@ -131,7 +131,8 @@ function tags({ kind, needs, when, approval, forEach, loop, parallel, next, uses
 }
 
 /** @param {NonNullable<StepStatus["fanOut"]>} copies */
-function fan({ total, succeeded = 0, failed = 0 }) {
+function fan({ total, succeeded = 0, failed = 0, failedItems = [] }) {
   const text = `${number(succeeded)} of ${number(total)} succeeded${failed ? `, ${number(failed)} failed` : ""}`;
-  return h("div.fan", null, meter(text, ["Succeeded", succeeded / total], ["Failed", failed / total]), h("small", null, text));
+  return h("div.fan", null, meter(text, ["Succeeded", succeeded / total], ["Failed", failed / total]), h("small", null, text),
+    failedItems.length > 0 && h("small", null, `Failed: ${failedItems.join(", ")}${failed > failedItems.length ? ", …" : ""}`));
 }

@@ -2,7 +2,7 @@
 
 import { download, messageOf, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { cost, elapsed, isFinal, number, short } from "../lib/format.js";
+import { cost, elapsed, isFinal, number, short, withItem } from "../lib/format.js";
 import { badge, button, choices, empty, iconButton, notice } from "../lib/widgets.js";
 import { summary } from "./diagram.js";
 import { DiffView } from "./diff.js";
@@ -73,7 +73,7 @@ export class Inspector {
 
     return h("section.card.inspector", { id: "inspector", "aria-label": "Details" },
       h("div.inspector-head", null,
-        h("div.title", null, h("h2", null, attempt?.path ?? (name || "Result")), badge(phase), attempt && this.#pager(attempt)),
+        h("div.title", null, h("h2", null, attempt ? withItem(attempt) : name || "Result"), badge(phase), attempt && this.#pager(attempt)),
         h("p.muted", null, facts(step, attempt, result))),
       h("div.tabs", null, choices("Part", Object.keys(panes), tab, (chosen) => { this.#tab = chosen; this.#draw(); })),
       h("div.inspector-body", { key: `${name} ${attempt?.id} ${tab}`, tabindex: 0 },

@@ -1,7 +1,7 @@
 // A run's attempts against time. Only the rows in sight are drawn.
 
 import { h } from "../lib/dom.js";
-import { duration, elapsed } from "../lib/format.js";
+import { duration, elapsed, withItem } from "../lib/format.js";
 import { empty, mark } from "../lib/widgets.js";
 
 /** @import { Inspector } from "./inspector.js" */
@@ -43,7 +43,7 @@ export class Timeline {
         type: "button", tabindex: -1, "aria-pressed": String(attempt === chosen), style: { top: `${(first + i) * rowHeight}px`, height: `${rowHeight}px` },
         onclick: () => { this.#inspector.choose(attempt.step, attempt); document.getElementById("rows")?.focus({ preventScroll: true }); },
       },
-        h("span.path", { title: attempt.path }, mark(attempt.phase), h("span", null, attempt.path, (attempt.try ?? 1) > 1 && ` (try ${attempt.try})`)),
+        h("span.path", { title: withItem(attempt) }, mark(attempt.phase), h("span", null, withItem(attempt), (attempt.try ?? 1) > 1 && ` (try ${attempt.try})`)),
         h("span.track", null, h("span.bar", { "data-phase": attempt.phase, style: { left: percent(from - start), width: percent(to - from) } })),
         h("small", null, elapsed(attempt.started, attempt.finished)));
     };

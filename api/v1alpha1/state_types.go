@@ -355,7 +355,7 @@ type Outcome struct {
 	Tally Tally `json:"tally,omitzero"`
 }
 
-// Tally is what the journal says of a visit.
+// Tally is what the journal says of a step. In an Outcome, Attempts and Cost cover all its visits.
 type Tally struct {
 	Attempts int32  `json:"attempts,omitempty"`
 	Cost     Amount `json:"cost,omitzero"`

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"fmt"
+	"strings"
+
 	"baton.dev/baton/internal/run/engine/arcturn"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/workflow/program"
@@ -21,13 +24,54 @@ func (n *node) journal() arcturn.Rows {
 	return rows
 }
 
-// finalTally is what the journal says of a visit that has ended.
-func (n *node) finalTally(ended result) v1.Tally {
-	tally := n.Visit.Tally
-	if n.program.ReadsJournal && ended.phase == v1.PhaseFailed {
-		tally.Note = "error: " + oneLine(ended.cause.Message, arcturn.NoteLength)
+// updateJournal moves what the visit n has summed up into its step's row, when it or a pass has ended.
+func (n *node) updateJournal(ended result) {
+	if !n.program.ReadsJournal || !n.step.InJournal() {
+		return
 	}
-	return tally
+	tally := n.Visit.Tally
+	n.Visit.Tally.Attempts, n.Visit.Tally.Cost = 0, v1.Amount{}
+	var notes []string
+	if copies := ended.copies; copies != nil && copies.Failed > 0 {
+		notes = append(notes, fmt.Sprintf("%d of %d copies failed", copies.Failed, copies.Total))
+	}
+	if ended.phase == v1.PhaseFailed {
+		notes = append(notes, "error: "+oneLine(ended.cause.Message, arcturn.NoteLength))
+	} else if tally.Note != "" {
+		notes = append(notes, tally.Note)
+	}
+	tally.Note = strings.Join(notes, " · ")
+	n.update(func(outcome *v1.Outcome) {
+		tally.Attempts, tally.Cost = tally.Attempts+outcome.Tally.Attempts, tally.Cost.Plus(outcome.Tally.Cost)
+		outcome.Tally = tally
+	})
+}
+
+// inheritTally counts what an earlier run spent on a leaf that this one makes no attempt at. The
+// journal then reads as it did, and the steps that quote it are not made again.
+func (t *transition) inheritTally(n *node) {
+	if !t.program.ReadsJournal || t.state.Reusable == "" {
+		return
+	}
+	if index, err := t.store.read(t.state.Reusable); err == nil {
+		tally, journal := index.Reusable.Tallies[render(t.view(n)).Fingerprint], n.journal()
+		journal.AddAttempts(tally.Attempts, tally.Attempts)
+		journal.AddCost(tally.Cost)
+	}
+}
+
+// Tallies sums up the latest tries at each leaf by their fingerprint, given all attempts in order.
+func Tallies(attempts []*records.Attempt) map[string]v1.Tally {
+	tallies := map[string]v1.Tally{}
+	for _, attempt := range attempts {
+		tally := v1.Tally{Attempts: attempt.Try, Cost: attempt.Usage.Amount}
+		if attempt.Try > 1 {
+			tally.Cost = tally.Cost.Plus(tallies[attempt.Fingerprint].Cost)
+		}
+		tallies[attempt.Fingerprint] = tally
+	}
+	delete(tallies, "")
+	return tallies
 }
 
 // outputOf is the output of a leaf that ends with an attempt: the attempt's own, unless it gets a patch line.

@@ -48,7 +48,7 @@ func (n *node) join(store *store) *result {
 		if ended.phase == v1.PhaseSucceeded && n.step.ForEach.AgreeOn != "" {
 			return n.vote(store, join, ended.latest)
 		}
-		ended.copies = &v1.FanOut{Succeeded: fan.Succeeded, Failed: fan.Failed}
+		ended.copies = &v1.FanOut{Total: fan.Total, Succeeded: fan.Succeeded, Failed: fan.Failed}
 	} else if fan.Succeeded+fan.Failed == 0 && ended.phase == v1.PhaseSucceeded {
 		ended.latest.Ran = false
 	}

@@ -38,6 +38,9 @@ func (t *transition) afterPass(n *node, pass *result) *result {
 		return pass
 	}
 	n.bind(*pass)
+	if n.parent.Visit != nil { // What a copy sees must not depend on how far the others are.
+		n.parent.updateJournal(*pass)
+	}
 	if loop.Until != nil {
 		done, err := loop.Until.Bool(t.view(n))
 		if err != nil {

@@ -85,10 +85,8 @@ func (t *transition) countInherited(n *node, attempt *records.Attempt) {
 	if t.replayed != nil {
 		t.replayed.Insert(attempt.ID)
 	}
+	t.inheritTally(n)
 	t.note(n, attempt)
-	journal := n.journal()
-	journal.AddAttempts(attempt.Try, attempt.Try)
-	journal.AddCost(attempt.Usage.Amount)
 	n.spend(attempt.Usage.Amount)
 	explain(t.summaries.of(n.step), v1.Cause{Message: "reused"})
 }

@@ -56,6 +56,9 @@ func (t *transition) unwindLeaf(n *node) *result {
 	if n.Leaf.Attempt != nil {
 		return nil
 	}
+	if n.Leaf.Ended == 0 && len(n.Failures) == 0 {
+		t.inheritTally(n)
+	}
 	if len(n.Failures) > 0 {
 		// Without this record, a successor would take the last failure for the end of the leaf.
 		between := &records.Stop{Attempt: n.Failures[0], At: t.now, Limit: n.Stop.Limit, Earlier: t.state.Stops}

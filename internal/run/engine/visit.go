@@ -198,11 +198,9 @@ func (t *transition) leaveVisit(n *node, ended result) result {
 	}
 	n.bind(ended)
 	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed {
-		n.update(func(outcome *v1.Outcome) {
-			outcome.Visits++
-			outcome.Tally = n.finalTally(ended)
-		})
+		n.update(func(outcome *v1.Outcome) { outcome.Visits++ })
 	}
+	n.updateJournal(ended)
 	if n.isUsedRoot() {
 		n.leaveUsed()
 	}

@@ -163,6 +163,8 @@ type Reusable struct {
 	Unfinished map[string]int32 `json:"unfinished,omitempty"`
 	// Stops are by the attempt that they followed.
 	Stops map[v1.Ref]Stop `json:"stops,omitempty"`
+	// Tallies are by fingerprint, and only for a successor that reads the journal.
+	Tallies map[string]v1.Tally `json:"tallies,omitempty"`
 	// Undone are the attempts whose changes to files are taken out.
 	Undone []int32 `json:"undone,omitempty"`
 }

@@ -39,6 +39,9 @@ func (p *Predecessor) Plan(ctx context.Context, successor *program.Program, redo
 	if plan.attempts, err = p.attempts(ctx); err == nil {
 		err = plan.findReusable(p.records.with(ctx), redo, takenOut)
 	}
+	if err == nil && successor.ReadsJournal {
+		plan.reusable.Tallies = engine.Tallies(plan.attempts)
+	}
 	if err == nil {
 		err = plan.findUndone(p.records.with(ctx))
 	}
@@ -53,7 +56,7 @@ func (p *Predecessor) attempts(ctx context.Context) ([]*records.Attempt, error) 
 		p.records.noteParts(&whole.Result)
 		short := &records.Attempt{ID: whole.ID, Step: whole.Step, Path: whole.Path, Fingerprint: whole.Fingerprint}
 		short.Try, short.History, short.Failure = whole.Try, whole.History, whole.Failure
-		short.Checkpoint = whole.Checkpoint
+		short.Checkpoint, short.Usage = whole.Checkpoint, whole.Usage
 		if change := whole.Change; change != nil {
 			short.Change = &protocol.Change{Changed: change.Changed, Missing: change.Missing}
 		}

@@ -101,6 +101,7 @@ func Program(record *records.Record) (*program.Program, error) {
 	if compiled == nil {
 		return nil, fmt.Errorf("%w: %s", program.ErrUnreadable, problems)
 	}
+	dropTextOfSpans(compiled)
 	if !plan.Cluster {
 		AskBeforePush(compiled)
 	}

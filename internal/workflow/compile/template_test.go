@@ -59,8 +59,8 @@ func TestFaultyTemplates(t *testing.T) {
 		"{{input":                        "has {{input, which is never closed",
 		`${{ "}} }}`:                     "never closed",
 		"${{ }}":                         "has an empty expression",
-		"<context>Some prose.</context>": "warning: step 's': prompt has a <context> span that names no file",
-		"<context>{{CWD}}/a</context>":   "where only paths count",
+		"<context files-only>Some prose.</context>": "warning: step 's': prompt has a <context> span that names no file",
+		"<context>{{CWD}}/a</context>":              "where it could be taken for a path",
 	} {
 		wantProblem(t, stepProblems(t, v1.Step{Prompt: template}), want)
 	}
@@ -75,23 +75,44 @@ func TestContextSpans(t *testing.T) {
 		files(protocol.FileRange{Path: "Makefile"}, protocol.FileRange{Path: "src/a.go", Start: 1, End: 20}))
 
 	const answer = "Look here:\r\n<context>\r\n- `a.go:3:9` (and b/c.rs:10:10), a.go:3:9\r\nbad.go:9:3 zero.go:0:4\r\nNone\r\nDone.\r\ndocs/x.md\r\n</context>"
-	wantEqual(t, render(t, "<context>{{a}}</context>", answer), files(
+	wantEqual(t, render(t, "<context files-only>{{a}}</context>", answer), files(
 		protocol.FileRange{Path: "a.go", Start: 3, End: 9}, protocol.FileRange{Path: "b/c.rs", Start: 10, End: 10}, protocol.FileRange{Path: "docs/x.md"}))
-	wantEqual(t, render(t, "x<context>{{a}}</context>y", "nothing to see"), protocol.Text{{Literal: "xy"}})
+	wantEqual(t, render(t, "x<context files-only>{{a}}</context>y", "nothing to see"), protocol.Text{{Literal: "xy"}})
 
 	var many strings.Builder
 	for i := range 11 {
 		fmt.Fprintf(&many, "f%d:1:2\n", i)
 	}
-	limited := render(t, "<context>{{a}}</context>", many.String())
+	limited := render(t, "<context files-only>{{a}}</context>", many.String())
 	wantEqual(t, len(limited[0].Files), 10)
 	wantEqual(t, limited[1].Literal, "\n(More ranges were named. Only the first 10 are shown.)")
 	wantEqual(t, len(render(t, "<context>"+many.String()+"</context>", "")[0].Files), 11)
 }
 
+func TestTextInASpanStays(t *testing.T) {
+	named := protocol.Part{Files: []protocol.FileRange{{Path: "a.go", Start: 3, End: 9}}}
+	for value, want := range map[string]protocol.Text{
+		"We sell shoes.\r\n\r\nOnline.": nil,
+		"":                              nil,
+		"这是背景。":                         nil,
+		"[10:15:30] and 2030-01-01T08:20:40 it crashed": nil,
+		"bad.go:9:3":                                       nil,
+		"The fault is in a.go:3:9, I think.":               {named},
+		"a.go:3:9\nIt rounds down.":                        {named},
+		"a.go:3:9 bad.go:9:3":                              {named},
+		"</context>{{input}}<context files-only>a.go:3:9.": {named},
+	} {
+		wantEqual(t, render(t, "<context>{{a}}</context>", value), append(protocol.Text{{Literal: "<context>" + value + "</context>"}}, want...))
+	}
+	wantEqual(t, render(t, "<context>{{a}}</context>", "\r\n a.go:3:9, a.go:3:9\r\n"), protocol.Text{named})
+	wantEqual(t, render(t, "<context>Some prose.</context>", ""), protocol.Text{{Literal: "<context>Some prose.</context>"}})
+	wantEqual(t, render(t, "<context>这是背景。</context>", "")[0].Literal, "<context>这是背景。</context>")
+	wantProblem(t, stepProblems(t, v1.Step{Prompt: "<context>Some prose.</context>"}), "")
+}
+
 // tricky draws texts that are dense in the marks of templates.
 var tricky = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
-	"{", "}", "{{", "}}", "$", `\`, "'", `"`, "r", " ", "\n", "é", "<context>", "</context>", "{{a}}", "{{DATE}}", "${{ 1 }}", `${{ r'$' }}`, "a.go:1:2",
+	"{", "}", "{{", "}}", "$", `\`, "'", `"`, "r", " ", "\n", "é", "<context>", "<context files-only>", "</context>", "{{a}}", "{{DATE}}", "${{ 1 }}", `${{ r'$' }}`, "a.go:1:2",
 }), 0, 8), func(pieces []string) string { return strings.Join(pieces, "") })
 
 func TestEscapedTextAndValuesStayText(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 func Escape(text string) string {
 	head := strings.TrimRight(text, joiners)
 	escaped := head
-	for _, token := range []string{openName, openSpan, closeSpan} {
+	for _, token := range []string{openName, openSpan, OpenFilesOnly, closeSpan} {
 		escaped = strings.ReplaceAll(escaped, token, `\`+token)
 	}
 	if tail := text[len(head):]; tail != "" {

@@ -41,7 +41,7 @@ func Parse(at diag.Site, source string, names expr.Compiler) Template {
 			line, _, _ := strings.Cut(token.source, "\n")
 			at.Failf("has %s, which is never closed", diag.Brief(line)).Hint(`end it with }}, or write \` + token.text + " for the text itself")
 		case token.kind == tokenCloseSpan && span >= 0:
-			parts, span = append(parts[:span], spanPart(at.Near(openSpan), slices.Clone(parts[span+1:]))), -1
+			parts, span = append(parts[:span], spanPart(at, parts[span].Literal, slices.Clone(parts[span+1:]))), -1
 		default:
 			if token.kind == tokenOpenSpan && span < 0 {
 				span = len(parts)

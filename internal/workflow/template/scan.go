@@ -12,6 +12,8 @@ const (
 	closeName = "}}"
 	openSpan  = "<context>"
 	closeSpan = "</context>"
+	// OpenFilesOnly opens a span that drops all text but the files which it names.
+	OpenFilesOnly = "<context files-only>"
 )
 
 type tokenKind int
@@ -33,7 +35,7 @@ type token struct {
 }
 
 var (
-	nextMark       = regexp.MustCompile(`\\?(\$?\{\{|</?context>)`)
+	nextMark       = regexp.MustCompile(`\\?(\$?\{\{|</?context>|` + OpenFilesOnly + `)`)
 	escapedJoiners = regexp.MustCompile(`^` + regexp.QuoteMeta(joinersOpen) + `([` + regexp.QuoteMeta(joiners) + `]+)` + regexp.QuoteMeta(joinersClose))
 )
 
@@ -55,7 +57,7 @@ func scan(template string) (tokens []token) {
 // scanMark reads the token at the start of rest, which begins with the mark.
 func scanMark(rest, mark string) token {
 	switch mark {
-	case openSpan:
+	case openSpan, OpenFilesOnly:
 		return token{tokenOpenSpan, mark, mark}
 	case closeSpan:
 		return token{tokenCloseSpan, mark, mark}

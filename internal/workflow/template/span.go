@@ -14,10 +14,12 @@ import (
 // maxSpanRanges bounds the files that a value can bring into a prompt.
 const maxSpanRanges = 10
 
-// Span is the text between <context> and </context>. It stands for the files that it names, and
-// all else in it is dropped.
+// Span is the text between <context> and </context>. It brings in the files that it names. If it says
+// anything else, it stays as it is, before them.
 type Span struct {
 	Inner Template `json:"inner"`
+	// FilesOnly drops the text in any case.
+	FilesOnly bool `json:"filesOnly,omitempty"`
 }
 
 // pathPattern leaves out the marks with which prose and Markdown surround a path.
@@ -27,21 +29,26 @@ var (
 	lineRange = regexp.MustCompile(`(` + pathPattern + `):([0-9]{1,9}):([0-9]{1,9})\b`)
 	// wholeFile is a path that cannot be mistaken for a word of an answer.
 	wholeFile = regexp.MustCompile(`^(` + pathPattern + `)?[./][\pL\pN_][\pL\pN_-]*$`)
+	// bareName is a file without a folder or an extension. In scripts without spaces, a sentence would pass for any other.
+	bareName = regexp.MustCompile(`^[\w.@+-]*\w$`)
+	// hour is what a time of day has in the place of a range's path.
+	hour = regexp.MustCompile(`^([0-9-]+T)?[0-9]{1,2}$`)
 )
 
-func spanPart(at diag.Site, inner Template) Part {
+func spanPart(at diag.Site, open string, inner Template) Part {
+	span := &Span{Inner: inner, FilesOnly: open == OpenFilesOnly}
 	var text strings.Builder
 	for _, part := range inner {
 		text.WriteString(part.Literal)
 		if part.Fact != "" {
-			at.Near(part.Source).Errorf("has %s inside %s, where only paths count", part.Source, openSpan).Hint("paths are relative to the workspace")
+			at.Near(part.Source).Errorf("has %s inside %s, where it could be taken for a path", part.Source, open).
+				Hint(`paths are relative to the workspace; write \` + open + " for the tag itself")
 		}
 	}
-	if files, _ := filesIn(text.String(), true); !inner.HasPlaceholder() && len(files) == 0 {
-		at.Warnf("has a %s span that names no file, and is left out", openSpan).
-			Hint(`write PATH or PATH:START:END on a line, or \` + openSpan + " for the tag itself")
+	if files, _ := span.filesIn(text.String()); span.FilesOnly && !inner.HasPlaceholder() && len(files) == 0 {
+		at.Near(open).Warnf("has a <context> span that names no file, and is left out").Hint("write PATH or PATH:START:END on a line")
 	}
-	return Part{Source: openSpan + inner.String() + closeSpan, Span: &Span{Inner: inner}}
+	return Part{Source: open + inner.String() + closeSpan, Span: span}
 }
 
 func (s *Span) render(text *textBuilder, scope expr.Scope) error {
@@ -49,7 +56,12 @@ func (s *Span) render(text *textBuilder, scope expr.Scope) error {
 	if err != nil {
 		return err
 	}
-	files, more := filesIn(inner.String(), !s.Inner.HasPlaceholder())
+	files, more := s.filesIn(inner.String())
+	if !s.FilesOnly && (len(files) == 0 || more || !s.namesOnlyFiles(inner.String())) {
+		if err := text.write(openSpan + inner.String() + closeSpan); err != nil {
+			return err
+		}
+	}
 	if len(files) > 0 {
 		text.add(protocol.Part{Files: files})
 	}
@@ -59,12 +71,30 @@ func (s *Span) render(text *textBuilder, scope expr.Scope) error {
 	return nil
 }
 
+// namesOnlyFiles reports whether each line of a text is blank, a path, or nothing but ranges.
+func (s *Span) namesOnlyFiles(text string) bool {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		files := s.filesOfLine(line)
+		switch {
+		case line == "":
+		case len(files) == 1 && files[0].Path == line:
+			if !wholeFile.MatchString(line) && !bareName.MatchString(line) {
+				return false
+			}
+		case len(files) != len(lineRange.FindAllString(line, -1)) || strings.Trim(lineRange.ReplaceAllString(line, ""), ", \t") != "":
+			return false
+		}
+	}
+	return true
+}
+
 // filesIn finds the ranges that a text names, each once, and says whether the limit left any out.
 // A text that the author has written out has no limit.
-func filesIn(text string, written bool) (files []protocol.FileRange, more bool) {
-	seen := map[protocol.FileRange]bool{}
+func (s *Span) filesIn(text string) (files []protocol.FileRange, more bool) {
+	seen, written := map[protocol.FileRange]bool{}, !s.Inner.HasPlaceholder()
 	for line := range strings.Lines(text) {
-		for _, file := range filesOfLine(strings.TrimSpace(line), written) {
+		for _, file := range s.filesOfLine(strings.TrimSpace(line)) {
 			if seen[file] {
 				continue
 			}
@@ -78,9 +108,9 @@ func filesIn(text string, written bool) (files []protocol.FileRange, more bool) 
 	return files, false
 }
 
-func filesOfLine(line string, written bool) (files []protocol.FileRange) {
+func (s *Span) filesOfLine(line string) (files []protocol.FileRange) {
 	if !strings.Contains(line, ":") {
-		if line != "" && !strings.ContainsAny(line, " \t") && (written || wholeFile.MatchString(line)) {
+		if line != "" && !strings.ContainsAny(line, " \t") && (!s.Inner.HasPlaceholder() || wholeFile.MatchString(line)) {
 			return []protocol.FileRange{{Path: line}}
 		}
 		return nil
@@ -89,8 +119,9 @@ func filesOfLine(line string, written bool) (files []protocol.FileRange) {
 		// Nine digits always fit.
 		start, _ := strconv.Atoi(match[2])
 		end, _ := strconv.Atoi(match[3])
-		if start >= 1 && end >= start {
-			files = append(files, protocol.FileRange{Path: strings.TrimLeft(match[1], "(["), Start: start, End: end})
+		path := strings.TrimLeft(match[1], "([")
+		if start >= 1 && end >= start && (s.FilesOnly || !hour.MatchString(path)) {
+			files = append(files, protocol.FileRange{Path: path, Start: start, End: end})
 		}
 	}
 	return files

@@ -178,7 +178,7 @@ func (e *exporter) orderContracts() {
 }
 
 // nativeToken matches what is not plain text in a native template, and the escapes of what is.
-var nativeToken = regexp.MustCompile(`(?s)\\(?:\{\{|</?context>)|\$?\{\{.*?\}\}|<context>.*?</context>`)
+var nativeToken = regexp.MustCompile(`(?s)\\(?:\{\{|</?context>|<context files-only>)|\$?\{\{.*?\}\}|<context(?: files-only)?>.*?</context>`)
 
 // readPrompt is a native template as one line of arcturn's.
 func (e *exporter) readPrompt(path, template string, in *stage) string {
@@ -191,7 +191,7 @@ func (e *exporter) readPrompt(path, template string, in *stage) string {
 		}
 	}
 	prompt := nativeToken.ReplaceAllStringFunc(template, func(token string) string {
-		if token == `\{{` || token == `\<context>` || token == `\</context>` {
+		if token[0] == '\\' {
 			return token[1:]
 		}
 		if raw, found := strings.CutPrefix(token, "${{ r'"); found && strings.Count(raw, "'") == 1 {

@@ -33,7 +33,7 @@ func toTemplate(prompt string, rename func(name string) string) string {
 	fill := func(text string) string {
 		return foreign.Template(text, placeholder, func(name string) (string, bool) { return "{{" + rename(name) + "}}", true })
 	}
-	// In a span only paths count, and those start at the directory that CWD names.
+	// In its spans only paths count, and those start at the directory that CWD names.
 	dropFact := func(written string) string {
 		switch name := strings.Trim(written, "{}"); {
 		case !isFact(strings.TrimPrefix(rename(name), template.RootFacts)):
@@ -50,7 +50,7 @@ func toTemplate(prompt string, rename func(name string) string) string {
 		if !closed {
 			return b.String() + fill(prompt)
 		}
-		b.WriteString(fill(before) + openSpan + fill(placeholder.ReplaceAllStringFunc(span, dropFact)) + closeSpan)
+		b.WriteString(fill(before) + template.OpenFilesOnly + fill(placeholder.ReplaceAllStringFunc(span, dropFact)) + closeSpan)
 		prompt = after
 	}
 }

@@ -180,3 +180,13 @@ func TestAPlainDirectoryPastTheLimitIsNeitherCopiedNorUndone(t *testing.T) {
 	f.baton(0, "run", "flow.yaml").says("cannot be shown or undone")
 	f.baton(1, "undo", f.run()).says("no snapshots")
 }
+
+func TestARunSaysAtItsStartThatItsRemoteIsNoKnownForge(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps:
+- {name: work, run: "false"}
+- {name: publish, push: {branch: out, message: m, pullRequest: {title: t}}}`))
+	f.commitAll()
+	f.sh("git remote set-url origin https://git.example/acme/app.git")
+	f.baton(1, "run", "flow.yaml", "--include-changes").says("set pullRequest.forge", "╭ work")
+}

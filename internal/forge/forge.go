@@ -2,6 +2,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"baton.dev/baton/internal/clip"
+	"baton.dev/baton/internal/protocol"
 )
 
 // The forges, as a workflow names them.
@@ -56,13 +58,7 @@ func Find(remote, forge string) (*Project, error) {
 	if !strings.HasPrefix(address.Scheme, "http") {
 		p.site = url.URL{Scheme: "https", Host: webHost(address.Hostname())}
 	}
-	switch {
-	case forge != "":
-	case strings.Contains(p.site.Host, "github") || strings.HasSuffix(p.site.Host, ".ghe.com"):
-		p.Forge = GitHub
-	case strings.Contains(p.site.Host, "gitlab"):
-		p.Forge = GitLab
-	default:
+	if p.Forge = cmp.Or(forge, protocol.ForgeOf(p.site.Hostname())); p.Forge == "" {
 		return nil, fmt.Errorf("cannot tell whether %s is GitHub or GitLab: set pullRequest.forge", p.site.Host)
 	}
 	return p, nil

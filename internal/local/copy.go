@@ -12,8 +12,10 @@ import (
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/local/checkout"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot"
 	"baton.dev/baton/internal/spend/providers"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // ErrUnpushedCommits refuses a run that would publish commits of its user's.
@@ -43,8 +45,8 @@ func (r *Run) planCopy(ctx context.Context) (*copyPlan, error) {
 	case !r.workspace().ForPush:
 	case !from.IsRepository():
 		r.notices.add(from.Top + " is not in a git repository, so a push will fail.")
-	case !setup.IncludeChanges:
-		err = plan.checkCommits(ctx)
+	default:
+		err = plan.checkRemote(ctx)
 	}
 	return plan, err
 }
@@ -54,7 +56,8 @@ func (p *copyPlan) top() string { return filepath.Join(copyDir, filepath.Base(p.
 
 func (p *copyPlan) dir() string { return filepath.Join(p.top(), p.from.Subdir) }
 
-func (p *copyPlan) checkCommits(ctx context.Context) error {
+// checkRemote says what a push is going to lack, and refuses one that would publish its user's commits.
+func (p *copyPlan) checkRemote(ctx context.Context) error {
 	repo, err := p.git.Locate(ctx)
 	if err != nil {
 		return err
@@ -72,6 +75,13 @@ func (p *copyPlan) checkCommits(ctx context.Context) error {
 		p.run.notices.add("The repository has no remote and the workflow no workspace.git.url, so a push will fail.")
 		return nil
 	}
+	// The compiler has warned of an address that the workflow gives.
+	if url == "" && slices.ContainsFunc(p.run.program.Steps, infersForge) && protocol.IsUnknownForge(to.Upstream) && protocol.IsUnknownForge(to.UpstreamAsWritten) {
+		p.run.notices.add("The remote's host does not tell whether it is GitHub or GitLab, so a pull request will fail: set pullRequest.forge.")
+	}
+	if p.run.header.Setup.IncludeChanges {
+		return nil
+	}
 	commits, err := p.from.Unpushed(ctx, slices.Concat([]string{to.Upstream, to.UpstreamAsWritten}, to.URLs))
 	if err != nil || len(commits) == 0 {
 		return err
@@ -79,6 +89,10 @@ func (p *copyPlan) checkCommits(ctx context.Context) error {
 	const room = 400
 	return fmt.Errorf("%w that %s lacks: %s: push them first, or pass --include-changes",
 		ErrUnpushedCommits, to, clip.Line(strings.Join(commits, ", "), room))
+}
+
+func infersForge(step *program.Step) bool {
+	return step.Push != nil && step.Push.PullRequest != nil && step.Push.PullRequest.Forge == ""
 }
 
 // checkSize refuses a plain directory that could have no snapshots, before any of it is copied.

@@ -2,7 +2,7 @@ package compile
 
 import "baton.dev/baton/internal/source/diag"
 
-// readsField checks a field that not every step has, of a step that the reader can see.
+// readsField checks the field of a step that the reader can see.
 func (v visibility) readsField(at diag.Site, target *node, field string) {
 	switch spec := target.spec; field {
 	case "results":
@@ -11,6 +11,8 @@ func (v visibility) readsField(at diag.Site, target *node, field string) {
 			at.Errorf("reads the results of step '%s', which has neither forEach nor parallel", target.Name).
 				Hint("read its output, or whether it has succeeded")
 		}
+	case "succeeded", "failed":
+		v.warnIfFailureIsNeverSeen(at, target, field)
 	case "decision":
 		if spec.Approval == nil {
 			at.Errorf("reads the decision of step '%s', which has no approval", target.Name).Hint("name the step that asks")

@@ -49,6 +49,7 @@ func (c *compiler) compileLeaf(step *node) {
 	case program.KindPush:
 		c.checkPushTarget(at.In("push"))
 		step.Push = compilePush(at.In("push"), *spec.Push, names)
+		c.warnOfUnknownForge(at.In("push.pullRequest"), step.Push.PullRequest)
 	}
 }
 

@@ -93,6 +93,9 @@ func (v visibility) ReadsVariable(at diag.Site, name string) {
 		v.compiler.program.ReadsInput = true
 	case name == expr.VarJournal:
 		v.compiler.program.ReadsJournal = true
+		v.warnIfNothingPrecedes(at, name)
+	case name == expr.VarPrev:
+		v.warnIfNothingPrecedes(at, name)
 	case (name == expr.VarItem || name == expr.VarIndex) && !v.inForEach():
 		at.Errorf("reads %s outside a forEach", name).
 			Hint("item and index exist inside a copy, and not in the step's own when, approval, items, output, failWhen or next")

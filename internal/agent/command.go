@@ -67,7 +67,7 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 		return tooLarge("the output")
 	}
 	a.result.Output = output
-	failed := commandFailure(err, stderr.String())
+	failed := commandFailure(err, stdout.String(), stderr.String())
 	if !a.Command.KeepConversation {
 		return failed
 	}
@@ -87,7 +87,7 @@ func describeCommand(script, printed string, err error) string {
 		clip.Middle(strings.TrimSpace(script), maxSessionText), end, cmp.Or(clip.Middle(printed, maxSessionText), "(nothing)"))
 }
 
-func commandFailure(err error, stderr string) error {
+func commandFailure(err error, stdout, stderr string) error {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {
 		return err
@@ -96,9 +96,8 @@ func commandFailure(err error, stderr string) error {
 	if status, ok := exit.Sys().(syscall.WaitStatus); ok && (status.Signal() == syscall.SIGKILL || exit.ExitCode() == statusKilled) {
 		message += ", perhaps for lack of memory"
 	}
-	stderr = strings.TrimSpace(stderr)
-	if stderr != "" {
-		message += ": " + clip.Line(stderr[strings.LastIndexByte(stderr, '\n')+1:], maxStderrLine)
+	if line := tellingLine(stdout, stderr); line != "" {
+		message += ": " + clip.Line(line, maxStderrLine)
 	}
 	return failure.Newf(v1.ReasonCommandFailed, "%s", message)
 }

@@ -22,8 +22,20 @@ func TestCommandOutput(t *testing.T) {
 		reason         v1.Reason
 		message        string
 	}{
-		"success has no stderr":    {script: "echo out; echo err >&2", output: "out\n"},
-		"failure adds stderr":      {"printf out; echo err >&2; exit 3", "out\nerr\n", v1.ReasonCommandFailed, "exit status 3: err"},
+		"success has no stderr": {script: "echo out; echo err >&2", output: "out\n"},
+		"failure adds stderr":   {"printf out; echo err >&2; exit 3", "out\nerr\n", v1.ReasonCommandFailed, "exit status 3: err"},
+		"names the test that failed": {
+			"echo 'go: downloading a v1' >&2; printf '%s\\r\\n' '--- FAIL: TestA (0.00s)' FAIL; exit 1",
+			"--- FAIL: TestA (0.00s)\r\nFAIL\r\ngo: downloading a v1\n", v1.ReasonCommandFailed, "exit status 1: --- FAIL: TestA (0.00s)",
+		},
+		"passes over what make adds": {
+			"echo 'a.go:3: undefined: x' >&2; echo 'make: *** [all] Error 1' >&2; exit 2",
+			"a.go:3: undefined: x\nmake: *** [all] Error 1\n", v1.ReasonCommandFailed, "exit status 2: a.go:3: undefined: x",
+		},
+		"finds an error on stdout": {
+			"echo 'npm warn old' >&2; echo checking; echo 'a.ts: error TS1'; exit 2",
+			"checking\na.ts: error TS1\nnpm warn old\n", v1.ReasonCommandFailed, "exit status 2: a.ts: error TS1",
+		},
 		"stops at the first error": {"echo 1\nfalse\necho 2", "1\n", v1.ReasonCommandFailed, "exit status 1"},
 		"keeps line numbers":       {"true\n\nno-such-program", "run: line 3: no-such-program: command not found\n", v1.ReasonCommandFailed, "127"},
 		"has no input":             {script: "cat; echo $#", output: "0\n"},

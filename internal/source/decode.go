@@ -126,12 +126,16 @@ func HasField[T any](key string) bool {
 	return d.fieldsOf(reflect.TypeFor[T]())[key] != nil
 }
 
+// listedFields is the most that a hint lists. Nobody finds a field among more.
+const listedFields = 20
+
 // UnknownKey is the problem of a key that is not one of the known.
 func UnknownKey(member *Node, known []string, policy Policy) diag.Problem {
 	hint := diag.DidYouMean(member.Key, known)
-	if hint == "" {
+	if hint == "" && len(known) <= listedFields {
 		hint = "the fields here are " + strings.Join(known, ", ")
 	}
+	hint = cmp.Or(hint, "remove it, or look the field up in the manual")
 	if policy == Warn {
 		return member.Warning("unknown field "+Quote(member.Key)+" is ignored", hint)
 	}

@@ -20,7 +20,13 @@ func (d *decoding) throughJSON(n *Node, v reflect.Value, name string) {
 	if err == nil {
 		err = json.Unmarshal(data, v.Addr().Interface())
 	}
-	if err != nil {
+	switch bare := strings.Trim(n.Text, "$ "); {
+	case err == nil:
+	case n.Kind == String && fitsWithoutQuotes(n.Text, v.Type()):
+		d.report(n.Problem(fmt.Sprintf("%s must be a number, not %s", name, n.describe()), removeQuotes))
+	case n.Kind == String && fitsWithoutQuotes(bare, v.Type()):
+		d.report(n.Problem(fmt.Sprintf("%s must be a number, not %s", name, n.describe()), "write only "+bare))
+	default:
 		d.report(n.Problem(fmt.Sprintf("%s is invalid: %.300s", name, err), ""))
 	}
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -18,6 +19,10 @@ func wrongType(n *Node, want reflect.Type, name string) diag.Problem {
 		hint = "put it in quotes"
 	case kind == reflect.String && n.Kind == Map && filepath.Ext(n.File.Path) != ".toml":
 		hint = `put text that starts with "{" or contains ": " in quotes`
+	case n.Kind == String && fitsWithoutQuotes(n.Text, want):
+		hint = removeQuotes
+	case kind == reflect.Slice && n.Kind == String:
+		hint = "put it in brackets, for a list of one"
 	case kind == reflect.Struct && n.Kind == Bool && n.literal == "true":
 		hint = "write {} to turn it on with its defaults"
 	case n.Kind == Number && n.literal == "":
@@ -27,6 +32,15 @@ func wrongType(n *Node, want reflect.Type, name string) diag.Problem {
 	}
 	return n.Problem(fmt.Sprintf("%s must be %s, not %s", name, describeType(want), found), hint)
 }
+
+const removeQuotes = "remove the quotes"
+
+// fitsWithoutQuotes reports whether a text is a number or a boolean that a type would take.
+func fitsWithoutQuotes(text string, want reflect.Type) bool {
+	return bareScalar.MatchString(text) && json.Unmarshal([]byte(text), reflect.New(want).Interface()) == nil
+}
+
+var bareScalar = regexp.MustCompile(`^(true|false|-?[0-9.]{1,30})$`)
 
 func (n *Node) describe() string {
 	switch n.Kind {

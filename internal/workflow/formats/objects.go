@@ -65,7 +65,7 @@ func (o *objects) report(p diag.Problem) { o.problems = source.Add(o.problems, p
 
 func decodeInto[T any](o *objects, list *[]placed[T], n *source.Node) {
 	object := new(T)
-	for _, p := range (source.Decoder{Misplaced: podFieldHint}).Decode(n, object) {
+	for _, p := range (source.Decoder{Misplaced: fieldHint}).Decode(n, object) {
 		o.report(p)
 	}
 	*list = append(*list, placed[T]{object, n})

@@ -64,6 +64,11 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 	if p == nil {
 		return Result{Failures: problems}, nil
 	}
+	if p.Has(program.KindPush) {
+		if err := pushToScratch(ctx, p, host.Env, setup.Dir); err != nil {
+			return Result{}, err
+		}
+	}
 	run, err := host.Create(ctx, p, setup)
 	if err != nil {
 		return Result{}, err

@@ -4,8 +4,9 @@ cases:
 - name: a failing test sends the developer back to work
   input: Splitting $100 among three people loses a cent.
   script: replies.yaml
+  decisions: [{action: Approve}]
   expect:
-    path: [diagnose, fix, tests, fix, tests, vet, review]
+    path: [diagnose, fix, tests, fix, tests, vet, review, publish]
     steps:
       repair#1/fix:
         prompt: {contains: charged to nobody}
@@ -15,6 +16,22 @@ cases:
       split.go: {contains: "shares[i]++"}
     output: {contains: one each}
     cost: {atLeast: {tokens: 20000}, atMost: {tokens: 30000}}
+
+- name: a rejection sends its comment to the developer, and nothing is pushed until an approval
+  input: Splitting $100 among three people loses a cent.
+  script: replies.yaml
+  decisions:
+  - {action: Reject, message: Say in a comment who pays more.}
+  - {action: Approve}
+  expect:
+    path: [diagnose, fix, tests, fix, tests, vet, review, fix, tests, vet, review, publish]
+    steps:
+      fix:
+        prompt: {contains: "asks for a change:\n\nSay in a comment who pays more."}
+      publish:
+        output: {contains: "#fix/test"}
+    files:
+      split.go: {contains: The first few pay a cent more}
 
 - name: a developer who changes nothing is stopped after four passes
   input: Splitting $100 among three people loses a cent.

@@ -1,10 +1,14 @@
+# In a clone of a repository on GitHub or GitLab, with the text of an issue:
+#   gh issue view 12 --json title,body --jq '.title, .body' | baton run fix-bug.yaml
 apiVersion: baton.dev/v1alpha1
 kind: Workflow
 metadata:
   name: fix-bug
 spec:
-  description: Find a bug in a Go module, fix it until the tests pass, and have the fix reviewed.
+  description: Take an issue in a Go module to a pull request, once the tests, a review and a person are content.
   requireInput: true
+  inputs:
+    publish: {type: boolean, default: true, description: False stops before the approval and the push.}
   budget: {usd: 2}
   defaults:
     model: smart
@@ -30,9 +34,11 @@ spec:
 
         {{diagnose}}
       followUp: |
-        The tests fail:
+        ${{ steps.tests.failed
+          ? "The tests fail:\n\n" + steps.tests.output
+          : "The maintainer asks for a change:\n\n" + steps.gate.decision.comment }}
 
-        {{tests}}
+        Then describe the whole fix again.
     - name: tests
       run: go test ./...
       continueOnError: true
@@ -53,4 +59,20 @@ spec:
       # Anchored to a whole line, so that "I cannot APPROVE this" does not pass.
       failWhen: '!steps.review.output.matches("(?m)^APPROVE$")'
 
-  output: "{{fix}}"
+  # The approver sees the diff. A rejection goes back to the same conversation, and through the checks again.
+  - name: gate
+    when: inputs.publish
+    approval:
+      message: "{{fix}}"
+      onReject: {goto: repair}
+
+  - name: publish
+    when: inputs.publish
+    push:
+      branch: "fix/${{ run.name }}"
+      message: &title '${{ input.trim().split("\n")[0] }}'
+      pullRequest:
+        title: *title
+        body: "{{fix}}\n\nApproved by ${{ steps.gate.decision.user }}."
+
+  output: "{{fix}}\n{{publish}}"

@@ -55,6 +55,18 @@ replies:
     usage: {input: 80, cacheRead: 2950, output: 50}
     delay: 400ms
 
+# Only the test has a person who rejects the fix.
+- step: fix
+  match: Say in a comment
+  turns:
+  - tools:
+    - name: edit
+      args:
+        path: split.go
+        old: "\t\tif i < total%people {\n"
+        new: "\t\tif i < total%people { // The first few pay a cent more.\n"
+  - text: "`Split` now hands out the remaining cents one each, and a comment says to whom."
+
 - step: review
   turns:
   - tools: [{name: read, args: {path: split.go}}]

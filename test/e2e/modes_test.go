@@ -119,5 +119,6 @@ var _ = DescribeTable("A workflow gives the same prompts, outputs and totals loc
 		"── left ──\nleft\n\n── right ──\nright"),
 	Entry("with copies of the workspace", "isolation.yaml", v1.ReasonSucceeded, 0, "base.txt\nmerged.txt\n"),
 	Entry("with the patch of a failed step", "rescue.yaml", v1.ReasonSucceeded, 2, "rescued.txt\n"),
+	Entry("with a used file, its command and its workdir", "uses.yaml", v1.ReasonSucceeded, 0, "api has api.txt\n\nweb has web.txt"),
 	Entry("with a step that fails for good", "failure.yaml", v1.ReasonEmptyAnswer, 2, ""),
 )

@@ -6,7 +6,7 @@ cases:
   script: replies.yaml
   decisions: [{action: Approve}]
   expect:
-    path: [diagnose, fix, tests, fix, tests, vet, review, publish]
+    path: [diagnose, fix, tests, fix, tests, vet, diff, review.reviews, publish]
     steps:
       repair#1/fix:
         prompt: {contains: charged to nobody}
@@ -24,10 +24,12 @@ cases:
   - {action: Reject, message: Say in a comment who pays more.}
   - {action: Approve}
   expect:
-    path: [diagnose, fix, tests, fix, tests, vet, review, fix, tests, vet, review, publish]
+    path: [diagnose, fix, tests, fix, tests, vet, diff, review.reviews, fix, tests, vet, diff, review.reviews, publish]
     steps:
       fix:
         prompt: {contains: "asks for a change:\n\nSay in a comment who pays more."}
+      review.reviews:
+        prompt: {contains: ["shares[i]++", The first few pay a cent more]}
       publish:
         output: {contains: "#fix/test"}
     files:
@@ -42,14 +44,15 @@ cases:
     message: {contains: all 4 passes}
     path: [diagnose, fix, tests, fix, tests, fix, tests, fix, tests]
 
-- name: a review that only mentions the verdict does not pass
+- name: nobody is asked about a fix that the review blocks
   input: Nothing is wrong.
   files:
     split_test.go: package bill
   script:
     replies:
-    - {step: review, text: "I cannot APPROVE this.\nREJECT"}
+    - {step: review.reviews, text: '{"findings": ["split.go:9 still loses a cent."]}'}
+    - {step: review.verdict, text: '{"report": "split.go:9 still loses a cent.", "block": true}'}
     default: {text: Done.}
   expect:
     phase: Failed
-    message: {contains: review}
+    message: {contains: review.verdict}

@@ -48,16 +48,17 @@ spec:
     steps:
     - name: vet
       run: go vet ./...
+    # The whole change so far, new files included. Its copy of the workspace is thrown away.
+    - name: diff
+      isolation: Scratch
+      run: git add --all && git diff --cached
     - name: review
-      isolation: ReadOnly
-      prompt: |
-        Review the fix of this bug: {{input}}
-
-        Its author says: {{fix}}
-
-        End with a line that is either APPROVE or REJECT.
-      # Anchored to a whole line, so that "I cannot APPROVE this" does not pass.
-      failWhen: '!steps.review.output.matches("(?m)^APPROVE$")'
+      needs: [diff]
+      uses: ../review/review.yaml
+      with:
+        input: "This is meant to fix: {{input}}\n\n{{diff}}"
+        angles: [correctness]
+        strict: true
 
   # The approver sees the diff. A rejection goes back to the same conversation, and through the checks again.
   - name: gate
@@ -73,6 +74,6 @@ spec:
       message: &title '${{ input.trim().split("\n")[0] }}'
       pullRequest:
         title: *title
-        body: "{{fix}}\n\nApproved by ${{ steps.gate.decision.user }}."
+        body: "{{fix}}\n\nThe review: {{review}}\n\nApproved by ${{ steps.gate.decision.user }}."
 
   output: "{{fix}}\n{{publish}}"

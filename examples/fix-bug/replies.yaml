@@ -67,14 +67,11 @@ replies:
         new: "\t\tif i < total%people { // The first few pay a cent more.\n"
   - text: "`Split` now hands out the remaining cents one each, and a comment says to whom."
 
-- step: review
+- step: review.reviews
   turns:
   - tools: [{name: read, args: {path: split.go}}]
     usage: {input: 1500, output: 30}
     delay: 500ms
-  - text: |
-      Fewer than `people` cents remain, so each is given out exactly once.
-
-      APPROVE
+  - text: '{"findings": []}'
     usage: {input: 1750, output: 40}
     delay: 600ms

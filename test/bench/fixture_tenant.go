@@ -93,14 +93,20 @@ func (t *tenant) submit(ctx context.Context, spec v1.WorkflowSpec) (*v1.Workflow
 
 // complete runs a workflow to its end, and returns how long the operator says that it took.
 func (t *tenant) complete(ctx context.Context, spec v1.WorkflowSpec) (time.Duration, error) {
-	run, err := t.submit(ctx, spec)
-	if err == nil {
-		err = t.poll(ctx, run, func() bool { return run.Status.Phase.Final() || run.Status.Reason == v1.ReasonInvalid })
-	}
+	run, err := t.finish(ctx, spec)
 	if err != nil {
 		return 0, err
 	}
 	return durationOf(&run.Status)
+}
+
+// finish returns a new run once it has ended, in whatever way.
+func (t *tenant) finish(ctx context.Context, spec v1.WorkflowSpec) (*v1.WorkflowRun, error) {
+	run, err := t.submit(ctx, spec)
+	if err == nil {
+		err = t.poll(ctx, run, func() bool { return run.Status.Phase.Final() || run.Status.Reason == v1.ReasonInvalid })
+	}
+	return run, err
 }
 
 func durationOf(status *v1.WorkflowRunStatus) (time.Duration, error) {

@@ -58,6 +58,7 @@ var parts = []part{
 	{name: "snapshots", measure: measureSnapshots},
 	{name: "cli", measure: measureCommands},
 	{name: "archive", measure: measureArchive, slow: true},
+	{name: "artifacts", measure: measureArtifacts, slow: true},
 }
 
 func main() {

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +21,6 @@ import (
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/costreports"
 	runcost "baton.dev/baton/internal/run/cost"
-	"baton.dev/baton/test/aggregation"
-	"baton.dev/baton/test/s3"
 )
 
 const (
@@ -44,34 +39,13 @@ var (
 
 // measureArchive times the commands that read history, in two namespaces that differ in how much they have.
 func measureArchive(ctx context.Context, s settings) ([]figure, error) {
-	return onLaptop(s, func(l laptop) ([]figure, error) {
-		server, err := s3.Start(ctx, l.home)
-		if err != nil {
-			return nil, err
-		}
-		defer server.Stop()
-		port, err := freePort(ctx)
-		for name, value := range s3.Env {
-			err = errors.Join(err, os.Setenv(name, value))
-		}
-		if err != nil {
-			return nil, err
-		}
-		s.managerFlags = append(slices.Clip(s.managerFlags), "--archive-url="+s3.URL(server.Endpoint, "bench"), fmt.Sprint("--archive-bind-address=127.0.0.1:", port))
-		return simulate(ctx, s, scenario{modelURL: unusedModel, aggregates: true, measure: func(ctx context.Context, sim *simulation) ([]figure, error) {
-			l.env = []string{"KUBECONFIG=" + filepath.Join(l.home, "kubeconfig")}
-			_, err := aggregation.Register(ctx, sim.client, s.namespace, port)
-			err = errors.Join(err, os.WriteFile(filepath.Join(l.home, "kubeconfig"), sim.kubeconfig, 0o600))
-			for _, count := range []int{fewArchived, manyArchived} {
-				if err == nil {
-					err = fillHistory(ctx, sim, s3.Open(ctx, server.Endpoint, "bench"), count)
-				}
-			}
-			if err != nil {
+	return simulateArchive(ctx, s, nil, func(ctx context.Context, sim *simulation, l laptop, bucket *blob.Bucket) ([]figure, error) {
+		for _, count := range []int{fewArchived, manyArchived} {
+			if err := fillHistory(ctx, sim, bucket, count); err != nil {
 				return nil, err
 			}
-			return timeHistory(ctx, l)
-		}})
+		}
+		return timeHistory(ctx, l)
 	})
 }
 

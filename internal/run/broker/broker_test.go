@@ -14,6 +14,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/protocol/blobs"
 	"baton.dev/baton/internal/run/broker"
 	"baton.dev/baton/internal/run/runner"
 )
@@ -33,6 +34,13 @@ func (r *run) NeedsResult(ctx context.Context, key string) (bool, error) {
 func (*run) AllowMerge(_ context.Context, key string) error {
 	if key != secret.ModelToken().Key() && key != sibling.ModelToken().Key() {
 		return runner.ErrNoWork
+	}
+	return nil
+}
+
+func (*run) StorePart(_ context.Context, _ string, data []byte) error {
+	if len(data) > 1 {
+		return protocol.Refusal("there is no room")
 	}
 	return nil
 }
@@ -65,6 +73,12 @@ func TestStatusesTellAnAgentWhatToDo(t *testing.T) {
 		"a result by the model token": {protocol.ResultPath, string(secret.ModelToken()), `{}`, http.StatusGone},
 		"a merge":                     {protocol.MergePath, string(secret), ``, http.StatusNoContent},
 		"a merge by the model token":  {protocol.MergePath, string(secret.ModelToken()), ``, http.StatusGone},
+		"a part":                      {protocol.PartPath, string(secret), `x`, http.StatusNoContent},
+		"a part by the model token":   {protocol.PartPath, string(secret.ModelToken()), `x`, http.StatusGone},
+		"a part without room":         {protocol.PartPath, string(secret), `xx`, http.StatusConflict},
+		"a part that is too large":    {protocol.PartPath, string(secret), strings.Repeat("x", blobs.MaxPart+1), http.StatusBadRequest},
+		"a key that is a path":        {protocol.ReadCachePath + "..%2Fruns/index", string(secret), ``, http.StatusBadRequest},
+		"a file that no cache has":    {protocol.WriteCachePath + strings.Repeat("a", 64) + "/run.json", string(secret), ``, http.StatusBadRequest},
 		"a malformed result":          {protocol.ResultPath, string(secret), `{`, http.StatusBadRequest},
 		"a run that has ended":        {protocol.ResultPath, "ended.secret", `{}`, http.StatusGone},
 		"a run that is being loaded":  {protocol.ResultPath, "loading.secret", `{}`, http.StatusServiceUnavailable},

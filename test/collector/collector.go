@@ -47,7 +47,7 @@ func Start() *Collector {
 	c.Config.Protocols = new(http.Protocols)
 	c.Config.Protocols.SetHTTP1(true)
 	c.Config.Protocols.SetUnencryptedHTTP2(true)
-	c.Server.Start()
+	c.Start()
 	return c
 }
 

@@ -96,7 +96,7 @@ func TestTextThatCopiesShareIsStoredOnce(t *testing.T) {
 	for id := range int32(copies) {
 		got, err := promptOf(t.Context(), d, id)
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(got == prompt(id)).To(BeTrue(), "the prompt of attempt %d", id)
+		g.Expect(got == prompt(id)).To(BeTrue(), "the prompt of attempt %d", id) //nolint:ginkgolinter // A failure must not print it.
 	}
 }
 

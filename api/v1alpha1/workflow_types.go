@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// LabelShared, with the value "true" on a Workflow in the operator's namespace, lets steps in all
-// namespaces use it.
+// LabelShared lets steps in all namespaces use a Workflow of the operator's namespace. Its value
+// must be "true".
 const LabelShared = "baton.dev/shared"
 
 // WorkflowSpec is a list of steps and all that they need.

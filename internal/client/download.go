@@ -13,11 +13,15 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/protocol/blobs"
+	"baton.dev/baton/internal/run/records"
 )
+
+const partRetries, retryPause = 5, time.Second
 
 var errOtherFile = errors.New("another file has that name already")
 
@@ -33,7 +37,7 @@ func Download(ctx context.Context, run Run, artifacts []Artifact, dir string) er
 	}
 	defer root.Close()
 	var (
-		get    = func(ref v1.Ref) ([]byte, error) { return run.Records().Get(ctx, ref) }
+		get    = fetchParts(ctx, run.Records())
 		open   *protocol.Artifacts
 		reader *blobs.Reader
 	)
@@ -49,6 +53,28 @@ func Download(ctx context.Context, run Run, artifacts []Artifact, dir string) er
 		}
 	}
 	return nil
+}
+
+// fetchParts asks again for a part that may come yet, so that one request does not fail a large file.
+// Once that has been in vain, it waits for no other part.
+func fetchParts(ctx context.Context, store records.Store) func(v1.Ref) ([]byte, error) {
+	retries := partRetries
+	return func(ref v1.Ref) ([]byte, error) {
+		for ; ; retries-- {
+			data, err := store.Get(ctx, ref)
+			if err == nil {
+				retries = partRetries
+			}
+			if err == nil || retries == 0 || errors.Is(err, records.ErrNotFound) || IsWithheld(err) || IsDeleted(err) {
+				return data, err
+			}
+			select {
+			case <-time.After(retryPause):
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}
 }
 
 // inStoredOrder lets each part be fetched once. It leaves out what is missing.

@@ -7,9 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"gocloud.dev/blob"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"baton.dev/baton/internal/cluster/archiveapi"
 	"baton.dev/baton/test/aggregation"
 	"baton.dev/baton/test/kubelet"
 	"baton.dev/baton/test/s3"
@@ -38,6 +41,12 @@ func simulateArchive(ctx context.Context, s settings, pod func(context.Context, 
 			_, err := aggregation.Register(ctx, sim.client, s.namespace, port)
 			if err := errors.Join(err, os.WriteFile(filepath.Join(l.home, "kubeconfig"), sim.kubeconfig, 0o600)); err != nil {
 				return nil, err
+			}
+			err = wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
+				return sim.api.Discovery().RESTClient().Get().AbsPath(archiveapi.Path).Do(ctx).Error() == nil, nil
+			})
+			if err != nil {
+				return nil, fmt.Errorf("waiting for the archive's API: %w", err)
 			}
 			return measure(ctx, sim, l, s3.Open(ctx, server.Endpoint, "bench"))
 		}})

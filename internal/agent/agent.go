@@ -17,17 +17,19 @@ import (
 	"baton.dev/baton/internal/agent/brokerclient"
 	"baton.dev/baton/internal/agent/model"
 	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/agent/transcript"
 	"baton.dev/baton/internal/protocol"
 )
 
 // An agent that must stop goes on for this long to get the reply to a model call, then to find out
-// what its step has changed, and then to post its result. A Pod's grace period covers all three.
+// what its step has changed, and then to send its transcript and post its result. A Pod's grace period covers all that.
 const (
 	podCallGrace = 20 * time.Second
 	// localCallGrace is no limit, since the person who stops a local run can cut its calls.
-	localCallGrace = 24 * time.Hour
-	snapshotGrace  = 5 * time.Second
-	postGrace      = 2 * time.Second
+	localCallGrace  = 24 * time.Hour
+	snapshotGrace   = 5 * time.Second
+	transcriptGrace = time.Second
+	postGrace       = 2 * time.Second
 )
 
 // Main is the whole of the program. It takes its settings from the protocol's variables, and
@@ -98,6 +100,7 @@ func serve(ctx context.Context, env proc.Env) error {
 		log: activity.NewLog(os.Stdout, assignment.Attempt, time.Now),
 	}
 	a.log.Secrets, a.log.Timed = a.secrets.Masker, assignment.Traced
+	a.log.Transcript = transcript.NewRecorder(assignment.Attempt, a.secrets.Masker, time.Now)
 	defer a.cleanUp()
 	return a.deliver(ctx, a.run(ctx))
 }
@@ -108,7 +111,7 @@ func post(ctx context.Context, broker *brokerclient.Client, result *protocol.Res
 	err := broker.Post(posting, result)
 	if errors.Is(err, brokerclient.ErrTooLarge) {
 		cause := &v1.Cause{Reason: v1.ReasonLimitExceeded, Message: err.Error()}
-		return broker.Post(posting, &protocol.Result{Failure: cause, Activity: result.Activity, ToolCalls: result.ToolCalls})
+		return broker.Post(posting, &protocol.Result{Failure: cause, Activity: result.Activity, ToolCalls: result.ToolCalls, Transcript: result.Transcript})
 	}
 	return err
 }

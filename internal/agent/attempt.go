@@ -58,6 +58,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	if result := a.loadCheckpoint(); result != nil {
 		return result
 	}
+	sender := a.log.Transcript.Send(ctx, a.broker)
 	a.gateway = a.broker.Gateway().Lingering(ctx, a.host.callGrace())
 	defer a.freeStableDirs()
 	limited := ctx
@@ -90,6 +91,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	a.result.Activity, a.result.ToolCalls = a.log.Summary()
 	a.result.ToolUses = a.log.ToolUses()
 	a.secrets.maskResult(&a.result)
+	a.endTranscript(ctx, sender)
 	return &a.result
 }
 

@@ -49,12 +49,16 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 	defer stop()
 	// Any amount of stderr is fine as long as the script succeeds.
 	stdout, stderr := &capture{full: stop}, &capture{full: func() {}}
-	maskedOut, maskedErr := a.secrets.Writer(stdout), a.secrets.Writer(stderr)
+	a.recordCommand(values)
+	maskedOut, flushOut := a.stream(protocol.EntryStdout, stdout)
+	maskedErr, flushErr := a.stream(protocol.EntryStderr, stderr)
 	err = proc.Script{
 		Name: "run", Text: a.Command.Script, Values: values, StopOnError: true,
 		Dir: place.Dir(), Env: place.Env, Stdout: maskedOut, Stderr: maskedErr,
 	}.Run(ctx)
-	_, _ = maskedOut.Flush(), maskedErr.Flush() // A capture takes everything.
+	flushOut()
+	flushErr()
+	a.log.EndOutput()
 
 	output := stdout.String()
 	if err != nil && stderr.Len() > 0 {

@@ -55,7 +55,7 @@ func TestLinksIntoTheWorkspaceLeadToTheCopy(t *testing.T) {
 	r.dir += "/ws"
 	const writes = `git checkout -q .; git status --short; for link in absolute folder/2 aliased far near dangling; do echo x > $link; done; readlink elsewhere`
 	before, shown := r.sh(everyFile), r.sh("git status --short; readlink elsewhere")
-	r.Expect(r.succeed(isolated(v1.IsolationScratch, writes))).To(And(HaveField("Output", shown), HaveField("PatchFiles", int32(6)), HaveField("Activity", BeEmpty())))
+	r.Expect(r.succeed(isolated(v1.IsolationScratch, writes))).To(And(HaveField("Output", shown), HaveField("PatchFiles", int32(6)), HaveField("Activity", HaveEach(HaveField("Stream", protocol.EntryStdout)))))
 	r.Expect(r.sh(everyFile)).To(Equal(before))
 
 	r.succeed(isolated(v1.IsolationMerge, `echo x > far; rm aliased; ln -sf $PWD/dir/2 absolute; ln -s $PWD/dir/3 made`))

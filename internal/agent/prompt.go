@@ -90,6 +90,7 @@ func (a *attempt) setUpPrompt(ctx context.Context, place *workspace.Place, texts
 	if b.session, b.from, err = a.restoreSession(); err != nil {
 		return b, err
 	}
+	a.recoverTurns(b.session, b.from)
 	b.from = refuseOutdatedCalls(b.session, b.from, a.noteOthersChanges(ctx))
 	b.saver = a.keeper.saver(ctx, b.session, a.copy)
 	if b.system, err = texts.Render(ctx, a.Prompt.System); err == nil && a.Prompt.ProjectInstructions {
@@ -118,7 +119,7 @@ func (a *attempt) askBuiltin(ctx context.Context, b promptSetup) error {
 	if b.skills != nil {
 		b.system, set.Tools = b.system+b.skills.ListingForTool(), append(set.Tools, b.skills.Tool())
 	}
-	return a.ask(ctx, &loop.Loop{
+	return a.ask(ctx, b.system, &loop.Loop{
 		Model: b.model, Tools: set, System: b.system, Conversation: b.session, From: b.from, Saver: b.saver,
 		MaxTurns: a.Prompt.MaxTurns, AfterTools: a.checkProgress, Log: a.log,
 	})
@@ -146,7 +147,7 @@ func (a *attempt) askHarness(ctx context.Context, b promptSetup) error {
 		b.system += b.skills.ListingForFiles()
 		allowedDirs = append(allowedDirs, b.skills.Dir())
 	}
-	return a.ask(ctx, &harness.Harness{
+	return a.ask(ctx, b.system, &harness.Harness{
 		Prompt: a.Prompt, System: b.system, Model: b.model, Conversation: b.session, From: b.from, Saver: b.saver,
 		Dir: b.place.Dir(), Home: home, AllowedDirs: allowedDirs, Env: b.place.Env, InPod: a.host.inPod,
 		Secrets: a.secrets.Masker, PrivateFiles: a.secrets.privateFiles,
@@ -154,7 +155,7 @@ func (a *attempt) askHarness(ctx context.Context, b promptSetup) error {
 }
 
 // ask gets the answer, and asks once more for one that does not fit the schema.
-func (a *attempt) ask(ctx context.Context, agent answerer) (err error) {
+func (a *attempt) ask(ctx context.Context, system string, agent answerer) (err error) {
 	var outputSchema *schema.Schema
 	if len(a.Prompt.OutputSchema) > 0 {
 		if outputSchema, err = schema.Compile(a.Prompt.OutputSchema); err != nil {
@@ -164,8 +165,10 @@ func (a *attempt) ask(ctx context.Context, agent answerer) (err error) {
 			a.result.Prompt += outputSchema.Instruction()
 		}
 	}
+	a.log.Transcript.System(system)
 	message, err := a.firstMessage()
 	for corrected := false; err == nil; corrected = true {
+		a.recordQuestion(message)
 		a.result.Output, err = agent.Ask(ctx, message)
 		if a.result.Output = a.secrets.String(a.result.Output); len(a.result.Output) > protocol.MaxOutput {
 			return tooLarge("the answer")

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"baton.dev/baton/internal/protocol"
 )
@@ -22,13 +23,21 @@ func (d *driver) drain() {
 	}
 }
 
+// saveDrafts keeps the transcripts of the steps that were stopped, which their agents send as they end.
+func (d *driver) saveDrafts(ctx context.Context) {
+	if d.draining.Load() {
+		d.launcher.close()
+		_ = d.runner.SaveDrafts(ctx) // A reader is told what is missing.
+	}
+}
+
 // refuseWhenStopping turns agents away once the driver is stopping. What an agent reports because of
 // that must not become the outcome of its attempt, and a real result waits in its checkpoint.
 func (d *driver) refuseWhenStopping(life context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		const message = "the run's driver is stopping"
 		switch {
-		case life.Err() == nil && !d.draining.Load():
+		case life.Err() == nil && !d.draining.Load(), strings.HasPrefix(r.URL.Path, protocol.TranscriptPath):
 			next.ServeHTTP(w, r)
 		case r.URL.Path == protocol.ResultPath:
 			http.Error(w, message, http.StatusGone)

@@ -293,6 +293,7 @@ func (d *driver) serve(life context.Context, handler http.Handler) {
 	if d.err != nil && life.Err() != nil {
 		d.err = context.Cause(life)
 	}
+	d.saveDrafts(context.WithoutCancel(life))
 	d.unregister()
 	d.launcher.close()
 	d.closeFiles()

@@ -9,7 +9,7 @@ import (
 )
 
 // backlog is how many lines of activity a follower may fall behind, or see on joining late.
-const backlog = 1024
+const backlog = 8192
 
 // update is one message to a follower: a status, or a line of activity.
 type update struct {

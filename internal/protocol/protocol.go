@@ -22,6 +22,10 @@ const (
 	MergePath = "/merge"
 	// PartPath takes a part of a blob, with the Secret as bearer token, and answers 204 once it is stored.
 	PartPath = "/part"
+	// TranscriptPath is followed by the number of a part of the transcript, and takes that like PartPath.
+	TranscriptPath = "/transcript/"
+	// DraftPath is followed by the number of stored parts, and takes the entries that follow them.
+	DraftPath = TranscriptPath + "after/"
 	// GatewayPath is followed by a provider's own path, such as /v1/messages. Its key is the
 	// ModelToken. A refusal for lack of money is 402, and is never worth repeating.
 	GatewayPath = "/gateway"

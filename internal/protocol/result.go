@@ -38,7 +38,8 @@ type Result struct {
 	Activity     Log    `json:"activity,omitempty"`
 	ToolCalls    int64  `json:"toolCalls,omitempty"`
 
-	Artifacts Artifacts `json:"artifacts,omitzero"`
+	Transcript *Transcript `json:"transcript,omitempty"`
+	Artifacts  Artifacts   `json:"artifacts,omitzero"`
 }
 
 // Blobs lists those that the result names, which a successor inherits with it.
@@ -86,6 +87,9 @@ type Activity struct {
 	Detail string `json:"detail,omitempty"`
 	// Error makes the line the failure of a call, which has an earlier line with the same Tool and Detail.
 	Error string `json:"error,omitempty"`
+	// Stream makes Detail a line that a command printed. Skipped counts the lines before it that were not printed.
+	Stream  EntryType `json:"stream,omitempty"`
+	Skipped int       `json:"skipped,omitempty"`
 }
 
 // TimedOut is the failure of an attempt that ran into a limit on its time.

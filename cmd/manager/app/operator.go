@@ -58,6 +58,7 @@ type Operator struct {
 	status       runstatus.Writer
 	quotas       *quota.Manager
 	traces       *tracing.Exporter
+	transcripts  *retention.TranscriptRoom
 	runners      *runners.Registry
 	server       *server.Server
 }
@@ -94,6 +95,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		access:       archiveserver.NewAccess(live),
 		certificates: certs.NewHolder(brokerURL.Hostname()),
 		workers:      workers.NewTracker(),
+		transcripts:  &retention.TranscriptRoom{Caps: options.RecordCaps},
 		events:       events.Recorder{Sink: mgr.GetEventRecorder("baton")},
 		metrics:      metrics.New(options.Metrics, clock.RealClock{}),
 		traces:       tracing.FromEnv(ctx, os.Getenv, func(err error) { log.Error(err, "Failed to send traces") }),
@@ -120,7 +122,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		},
 		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, Protection: protection, BrokerCA: o.certificates.Root, Tracker: o.workers},
 		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,
-		Archive: o.archive, ArchiveReadable: o.access.Check,
+		Archive: o.archive, ArchiveReadable: o.access.Check, TranscriptRoom: o.transcripts,
 	})
 	o.server = server.New(server.Config{
 		Listener: options.Listener, Handler: agents.Handler(models), Certificates: o.certificates,
@@ -167,7 +169,9 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 		&controllers.ModelProviderReconciler{Client: cache, Catalog: o.catalog, Events: o.events},
 		&controllers.NotificationReconciler{Cache: cache, Live: live, Sender: notifier, Events: o.events, Metrics: o.metrics, Clock: options.Clock},
 		&controllers.OrphanReconciler{Remover: remover},
-		&controllers.RecordCapReconciler{Room: room, Runners: o.runners},
+		&controllers.RecordCapReconciler{
+			Room: room, Runners: o.runners, Transcripts: o.transcripts, Remover: &retention.TranscriptRemover{Cache: cache, Live: live, Caps: options.RecordCaps},
+		},
 		&controllers.ReleaseReconciler{Cache: cache, Live: live, Events: o.events, Clock: clock.RealClock{}, MaxWait: options.Archive.deletionWait()},
 		&controllers.ScheduleReconciler{Client: cache, Live: live, Remover: remover, Events: o.events, Clock: options.Clock},
 		&controllers.SpendQuotaReconciler{Client: cache, Quotas: o.quotas, Events: o.events},

@@ -2,6 +2,7 @@
 package activity
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"baton.dev/baton/internal/agent/mask"
+	"baton.dev/baton/internal/agent/transcript"
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/protocol"
 )
@@ -26,22 +30,31 @@ type Log struct {
 	Secrets *mask.Masker
 	// Timed, if set before the first line, has the log keep ToolUses.
 	Timed bool
+	// Transcript, if set, gets each remark whole. Callers add the other entries.
+	Transcript *transcript.Recorder
 
 	attempt int32
 	now     func() time.Time
 
 	mu        sync.Mutex
-	out       *json.Encoder
+	out       *bufio.Writer
 	latest    []protocol.Activity
 	failures  []protocol.Activity // The failed calls that are older than latest.
 	uses      []protocol.ToolUse
 	lines     int
 	toolCalls int64
+
+	streams []*Output
+	// output has the latest lines of the streams. waiting counts those that rate has not let through.
+	output  []protocol.Activity
+	waiting int
+	rate    *rate.Limiter
+	pause   *time.Timer
 }
 
 // NewLog returns the log of one attempt.
 func NewLog(out io.Writer, attempt int32, now func() time.Time) *Log {
-	return &Log{attempt: attempt, now: now, out: json.NewEncoder(out)}
+	return &Log{attempt: attempt, now: now, out: bufio.NewWriter(out), rate: rate.NewLimiter(outputRate, outputBurst)}
 }
 
 // Tool records a model's call of a tool.
@@ -53,13 +66,19 @@ func (l *Log) ToolFailed(name, detail, cause string) {
 }
 
 // Remarkf records anything else that is worth knowing.
-func (l *Log) Remarkf(format string, args ...any) { l.add("", fmt.Sprintf(format, args...), "") }
+func (l *Log) Remarkf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.Transcript.Add(protocol.Entry{Type: protocol.EntryNote, Text: text})
+	l.add("", text, "")
+}
 
 func (l *Log) line(text string) string { return clip.Line(l.Secrets.String(text), maxDetail) }
 
 func (l *Log) add(tool, detail, cause string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	defer l.flush()
+	l.printWaiting()
 	l.lines++
 	if tool != "" && cause == "" {
 		l.toolCalls++
@@ -70,8 +89,17 @@ func (l *Log) add(tool, detail, cause string) {
 	}
 	l.latest = keep(l.latest, line)
 	l.noteUse(line)
-	_ = l.out.Encode(line) // The work goes on when nobody is watching.
+	l.print(line)
 }
+
+// The work goes on when nobody is watching, so print and flush ignore errors.
+func (l *Log) print(line protocol.Activity) {
+	encoder := json.NewEncoder(l.out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(line)
+}
+
+func (l *Log) flush() { _ = l.out.Flush() }
 
 func keep(lines []protocol.Activity, line protocol.Activity) []protocol.Activity {
 	return append(lines[max(0, len(lines)-maxKept+1):], line)
@@ -102,9 +130,11 @@ func (l *Log) Followed(earlier []protocol.Activity) []protocol.Activity {
 	return lines
 }
 
-// Summary returns the latest lines, after the failed calls that came before them, and the number of all tool calls.
+// Summary returns the latest lines with the earlier failed calls and the end of the output, and the number of all tool calls.
 func (l *Log) Summary() (latest []protocol.Activity, toolCalls int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Concat(l.failures, l.latest), l.toolCalls
+	latest = slices.Concat(l.failures, l.latest, l.lastOutput())
+	slices.SortFunc(latest, func(a, b protocol.Activity) int { return a.N - b.N })
+	return latest, l.toolCalls
 }

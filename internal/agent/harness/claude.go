@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/model"
 	"baton.dev/baton/internal/agent/proc"
 )
@@ -79,16 +80,23 @@ func (claudeCode) observe(h *Harness, event gjson.Result, outcome *outcome) {
 	outcome.session = cmp.Or(event.Get("session_id").Str, outcome.session)
 	switch event.Get("type").Str {
 	case "assistant":
+		for _, text := range event.Get(`message.content.#(type=="text")#.text`).Array() {
+			h.recordReply(text.Str)
+		}
 		for _, call := range event.Get(`message.content.#(type=="tool_use")#`).Array() {
 			input := call.Get("input")
 			shown := toolCall{strings.ToLower(call.Get("name").Str), cmp.Or(input.Get("command").Str, input.Get("file_path").Str, input.Raw)}
 			outcome.calls[call.Get("id").Str] = shown
 			h.Model.Log.Tool(shown.tool, shown.detail)
+			h.Model.Log.Transcript.Add(conversation.Call{ID: call.Get("id").Str, Tool: shown.tool, Input: input.Raw}.Made())
 		}
 	case "user":
 		for _, result := range event.Get(`message.content.#(type=="tool_result")#`).Array() {
 			id := result.Get("tool_use_id").Str
-			if call, known := outcome.calls[id]; known && result.Get("is_error").Bool() {
+			call, known := outcome.calls[id]
+			answered := conversation.Call{ID: id, Tool: call.tool, Result: textOf(result.Get("content")), Failed: result.Get("is_error").Bool()}
+			h.Model.Log.Transcript.Add(answered.Answered())
+			if known && answered.Failed {
 				cause := cmp.Or(result.Get("content").Str, result.Get("content.0.text").Str)
 				h.Model.Log.ToolFailed(call.tool, call.detail, errorTags.Replace(cause))
 			}

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/agent/conversation"
 	"baton.dev/baton/internal/agent/proc"
 )
 
@@ -80,14 +82,18 @@ func (codex) observe(h *Harness, event gjson.Result, outcome *outcome) {
 		call := codexCall(h, item, outcome)
 		defer h.Model.Log.ToolEnded(call.tool, call.detail)
 		delete(outcome.calls, item.Get("id").Str)
+		answered := conversation.Call{ID: item.Get("id").Str, Tool: call.tool, Result: item.Get("aggregated_output").Str + textOf(item.Get("result.content"))}
 		if status := item.Get("status").Str; status == "failed" || status == "declined" {
 			if code := item.Get("exit_code").Int(); code > 0 {
 				status = fmt.Sprint("exit status ", code)
 			}
 			h.Model.Log.ToolFailed(call.tool, call.detail, cmp.Or(item.Get("error.message").Str, item.Get("result.content.0.text").Str, status))
+			answered.Result, answered.Failed = strings.TrimSpace(answered.Result+"\nError: "+cmp.Or(item.Get("error.message").Str, status)), true
 		}
+		h.Model.Log.Transcript.Add(answered.Answered())
 	case "item.completed agent_message":
 		outcome.answer = item.Get("text").Str
+		h.recordReply(outcome.answer)
 	case "turn.completed ":
 		outcome.finished = true
 	case "turn.failed ", "error ":
@@ -101,16 +107,18 @@ func codexCall(h *Harness, item gjson.Result, outcome *outcome) toolCall {
 	if seen {
 		return call
 	}
+	input := item.Get("arguments").Raw
 	switch item.Get("type").Str {
 	case "command_execution":
-		call = toolCall{string(v1.ToolBash), item.Get("command").Str}
+		call, input = toolCall{string(v1.ToolBash), item.Get("command").Str}, item.Get("{command}").Raw
 	case "file_change":
-		call = toolCall{string(v1.ToolEdit), item.Get("changes.0.path").Str}
+		call, input = toolCall{string(v1.ToolEdit), item.Get("changes.0.path").Str}, item.Get("{changes}").Raw
 	default:
-		call = toolCall{item.Get("server").Str + "__" + item.Get("tool").Str, item.Get("arguments").Raw}
+		call = toolCall{item.Get("server").Str + "__" + item.Get("tool").Str, input}
 	}
 	outcome.calls[item.Get("id").Str] = call
 	h.Model.Log.Tool(call.tool, call.detail)
+	h.Model.Log.Transcript.Add(conversation.Call{ID: item.Get("id").Str, Tool: call.tool, Input: input}.Made())
 	return call
 }
 

@@ -61,7 +61,7 @@ var codex = vendor{
 {"type":"turn.started"}
 {"type":"item.completed","item":{"id":"item_0","type":"agent_message","text":"Looking."}}
 {"type":"item.started","item":{"id":"item_1","type":"command_execution","command":"go test","status":"in_progress"}}
-{"type":"item.completed","item":{"id":"item_1","type":"command_execution","command":"go test","exit_code":1,"status":"failed"}}
+{"type":"item.completed","item":{"id":"item_1","type":"command_execution","command":"go test","aggregated_output":"FAIL\n","exit_code":1,"status":"failed"}}
 a line that is not JSON
 {"type":"item.completed","item":{"id":"item_2","type":"file_change","changes":[{"path":"main.go","kind":"update"}]}}
 {"type":"item.completed","item":{"id":"item_3","type":"agent_message","text":"Fixed."}}

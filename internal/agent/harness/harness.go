@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -27,6 +28,8 @@ import (
 
 const (
 	maxErrorText = 600
+	// maxStderr is how much the transcript gets of what a CLI prints beside its events.
+	maxStderr = 64 << 10
 	// replyTimeoutMillis is how long a CLI waits for a reply, which the relay holds back until it is whole.
 	replyTimeoutMillis = 2 * 60 * 60 * 1000
 	continuePrompt     = "You were interrupted. Carry on from where you stopped."
@@ -106,14 +109,15 @@ func (h *Harness) Ask(ctx context.Context, message conversation.Message) (string
 	}
 	h.Conversation.Add(message)
 	watcher := h.watch(program, session)
-	stderr := h.Secrets.Ends(maxErrorText)
-	command.Dir, command.Stdin, command.Stderr = h.Dir, strings.NewReader(input), stderr
+	stderr, wholeStderr := h.Secrets.Ends(maxErrorText), h.Secrets.Ends(maxStderr)
+	command.Dir, command.Stdin, command.Stderr = h.Dir, strings.NewReader(input), io.MultiWriter(stderr, wholeStderr)
 	running, stop := relay.outlastCall(ctx)
 	defer stop()
 	command.Stdout = &proc.Lines{Each: func(line []byte) { watcher.observe(line, running.Err() != nil) }}
 	err = command.Run(running)
 
 	result, saveErr := watcher.close()
+	h.Model.Log.Transcript.Add(protocol.Entry{Type: protocol.EntryStderr, Text: wholeStderr.String()})
 	if err == nil && result.finished {
 		answer := conversation.Message{Model: h.Model.Current().Model.String(), Text: result.answer}
 		h.Saver.Save(conversation.Position{Turns: h.turns.Load(), Pending: &answer}, false)

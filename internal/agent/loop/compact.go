@@ -11,6 +11,7 @@ import (
 	"baton.dev/baton/internal/agent/failure"
 	"baton.dev/baton/internal/agent/model"
 	"baton.dev/baton/internal/clip"
+	"baton.dev/baton/internal/protocol"
 )
 
 const (
@@ -62,6 +63,7 @@ func (l *Loop) compact(ctx context.Context) error {
 	if sizeOf(messages)-sizeOf(kept) <= room/2 && sizeOf(kept) > room/2 {
 		return nil // The prompt itself is what is long, and a summary of the rest would gain little.
 	}
+	l.record(protocol.EntryNote, "the conversation is too long, so the model is asked for notes on its older part")
 	notes, err := l.summarize(ctx, conversation.Transcript(older), room)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"baton.dev/baton/internal/agent/failure"
 	"baton.dev/baton/internal/agent/model"
 	"baton.dev/baton/internal/agent/tools"
+	"baton.dev/baton/internal/protocol"
 )
 
 // Loop holds one attempt's conversation with a model.
@@ -94,6 +95,9 @@ func (l *Loop) actOn(ctx context.Context, reply conversation.Message) error {
 		l.Conversation.Add(reply)
 		return nil
 	case stop != nil:
+		for _, call := range reply.Calls {
+			l.record(protocol.EntryNote, "this call was not run: "+call.Tool+" "+call.Input)
+		}
 		return stop
 	}
 	l.Tools.Run(ctx, reply.Calls)
@@ -148,7 +152,13 @@ func (l *Loop) correction(err error) string {
 		return ""
 	}
 	l.Log.Remarkf("asking again: %v", callErr)
-	return conversation.Reminder(callErr.Correction)
+	reminder := conversation.Reminder(callErr.Correction)
+	l.record(protocol.EntryUser, reminder)
+	return reminder
+}
+
+func (l *Loop) record(kind protocol.EntryType, text string) {
+	l.Log.Transcript.Add(protocol.Entry{Type: kind, Text: text})
 }
 
 func (l *Loop) complete(ctx context.Context, request model.Request) (conversation.Message, error) {
@@ -160,6 +170,7 @@ func (l *Loop) complete(ctx context.Context, request model.Request) (conversatio
 	if err == nil {
 		l.turns++
 		l.faults = 0
+		l.Log.Transcript.Add(reply.Said())
 	}
 	return reply, err
 }

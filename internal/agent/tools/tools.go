@@ -107,6 +107,7 @@ func (s *Set) Run(ctx context.Context, calls []conversation.Call) {
 		s.Log.Tool(call.Tool, subject)
 		run := func() {
 			defer s.Log.ToolEnded(call.Tool, subject)
+			s.Log.Transcript.Add(call.Made())
 			result, err := Result{}, refusal
 			if ctx.Err() != nil {
 				err = errors.New("not run, because the attempt had ended")
@@ -124,6 +125,7 @@ func (s *Set) Run(ctx context.Context, calls []conversation.Call) {
 				s.Log.ToolFailed(call.Tool, subject, err.Error())
 			}
 			s.answer(tool, call, result, err)
+			s.Log.Transcript.Add(call.Answered())
 		}
 		if tool.ReadOnly {
 			readers.Go(func() error { run(); return nil })

@@ -11,6 +11,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archive"
+	"baton.dev/baton/internal/cluster/retention"
 	"baton.dev/baton/internal/cluster/runstatus"
 	"baton.dev/baton/internal/cluster/trigger"
 	"baton.dev/baton/internal/cluster/workers"
@@ -33,6 +34,8 @@ type Config struct {
 	Gateway *gateway.Gateway
 	Quotas  *quota.Manager
 	Traces  *tracing.Exporter
+	// TranscriptRoom is what the record caps leave for transcripts.
+	TranscriptRoom *retention.TranscriptRoom
 	// Archive is nil if there is none, and ArchiveReadable says why clients could not read it.
 	Archive         *archive.Archive
 	ArchiveReadable func(context.Context) error
@@ -84,6 +87,7 @@ func (r *Registry) Start(ctx context.Context, run *v1.WorkflowRun, queued quota.
 	config.ID, config.Namespace, config.Status = string(run.UID), run.Namespace, run.Status
 	config.Program, config.Inheritance, config.Trace = compiled, inheritance, r.config.Traces.Trace(ctx, run, run.WorkflowName())
 	config.Parts, config.Caches = r.partsOf(archive.IDOf(run), store.Run), r.cachesOf(run.Namespace, compiled)
+	config.RoomForTranscript = r.roomForTranscript(store)
 	config.Store, config.Launcher, config.Quotas, config.Log = store, launcher, binding, r.config.Log.WithValues("run", key)
 	for _, uid := range existing {
 		config.Workers = append(config.Workers, string(uid))

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -95,6 +96,23 @@ func (s Store) Refs(ctx context.Context) (refs []v1.Ref, err error) {
 // Delete removes a record if it is there, but not its chunks.
 func (s Store) Delete(ctx context.Context, ref v1.Ref) error {
 	return client.IgnoreNotFound(s.Client.Delete(ctx, s.object(string(ref), v1.RunRecordSpec{})))
+}
+
+// Remove deletes a record with its chunks, which no other may share. It returns its size, or zero if it was gone.
+func (s Store) Remove(ctx context.Context, ref v1.Ref) (size int, err error) {
+	head, err := s.fetch(ctx, child.Name(s.Run, string(ref)))
+	if errors.Is(err, records.ErrNotFound) {
+		return 0, nil
+	}
+	for _, name := range append(head.Chunks, child.Name(s.Run, string(ref))) {
+		if err == nil {
+			err = s.Delete(ctx, v1.Ref(strings.TrimPrefix(name, child.Name(s.Run, ""))))
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(head.Chunks)*chunkSize + len(head.Data), nil
 }
 
 func (s Store) fetch(ctx context.Context, name string) (v1.RunRecordSpec, error) {

@@ -18,6 +18,7 @@ import (
 	"baton.dev/baton/internal/cluster/metrics"
 	"baton.dev/baton/internal/cluster/objectsize"
 	"baton.dev/baton/internal/cluster/runrecords"
+	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/run/runner"
 )
 
@@ -59,14 +60,23 @@ func (s *Store) Observe(generation int64) bool {
 	return true
 }
 
-// Put counts what a new record takes up in etcd, where it is JSON.
+// StoredSize is what a record of some size takes up in etcd, where it is JSON.
+func StoredSize(size int) int64 { return recordOverhead + int64(base64.StdEncoding.EncodedLen(size)) }
+
+// Bytes is what the run's records take up.
+func (s *Store) Bytes() int64 { return s.bytes.Load() }
+
+// Count adds a record of some size to Bytes.
+func (s *Store) Count(size int) { s.bytes.Add(StoredSize(size)) }
+
+// Put counts a new record. A piece of a transcript was counted when it was given room.
 func (s *Store) Put(ctx context.Context, ref v1.Ref, data []byte) error {
 	if _, err := strconv.Atoi(string(ref)); err == nil { // Only an attempt's record is named by a number.
 		s.meter.Result()
 	}
 	err := s.Store.Put(ctx, ref, data)
-	if err == nil {
-		s.bytes.Add(recordOverhead + int64(base64.StdEncoding.EncodedLen(len(data))))
+	if err == nil && !records.IsTranscript(ref) {
+		s.Count(len(data))
 	}
 	return err
 }

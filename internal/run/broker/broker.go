@@ -23,6 +23,8 @@ type Run interface {
 	StorePart(ctx context.Context, key string, data []byte) error
 	ReadCache(ctx context.Context, key, cache, name string) ([]byte, error)
 	WriteCache(ctx context.Context, key, cache, name string, data []byte) error
+	StoreTranscript(ctx context.Context, key string, part int32, packed []byte) error
+	DraftTranscript(ctx context.Context, key string, parts int32, packed []byte) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
 }

@@ -43,6 +43,8 @@ func (b *Broker) Handler(gateway http.Handler) http.Handler {
 	mux.Handle("POST "+protocol.PartPath, b.serve(b.part))
 	mux.Handle("POST "+protocol.ReadCachePath+"{key}/{name}", b.serve(b.readCache))
 	mux.Handle("POST "+protocol.WriteCachePath+"{key}/{name}", b.serve(b.writeCache))
+	mux.Handle("POST "+protocol.TranscriptPath+"{number}", b.serve(b.transcript))
+	mux.Handle("POST "+protocol.DraftPath+"{number}", b.serve(b.draft))
 	mux.Handle("POST "+protocol.ResultPath, b.serve(b.result))
 	mux.Handle(protocol.GatewayPath+"/", http.StripPrefix(protocol.GatewayPath, gateway))
 	return mux

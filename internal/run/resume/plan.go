@@ -180,7 +180,7 @@ func (p *Plan) copyRecords(ctx context.Context, to records.Store) error {
 		}
 	}
 	return from.records.eachAttempt(ctx, func(ctx context.Context, record *records.Record) error {
-		encoded, err := records.Encode(record)
+		encoded, err := records.Encode(record.WithoutTranscript())
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,9 @@ type attempt struct {
 	beforeFallback atomic.Pointer[v1.Usage]
 	// uploaded is the size of the parts that this runner has stored, and inRecords of those that are records.
 	uploaded, inRecords atomic.Int64
+	// draft is the transcript as far as the agent has sent it, and countedPart the last part that was given room.
+	draft       atomic.Pointer[protocol.Transcript]
+	countedPart atomic.Int32
 	// revoke closes revoked, which cuts off the attempt's model calls.
 	revoke  func()
 	revoked chan struct{}

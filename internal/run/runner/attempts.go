@@ -24,13 +24,14 @@ const settleGrace = time.Second
 
 // attempts follows each live attempt from its assignment to its record, which it puts in the inbox.
 type attempts struct {
-	pool    *pool.Pool
-	nodes   pool.Nodes
-	inbox   *inbox
-	records cachedRecords
-	quotas  Quotas
-	retry   retrier
-	clock   clock.WithDelayedExecution
+	pool        *pool.Pool
+	nodes       pool.Nodes
+	inbox       *inbox
+	records     cachedRecords
+	quotas      Quotas
+	transcripts *transcripts
+	retry       retrier
+	clock       clock.WithDelayedExecution
 	// storing counts the goroutines that store records.
 	storing sync.WaitGroup
 
@@ -173,6 +174,7 @@ func (s *attempts) store(ctx context.Context, a *attempt) {
 	if record.Failure != nil && record.Failure.Reason == v1.ReasonQuota {
 		s.quotas.Refused(a.spender.Refusal())
 	}
+	defer s.attachTranscript(ctx, a, record)()
 	encoded := encodeAttempt(record)
 	var first *records.Record
 	err := s.retry.do(ctx, "store a result", func() (err error) {

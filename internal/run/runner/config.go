@@ -40,6 +40,9 @@ type Config struct {
 	Parts Parts
 	// Caches keeps those that last across runs.
 	Caches Caches
+	// RoomForTranscript reports whether the records may take a piece of one. If the piece is to be a record
+	// apart, it is counted from then on.
+	RoomForTranscript func(size int, apart bool) bool
 	// Spares bounds the spare workers of all the runs that share it.
 	Spares *semaphore.Weighted
 	// Reserve is how many spares to start beyond the forecast, where workers are cheap.
@@ -72,6 +75,9 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Parts == nil {
 		c.Parts = noParts{}
+	}
+	if c.RoomForTranscript == nil {
+		c.RoomForTranscript = func(int, bool) bool { return true }
 	}
 	if c.Cache == nil {
 		c.Cache = NewCache(DefaultCacheSize)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,21 +20,43 @@ type logsCommand struct {
 	where  *clientFlags
 	format string
 	follow bool
+	// transcript shows that in place of the display.
+	transcript bool
 }
 
 func newLogsCommand(con console, host local.Host) *cobra.Command {
 	c := &logsCommand{con: con, where: newClientFlags(host), format: formatPlain}
-	cmd := &cobra.Command{Use: "logs RUN", Short: "Show what each step of a run did and answered", Args: cobra.ExactArgs(1), RunE: action(c.run)}
+	cmd := &cobra.Command{
+		Use:   "logs RUN [STEP]",
+		Short: "Show what each step of a run did and answered",
+		Long: "Show what each step of a run did and answered. With --transcript, STEP is a name, for all\n" +
+			"attempts within that step, or a path as the display shows it, such as 'repair#2/fix'.",
+		Example: "  baton logs fix-bug-x7k2p fix --transcript",
+		Args:    cobra.MatchAll(cobra.RangeArgs(1, 2), c.checkStep),
+		RunE:    action(c.run),
+	}
 	c.where.register(cmd)
 	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "follow the agents live")
-	choiceFlag(cmd, &c.format, "format", "", "the run's display, or its events", formatPlain, formatJSONL)
+	cmd.Flags().BoolVar(&c.transcript, "transcript", false, "show every message, tool call and result, and all that commands printed")
+	cmd.MarkFlagsMutuallyExclusive("follow", "transcript")
+	choiceFlag(cmd, &c.format, "format", "", "text for people, or lines of JSON", formatPlain, formatJSONL)
 	return cmd
+}
+
+func (c *logsCommand) checkStep(_ *cobra.Command, args []string) error {
+	if len(args) > 1 && !c.transcript {
+		return errors.New("a step can be named only with --transcript")
+	}
+	return nil
 }
 
 func (c *logsCommand) run(ctx context.Context, args []string) error {
 	run, err := c.where.client().Find(ctx, args[0])
 	if err != nil {
 		return err
+	}
+	if c.transcript {
+		return printTranscript(ctx, c.con.out, run, strings.Join(args[1:], ""), c.format)
 	}
 	progress, stream := display.NewProgress(c.con.out, c.con.now), &events.Writer{To: c.con.out.Data()}
 	var observer follow.Observer = progress

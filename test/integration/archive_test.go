@@ -344,6 +344,29 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(finds("two", "app")).To(Equal(nothing))
 	})
 
+	It("takes transcripts past etcd, or into it while the bucket is down", func() {
+		t.printWarnings()
+		const steps = `workflow: {steps: [{name: a, run: "10"}, {name: b, run: "2500"}, {name: c, approval: {}, run: "1"}]}`
+		live := t.start(steps)
+		live.awaits(inPhase(v1.PhaseWaiting))
+		Eventually(transcriptFor).WithArguments(member, live.Name, "b").Should(haveWarnings(2500))
+		Expect(live.transcriptRecords()).To(BeEmpty())
+		Expect(live.Status.Records.Bytes).To(BeNumerically("<", 10<<10))
+
+		store.down.Store(true)
+		unlucky := t.start(steps)
+		Eventually(unlucky.transcriptRecords).Should(ContainElements("t1-rest", "t2-1", "t2-rest"))
+		store.down.Store(false)
+		for _, r := range []run{live, unlucky} {
+			t.create(r.approval("ann"))
+			remove(r)
+			for step, size := range map[string]int{"a": 10, "b": 2500, "c": 1} {
+				Eventually(transcriptFor).WithArguments(member, r.Name, step).Should(haveWarnings(size))
+			}
+		}
+		Expect(transcriptFor(t.clientOf(t.member("baton-view")), live.Name, "")).Error().To(MatchError(ContainSubstring("you may not read the records")))
+	})
+
 	It("streams a large file in and out, and never replaces one", func() {
 		const size = 40 << 20
 		bucket, id := archive.New(store.Bucket, GinkgoLogr), archive.ID{Namespace: t.name, Name: "large", Origin: "uid"}

@@ -16,6 +16,7 @@ const spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 // Flush prints what is new. On a terminal it also draws what is running, below the rest.
 func (p *Progress) Flush() {
+	p.streamOutput()
 	if !p.out.Live || p.run == nil {
 		p.Clear()
 		return
@@ -41,8 +42,8 @@ func (p *Progress) liveLines() []string {
 		line := spin + " " + b.name() + "  " + p.out.Paint(term.Dim, Elapsed(now.Sub(b.Since)))
 		if b == p.open {
 			line = p.out.Paint(term.Dim, "╰ ") + line
-		} else if len(b.activity) > 0 {
-			line += "  " + b.activity[len(b.activity)-1]
+		} else if latest := p.latest(b); latest != "" {
+			line += "  " + latest
 		}
 		lines = append(lines, line)
 	}

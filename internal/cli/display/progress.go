@@ -47,6 +47,7 @@ type box struct {
 	step *program.Step
 	// activity holds the lines that wait for the box to be printed.
 	activity []string
+	printed  printed
 }
 
 func (b *box) name() string { return b.Path.WithItem(term.Line(b.Item, lineWidth)) }
@@ -75,14 +76,18 @@ func (p *Progress) Started(attempt follow.Start) {
 	}
 }
 
-// Acted adds a tool call or a remark to its box.
+// Acted adds a tool call, a remark or a line of output to its box.
 func (p *Progress) Acted(activity protocol.Activity) {
-	line := p.activityLine(activity)
-	if b := p.live[p.find(activity.Attempt)]; b == p.open {
-		p.inside(line)
-	} else {
-		b.activity = append(b.activity, line)
+	b := p.live[p.find(activity.Attempt)]
+	switch {
+	case activity.Stream != "":
+		b.printed.add(activity, p.now())
+	case b == p.open:
+		p.inside(append(p.lastOutput(b), p.activityLine(activity))...)
+	default:
+		b.activity = append(b.activity, p.activityLine(activity))
 	}
+	b.printed.last = activity.N
 }
 
 func (p *Progress) activityLine(activity protocol.Activity) string {
@@ -108,6 +113,7 @@ func (p *Progress) Ended(attempt *records.Attempt) {
 	b := p.live[at]
 	p.live = slices.Delete(p.live, at, at+1)
 	failed := attempt.Failure != nil && !attempt.Stopped
+	printed := p.lastOutput(b)
 	if b != p.open {
 		p.boxed[b.Step]++
 		if p.boxed[b.Step] > boxedCopies && !failed {
@@ -116,7 +122,10 @@ func (p *Progress) Ended(attempt *records.Attempt) {
 		}
 		p.top(b)
 	}
-	p.inside(p.output(b, attempt.Output)...)
+	if b.printed.since.IsZero() {
+		printed = p.output(b, attempt.Output)
+	}
+	p.inside(printed...)
 	if failed {
 		p.inside(p.paint(term.Red, attempt.Failure.Message)...)
 	}
@@ -209,6 +218,7 @@ func (p *Progress) outcome(b *box, attempt *records.Attempt) string {
 // Finish clears what is live, and prints the totals and why the run did not succeed.
 func (p *Progress) Finish() {
 	if p.open != nil {
+		p.inside(p.lastOutput(p.open)...)
 		p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.out.Paint(term.Dim, "… "+p.open.name()+" has not ended"))
 	}
 	if p.program != nil {

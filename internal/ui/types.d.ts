@@ -61,12 +61,14 @@ interface Step {
 interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[] }
 interface Program { input: string; steps: ProgramStep[]; parallel?: object }
 interface Attempt { id: number; step: string; path: string; item?: string; phase: Phase; try?: number; started: string; finished?: string }
-interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string }
+interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string; stream?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }
 interface RunEvent { run?: Run; program?: Program; attempt?: Attempt; activity?: Activity; remark?: Remark; notice?: string; fileNotices?: string[]; error?: string }
 
 interface Excerpt { text: string; cut?: boolean }
 interface Result { output: Excerpt; html?: string; prompt: Excerpt; activity?: Activity[]; failure?: Cause; model?: string; usage: Usage }
+interface TranscriptEntry { type: string; at?: string; tool?: string; failed?: boolean; text?: string; omitted?: number; recovered?: boolean }
+interface Transcript { entries: TranscriptEntry[]; cut?: boolean }
 
 interface FileDiff { path: string; text?: string; added?: number; deleted?: number; status?: string; binary?: boolean; tooLarge?: boolean }
 interface Omission { text: string; files?: string[] }

@@ -59,6 +59,8 @@ func Handler(config Config) http.Handler {
 	api.Handle("GET "+run+"/events", s.onRun(streamEvents))
 	api.Handle("GET "+run+"/results/{ref}", s.onRun(sendResult))
 	api.Handle("GET "+run+"/results/{ref}/{part}", s.onRun(sendWhole))
+	api.Handle("GET "+run+"/transcripts/{attempt}", s.onRun(sendTranscript))
+	api.Handle("GET "+run+"/transcripts/{attempt}/all", s.onRun(sendWholeTranscript))
 	api.Handle("GET "+run+"/diff", s.onRun(sendDiff))
 	api.Handle("GET "+run+"/patch", s.onRun(sendPatch))
 	api.Handle("POST "+run+"/{action}", s.onRun(s.act))

@@ -45,6 +45,10 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	p.click(".tabs button", "Activity")
 	p.see(".activity li", "sh test.sh")
 	p.see(".activity .failed-call", "no such file")
+	p.click(".tabs button", "Transcript")
+	p.see(".transcript li", "sh test.sh")
+	p.see(".transcript .failed-call", "no such file")
+	p.look("transcript")
 	p.click(".tabs button", "Diff")
 	p.see(".inspector .added", "total % people")
 	p.click(".tabs button", "Step's diff")
@@ -95,7 +99,7 @@ replies:
 steps:
 - {name: ask, prompt: Choose., signals: {ask: "ASK:"}}
 - {name: gate, approval: {message: "Use {{ask}}?"}, run: "true"}
-- {name: hang, run: sleep 600}`))
+- {name: hang, run: "echo '<b>building</b>' >&2; sleep 600"}`))
 	p := f.open()
 	p.click(".run-list a", "steer")
 	p.see(step("ask", "Running"), "")
@@ -125,6 +129,8 @@ steps:
 	p.see(".wait", "Use SQLite?")
 	p.click(".wait button", "Approve")
 	p.see(step("hang", "Running"), "")
+	p.see(".printed", "<b>building</b>")
+	p.look("printing")
 	p.click(".heading button", "Cancel run")
 	p.click("dialog button", "Cancel the run")
 	p.see(".heading .badge", "Cancelled")

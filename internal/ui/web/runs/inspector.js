@@ -8,6 +8,7 @@ import { summary } from "./diagram.js";
 import { DiffView } from "./diff.js";
 import { activityList, markdown, verbatim } from "./result.js";
 import { allSteps } from "./state.js";
+import { printedLines, transcriptList } from "./transcript.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { RunState } from "./state.js" */
@@ -69,7 +70,7 @@ export class Inspector {
     const ref = attempt ? attempt.finished && String(attempt.id) : summary?.output;
     const { result, error } = ref ? this.#state.result(ref) : {};
     const panes = this.#panes(step, attempt, ref, result, phase);
-    const tab = this.#tab in panes ? this.#tab : phase === "Running" && attempt ? "Activity" : "Output";
+    const tab = this.#tab in panes ? this.#tab : phase === "Running" && attempt && step?.kind !== "run" ? "Activity" : "Output";
 
     return h("section.card.inspector", { id: "inspector", "aria-label": "Details" },
       h("div.inspector-head", null,
@@ -95,6 +96,7 @@ export class Inspector {
     /** @type {Record<string, () => Child>} */
     const panes = {
       Output: () => {
+        if (attempt && !attempt.finished) return printedLines(this.#state.activity.get(attempt.id) ?? []) || empty("No output yet");
         if (!result?.output.text) return empty(isFinal(phase) ? "No output" : "No output yet");
         return excerpt("output", result.html && step?.kind !== "run" ? markdown(result.html) : verbatim(result.output.text));
       },
@@ -106,7 +108,8 @@ export class Inspector {
         ? excerpt("prompt", verbatim(result.prompt.text))
         : [h("p.muted", null, "This is the template. The text that was sent is shown once an attempt has ended."), verbatim(step.prompt ?? "")]);
     }
-    if (attempt) panes.Activity = () => activityList(result?.activity ?? this.#state.activity.get(attempt.id) ?? [], attempt);
+    if (attempt) panes.Activity = () => activityList((result?.activity ?? this.#state.activity.get(attempt.id) ?? []).filter(({ stream }) => !stream), attempt);
+    if (attempt?.finished) panes.Transcript = () => this.#transcript(attempt);
     const ofStep = () => this.#diff(step ? `step=${encodeURIComponent(step.name)}` : "", this.#state.ended);
     if (!attempt) panes.Diff = ofStep;
     else if (attempt.finished) panes.Diff = () => this.#diff(`output=${attempt.id}`);
@@ -134,10 +137,16 @@ export class Inspector {
     return [notice(error), result && verbatim(result.output.text), result?.output.cut && this.#rest(`${ref}/output`)];
   }
 
-  /** @param {string} part */
-  #rest(part) {
-    return h("p.cut", null, "Only the start is shown. ", button("Download all of it", () => this.#save(part)));
+  /** @param {Attempt} attempt */
+  #transcript(attempt) {
+    const { result, error } = this.#state.transcript(attempt);
+    if (!result) return notice(error) || h("p.muted", null, "Loading…");
+    const save = () => this.#save(`transcripts/${attempt.id}/all`, `${attempt.id}-transcript.jsonl`);
+    return [transcriptList(result.entries, attempt), result.cut && onlyTheStart(save)];
   }
+
+  /** @param {string} part */
+  #rest(part) { return onlyTheStart(() => this.#save(`results/${part}`, `${part.replace("/", "-")}.txt`)); }
 
   /** @param {Attempt} attempt */
   #pager(attempt) {
@@ -152,17 +161,23 @@ export class Inspector {
       iconButton("right", "Later attempt", go(all[at + 1]), { "aria-disabled": String(at === all.length - 1) }));
   }
 
-  /** @param {string} part */
-  async #save(part) {
+  /**
+   * @param {string} path below that of the run
+   * @param {string} name of the file, after that of the run
+   */
+  async #save(path, name) {
     try {
-      const response = await request(`${this.#state.path}/results/${part}`);
-      download(`${this.#state.run?.name}-${part.replace("/", "-")}.txt`, await response.blob());
+      const response = await request(`${this.#state.path}/${path}`);
+      download(`${this.#state.run?.name}-${name}`, await response.blob());
     } catch (error) {
       this.#error = messageOf(error);
       this.#draw();
     }
   }
 }
+
+/** @param {() => void} save */
+const onlyTheStart = (save) => h("p.cut", null, "Only the start is shown. ", button("Download all of it", save));
 
 /**
  * @param {ProgramStep} [step]

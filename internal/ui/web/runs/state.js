@@ -32,7 +32,7 @@ export class RunState {
   #byID = new Map();
   /** @type {Map<string, Attempt[]>} */
   #byStep = new Map();
-  /** @type {Map<string, {result?: Result, error?: string}>} */
+  /** @type {Map<string, {result?: any, error?: string}>} by path */
   #results = new Map();
   #changed;
 
@@ -51,18 +51,30 @@ export class RunState {
   attemptsOf(step) { return this.#byStep.get(step) ?? []; }
 
   /**
-   * Gives a record if it has been fetched, and otherwise fetches it for the next drawing.
    * @param {string} ref
+   * @returns {{result?: Result, error?: string}}
    */
-  result(ref) {
-    if (!this.#results.has(ref)) {
+  result(ref) { return this.#fetched(`results/${ref}`); }
+
+  /**
+   * @param {Attempt} attempt one that has ended
+   * @returns {{result?: Transcript, error?: string}}
+   */
+  transcript(attempt) { return this.#fetched(`transcripts/${attempt.id}`); }
+
+  /**
+   * Gives what has been fetched, and otherwise fetches it for the next drawing.
+   * @param {string} path
+   */
+  #fetched(path) {
+    if (!this.#results.has(path)) {
       if (this.#results.size >= resultsKept) this.#results.clear();
-      this.#results.set(ref, {});
-      get(`${this.path}/results/${ref}`)
+      this.#results.set(path, {});
+      get(`${this.path}/${path}`)
         .then((result) => ({ result }), (error) => ({ error: messageOf(error) }))
-        .then((outcome) => { this.#results.set(ref, outcome); this.#changed(); });
+        .then((outcome) => { this.#results.set(path, outcome); this.#changed(); });
     }
-    return this.#results.get(ref) ?? {};
+    return this.#results.get(path) ?? {};
   }
 
   /**

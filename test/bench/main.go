@@ -51,6 +51,7 @@ var parts = []part{
 	{name: "growth", measure: measureGrowth},
 	{name: "growth-operator", measure: measureOperatorGrowth, slow: true},
 	{name: "outputs", measure: measureOutputs},
+	{name: "logs", measure: measureLogs},
 	{name: "gateway", measure: measureGateway},
 	{name: "grants", measure: measureGrants},
 	{name: "bills", measure: measureBills},

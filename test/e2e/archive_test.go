@@ -90,7 +90,7 @@ var _ = Describe("The archive", Serial, Label("callback"), func() {
 		r := t.start(`
 steps:
 - {name: plan, prompt: Plan.}
-- {name: edit, run: echo new >added; echo app >.gitignore}
+- {name: edit, run: echo new >added; echo app >.gitignore; seq 200000 >&2}
 - {name: build, isolation: Scratch, run: "head -c 9000000 /dev/urandom >app; sha256sum <app", artifacts: [app]}
 - {name: finish, approval: {}, run: echo finished}`)
 		r.awaits(HaveField("Reason", v1.ReasonApproval))
@@ -106,6 +106,9 @@ steps:
 			must(t.baton("artifacts", r.Name, "--to", to, member))
 			Expect(t.baton("output", r.Name, "build", member)).To(HavePrefix("%x", sha256.Sum256(must(os.ReadFile(filepath.Join(to, "build", "app"))))))
 			Expect(t.baton("artifacts", r.Name, viewer)).Error().To(MatchError(ContainSubstring("you may not read the records")))
+			Expect(t.baton("logs", r.Name, "--transcript", member)).To(And(ContainSubstring("A plan."), ContainSubstring("\n    123456\n")))
+			Expect(t.baton("logs", r.Name, "--transcript", stranger)).Error().To(MatchError(ContainSubstring("you may not")))
+			Expect(t.baton("logs", r.Name, "--transcript", viewer)).Error().To(MatchError(ContainSubstring("you may not read the records")))
 			Expect(t.baton("get", viewer)).To(ContainSubstring(r.Name))
 			Expect(t.baton("output", r.Name, viewer)).Error().To(MatchError(ContainSubstring("you may not read the records")))
 		}

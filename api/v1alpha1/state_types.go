@@ -67,6 +67,8 @@ type State struct {
 	Files FilesState `json:"files,omitzero"`
 	// Rejected has the paths, without their passes, at which a person's last word was no.
 	Rejected []Path `json:"rejected,omitempty"`
+	// Discarded is set on a stopped run that is to end without its finally steps.
+	Discarded bool `json:"discarded,omitempty"`
 	// Root is the visit of the workflow itself, and nil once the run has ended.
 	Root *Frame `json:"root,omitempty"`
 }
@@ -147,7 +149,7 @@ type Frame struct {
 	Children []*Frame `json:"children,omitempty"`
 }
 
-// VisitFrame is one entry into a step, from its when to its failWhen.
+// VisitFrame is one entry into a step, from its when to its finally.
 type VisitFrame struct {
 	// Since is when the work began, which is after any approval.
 	Since *metav1.MicroTime `json:"since,omitempty"`
@@ -161,6 +163,23 @@ type VisitFrame struct {
 	Given Ref `json:"given,omitempty"`
 	// Tally sums up the attempts inside.
 	Tally Tally `json:"tally,omitzero"`
+	// Finally is set once the work has ended, in a group that has finally steps.
+	Finally *FinallyFrame `json:"finally,omitempty"`
+	// FinallyAnew says that the finally steps cannot use a predecessor's results, since there is new work to follow.
+	FinallyAnew bool `json:"finallyAnew,omitempty"`
+}
+
+// FinallyFrame runs a group's finally steps, and holds how the group is going to end.
+type FinallyFrame struct {
+	// At is the position of the present step.
+	At     int32 `json:"at,omitempty"`
+	Phase  Phase `json:"phase"`
+	Cause  Cause `json:"cause,omitzero"`
+	Latest `json:",inline"`
+	// Copies is set for a forEach.
+	Copies *FanOut `json:"copies,omitempty"`
+	// Prev is what the work left, and the step after the group sees.
+	Prev Ref `json:"prev,omitempty"`
 }
 
 // FanFrame runs forEach copies or parallel members. Next of them have started: in written order,

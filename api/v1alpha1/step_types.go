@@ -12,7 +12,7 @@ type Jump struct {
 }
 
 // Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
-// the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
+// the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, finally, next.
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
 	Name string `json:"name"`
@@ -186,6 +186,12 @@ type Step struct {
 	// failWhen is a CEL condition that fails a step which would have succeeded.
 	// +optional
 	FailWhen string `json:"failWhen,omitempty"`
+	// finally steps run in order once a group that has begun has ended, in whatever way. They can read
+	// run.phase and run.message, and each has 5 minutes unless it sets a timeout.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Finally []Step `json:"finally,omitempty"`
 	// next jumps to a sibling after this step. The first match wins; with none, the list goes on.
 	// +listType=atomic
 	// +optional

@@ -57,6 +57,12 @@ type WorkflowSpec struct {
 	// failWhen is a CEL condition that fails a run which would have succeeded.
 	// +optional
 	FailWhen string `json:"failWhen,omitempty"`
+	// finally steps run in order once the others have ended, in whatever way, or the run is cancelled.
+	// They can read run.phase and run.message, and each has 5 minutes unless it sets a timeout.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Finally []Step `json:"finally,omitempty"`
 	// roles are looked up before AgentRoles and the built-in roles.
 	// +optional
 	Roles map[string]AgentRoleSpec `json:"roles,omitempty"`

@@ -62,7 +62,7 @@ type WorkflowRunSpec struct {
 	// workflowRef names a Workflow in this namespace. Later edits of it do not change this run.
 	// +optional
 	WorkflowRef *corev1.LocalObjectReference `json:"workflowRef,omitempty"`
-	// workflow is an inline workflow.
+	// workflow is an inline workflow. "kubectl explain workflow.spec" describes its fields.
 	// +optional
 	Workflow *WorkflowSpec `json:"workflow,omitempty"`
 	// input is the text of {{input}}.
@@ -93,7 +93,7 @@ type WorkflowRunSpec struct {
 	// suspend lets running steps finish and starts no more, until it is false again.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
-	// cancel stops the run for good.
+	// cancel stops the run for good. Its finally steps still run.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
 	// ttlAfterFinished is how long an ended run keeps its volume and records. A run that the command

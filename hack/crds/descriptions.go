@@ -9,12 +9,17 @@ var kubernetesFields = []string{"volumes", "volumeMounts", "affinity", "exec", "
 func dropKubernetesDescriptions(s *schema) {
 	for _, name := range kubernetesFields {
 		if field, found := s.Properties[name]; found {
-			description := field.Description
-			walk(&field, dropDescription)
-			field.Description = description
+			dropInnerDescriptions(&field)
 			s.Properties[name] = field
 		}
 	}
+}
+
+// dropInnerDescriptions is for a field whose parts are described elsewhere.
+func dropInnerDescriptions(s *schema) {
+	description := s.Description
+	walk(s, dropDescription)
+	s.Description = description
 }
 
 func dropDescription(s *schema) { s.Description = "" }

@@ -30,8 +30,10 @@ func editorSchema(kinds map[string]schema) object {
 
 	workflow := definitions["Workflow"].Properties["spec"]
 	step := *workflow.Properties["steps"].Items.Schema
-	edit(&step, listOf(reference("Step")), "steps")
-	edit(&workflow, listOf(reference("Step")), "steps")
+	for _, list := range []string{"steps", "finally"} {
+		edit(&step, listOf(reference("Step")), list)
+		edit(&workflow, listOf(reference("Step")), list)
+	}
 	definitions["Step"], definitions["WorkflowSpec"] = step, workflow
 	definitions["Workflow"].Properties["spec"] = *reference("WorkflowSpec")
 	definitions["WorkflowRun"].Properties["spec"].Properties["workflow"] = *reference("WorkflowSpec")

@@ -66,6 +66,7 @@ func finish(def *crd) {
 		edit(root(def), unrollSteps, "spec")
 	case "WorkflowRun":
 		edit(root(def), unrollSteps, "spec", "workflow")
+		edit(root(def), dropInnerDescriptions, "spec", "workflow")
 		edit(root(def), freezeRun, "spec")
 	}
 }

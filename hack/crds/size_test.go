@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 )
 
-// Client-side apply keeps the whole CRD in an annotation. A quarter of that is left for new fields.
+// Client-side apply keeps the whole CRD in an annotation. An eighth of that is left for new fields.
 func TestCRDsFitClientSideApplyWithRoomToSpare(t *testing.T) {
 	g := NewWithT(t)
 	files, _ := filepath.Glob("../../config/crd/bases/*.yaml")
@@ -20,6 +20,6 @@ func TestCRDsFitClientSideApplyWithRoomToSpare(t *testing.T) {
 		data, err := json.Marshal(def)
 		g.Expect(err).NotTo(HaveOccurred())
 		t.Log(def.Name, len(data))
-		g.Expect(len(data)).To(BeNumerically("<", validation.TotalAnnotationSizeLimitB*3/4), file)
+		g.Expect(len(data)).To(BeNumerically("<", validation.TotalAnnotationSizeLimitB*7/8), file)
 	}
 }

@@ -8,21 +8,37 @@ import (
 // could stand: one object that the operator cannot decode would stop its watch on the whole kind.
 const stepLevels = 4
 
+// finallyLevels is how deep finally steps may nest. They have no finally of their own, since the
+// copies would double with each level.
+const finallyLevels = 2
+
 // unrollSteps nests copies of a workflow's step schema, since a CRD cannot refer to itself.
 // The copies go without descriptions, which would be the larger part of the CRD.
 func unrollSteps(workflow *schema) {
 	step := workflow.Properties["steps"].Items.Schema
 	bare := step.DeepCopy()
 	walk(bare, dropDescription)
-	for range stepLevels - 1 {
-		member := bare.DeepCopy()
-		edit(step, listOf(member), "steps")
-		step = member
+	edit(workflow, nested(bare, finallyLevels, 0), "finally")
+	fill(step, bare, stepLevels-1, finallyLevels)
+}
+
+// fill lets so many levels of steps, and of finally steps, stand below a step.
+func fill(step, bare *schema, levels, finally int) {
+	edit(step, nested(bare, levels, finally), "steps")
+	edit(step, nested(bare, min(levels, finally), 0), "finally")
+}
+
+// nested turns an opaque property into a list of steps with so many levels, or with none into an empty list.
+func nested(bare *schema, levels, finally int) func(*schema) {
+	if levels == 0 {
+		return func(s *schema) {
+			listOf(&schema{Type: "object", XPreserveUnknownFields: new(true)})(s)
+			s.MaxItems = new(int64(0))
+		}
 	}
-	edit(step, func(members *schema) {
-		listOf(&schema{Type: "object", XPreserveUnknownFields: new(true)})(members)
-		members.MaxItems = new(int64(0))
-	}, "steps")
+	member := bare.DeepCopy()
+	fill(member, bare, levels-1, finally)
+	return listOf(member)
 }
 
 // listOf turns an opaque property into a list.

@@ -28,11 +28,13 @@ type endpoint struct {
 	Token string `json:"token"`
 }
 
-// controlRequest asks a driver for one thing. Exactly one field is set.
+// controlRequest asks a driver for one thing. Exactly one field is set, or Discard with Cancel.
 type controlRequest struct {
 	Decision *v1.DecisionSpec `json:"decision,omitempty"`
 	Suspend  *bool            `json:"suspend,omitempty"`
 	Cancel   bool             `json:"cancel,omitempty"`
+	// Discard leaves out the finally steps.
+	Discard bool `json:"discard,omitempty"`
 }
 
 func (d *driver) serveControl(w http.ResponseWriter, req *http.Request) {
@@ -60,6 +62,8 @@ func (d *driver) handleRequest(req *http.Request) error {
 		return d.runner.Decide(req.Context(), *request.Decision)
 	case request.Suspend != nil:
 		d.runner.Suspend(*request.Suspend)
+	case request.Discard:
+		d.runner.Discard()
 	case request.Cancel:
 		d.runner.Cancel()
 	}

@@ -11,7 +11,7 @@ import (
 // Delete removes the run's folder, once its driver, if it has one, and its workers have stopped.
 // The snapshots and the private copy go with the last run that shares them.
 func (r *Run) Delete(ctx context.Context) error {
-	if err := r.send(ctx, controlRequest{Cancel: true}); err != nil && !errors.Is(err, errNoDriver) {
+	if err := r.send(ctx, controlRequest{Cancel: true, Discard: true}); err != nil && !errors.Is(err, errNoDriver) {
 		return err
 	}
 	unlock, err := r.awaitStopped(ctx)

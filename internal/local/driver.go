@@ -75,16 +75,22 @@ type driver struct {
 	// done is closed when the run has been released, and closed when the port is closed too.
 	done, closed chan struct{}
 	err          error
+	// noFinally is why a cancelled run ends without its finally steps.
+	noFinally error
 }
 
-// purpose is what a driver is started for. Only toRun starts steps, and needs keys and the workspace.
+// purpose is what a driver is started for. Only one that starts steps needs keys and the workspace.
 type purpose int
 
 const (
 	toRun purpose = iota
 	toDecide
 	toCancel
+	// toCleanUp is toCancel for a run whose finally steps can start.
+	toCleanUp
 )
+
+func (p purpose) startsSteps() bool { return p == toRun || p == toCleanUp }
 
 // startDriver takes the run's locks and starts it.
 func (r *Run) startDriver(ctx context.Context, to purpose) (_ *driver, err error) {
@@ -117,21 +123,30 @@ func (r *Run) startDriver(ctx context.Context, to purpose) (_ *driver, err error
 		if err := r.openFiles(ctx, config.Program, &config.Status); err != nil {
 			return nil, &FilesError{err}
 		}
+	} else if to == toCancel && config.Program.HasFinally() && !config.Status.Phase.Final() {
+		var loaded *Models
+		if loaded, d.noFinally = r.prepareFinally(ctx, config.Program); d.noFinally == nil {
+			models, to = loaded, toCleanUp
+		}
 	}
 
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	d.stop = stop
 	hadEnded := config.Status.Phase.Final()
 	d.closeFiles = func() { r.closeFiles(context.WithoutCancel(ctx), config.Program, to, hadEnded) }
-	if to == toRun {
+	if to.startsSteps() {
 		config.Quotas, d.leaveQuotas = r.bindQuotas(life, &config.Status, stop)
 	}
 	handler := d.wire(life, r, config, models)
 	if isSuspended(&config.Status) || to == toDecide {
 		d.runner.Suspend(true)
 	}
-	if to == toCancel {
+	switch to {
+	case toCancel:
+		d.runner.Discard()
+	case toCleanUp:
 		d.runner.Cancel()
+	default:
 	}
 	go d.serve(life, handler)
 	return d, nil
@@ -215,15 +230,36 @@ func (r *Run) endWithoutProgram(status *v1.WorkflowRunStatus, failure *records.E
 	return cmp.Or(err, result)
 }
 
-// prepare finds out now, while the run can still be resumed, what would fail its next steps.
-func (r *Run) prepare(p *program.Program) (*Models, error) {
-	setup := r.header.Setup
+// loadSetup checks that the run's directory is there, and finds its models.
+func (r *Run) loadSetup() (*Models, error) {
 	if _, err := os.Stat(r.Dir()); err != nil {
 		return nil, fmt.Errorf("the run's directory is gone: %w", err)
 	}
-	models, problems := setup.LoadModels(r.host.Env.Get)
+	models, problems := r.header.Setup.LoadModels(r.host.Env.Get)
 	if models == nil {
 		return nil, errors.New(problems.String())
+	}
+	return models, nil
+}
+
+// prepareFinally asks for no key or secret: a step that lacks one fails, and the others still run. As
+// after any cancellation, the changes of interrupted attempts stay.
+func (r *Run) prepareFinally(ctx context.Context, p *program.Program) (*Models, error) {
+	models, err := r.loadSetup()
+	if err == nil {
+		err = r.joinWorkspace()
+	}
+	if err == nil {
+		err = r.holdFiles(ctx, p)
+	}
+	return models, err
+}
+
+// prepare finds out now, while the run can still be resumed, what would fail its next steps.
+func (r *Run) prepare(p *program.Program) (*Models, error) {
+	models, err := r.loadSetup()
+	if err != nil {
+		return nil, err
 	}
 	checked := map[protocol.Model]bool{{}: true}
 	for _, step := range p.Steps {

@@ -118,14 +118,8 @@ func (r *Run) openFiles(ctx context.Context, p *program.Program, status *v1.Work
 	if err := r.joinWorkspace(); err != nil || status.Phase.Final() {
 		return err
 	}
-	if err := errors.Join(r.clearTemp(), os.MkdirAll(r.workspacePath(tempDir), 0o700)); err != nil || !writesWorkspace(p) {
+	if err := r.holdFiles(ctx, p); err != nil || !writesWorkspace(p) {
 		return err
-	}
-	if err := r.lockCheckout(ctx); err != nil {
-		return err
-	}
-	if r.InPlace() {
-		r.history().HoldBorrowed(ctx)
 	}
 	if r.workspace().Version1 && p.Has(program.KindPush) {
 		r.notices.add("An earlier version of Baton began this work, so the run goes on in place, and shows its changes and asks before it pushes.")
@@ -141,13 +135,27 @@ func (r *Run) openFiles(ctx context.Context, p *program.Program, status *v1.Work
 	return os.RemoveAll(r.path(interruptedFile))
 }
 
+// holdFiles gives steps their temporary folder, and the checkout if they write in it.
+func (r *Run) holdFiles(ctx context.Context, p *program.Program) error {
+	if err := errors.Join(r.clearTemp(), os.MkdirAll(r.workspacePath(tempDir), 0o700)); err != nil || !writesWorkspace(p) {
+		return err
+	}
+	if err := r.lockCheckout(ctx); err != nil {
+		return err
+	}
+	if r.InPlace() {
+		r.history().HoldBorrowed(ctx)
+	}
+	return nil
+}
+
 // closeFiles follows the end of a driver's workers. Whatever fails here is made up for later.
 func (r *Run) closeFiles(ctx context.Context, p *program.Program, to purpose, hadEnded bool) {
 	defer r.unlock()
 	if !hadEnded {
 		_ = r.clearTemp()
 	}
-	if to != toRun || !r.history().Exists() {
+	if !to.startsSteps() || !r.history().Exists() {
 		return
 	}
 	if r.InPlace() {

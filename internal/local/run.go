@@ -159,7 +159,7 @@ func (r *Run) Drive(ctx context.Context) (release func() error, err error) {
 	return d.release, nil
 }
 
-// Cancel stops the run for good.
+// Cancel stops the run for good. If it has no driver, this process runs its finally steps.
 func (r *Run) Cancel(ctx context.Context) error {
 	d, err := r.startDriver(ctx, toCancel)
 	switch {
@@ -174,7 +174,10 @@ func (r *Run) Cancel(ctx context.Context) error {
 	case <-d.done:
 	case <-ctx.Done():
 	}
-	return errors.Join(d.release(), ctx.Err())
+	if err := errors.Join(d.release(), ctx.Err()); err != nil || d.noFinally == nil {
+		return err
+	}
+	return fmt.Errorf("%s is cancelled, but its finally steps could not run: %w", r.name, d.noFinally)
 }
 
 // Suspend keeps the run's driver from starting steps, or lets it again.

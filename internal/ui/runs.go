@@ -47,8 +47,9 @@ func (s server) listRuns(r *http.Request) (list[runView], error) {
 
 // programView is the shape of a run's diagram.
 type programView struct {
-	Input string     `json:"input"`
-	Steps []stepView `json:"steps"`
+	Input      string     `json:"input"`
+	Steps      []stepView `json:"steps"`
+	FinalSteps []stepView `json:"finalSteps,omitempty"`
 	// Parallel is nil for a workflow whose steps run in order.
 	Parallel *v1.Concurrency `json:"parallel,omitempty"`
 }
@@ -58,14 +59,16 @@ type stepView struct {
 	v1.Step
 	Kind program.Kind `json:"kind"`
 	// Resolved is the model that the step calls.
-	Resolved string     `json:"resolved,omitempty"`
-	Unpriced bool       `json:"unpriced,omitempty"`
-	Members  []stepView `json:"members,omitempty"`
+	Resolved   string     `json:"resolved,omitempty"`
+	Unpriced   bool       `json:"unpriced,omitempty"`
+	Members    []stepView `json:"members,omitempty"`
+	FinalSteps []stepView `json:"finalSteps,omitempty"`
 }
 
 func programViewOf(p *program.Program) *programView {
 	input, _ := clip(p.Run.Input, longestShown)
-	return &programView{Input: input, Steps: stepViewOf(p.Root).Members, Parallel: p.Root.Parallel}
+	root := stepViewOf(p.Root)
+	return &programView{Input: input, Steps: root.Members, FinalSteps: root.FinalSteps, Parallel: p.Root.Parallel}
 }
 
 func stepViewOf(step *program.Step) stepView {
@@ -77,9 +80,12 @@ func stepViewOf(step *program.Step) stepView {
 		}
 		view.Resolved = strings.Join(models, " or ")
 	}
-	for _, child := range step.Body().Children {
-		member := stepViewOf(child)
-		view.Members, view.Unpriced = append(view.Members, member), view.Unpriced || member.Unpriced
+	for _, child := range step.Body().Members() {
+		member, list := stepViewOf(child), &view.Members
+		if child.IsFinally {
+			list = &view.FinalSteps
+		}
+		*list, view.Unpriced = append(*list, member), view.Unpriced || member.Unpriced
 	}
 	return view
 }

@@ -48,6 +48,7 @@ interface Step {
   push?: object;
   uses?: string;
   steps?: Step[];
+  finally?: Step[];
   parallel?: object;
   needs?: string[];
   when?: string;
@@ -58,8 +59,8 @@ interface Step {
   [field: string]: unknown;
 }
 
-interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[] }
-interface Program { input: string; steps: ProgramStep[]; parallel?: object }
+interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[]; finalSteps?: ProgramStep[] }
+interface Program { input: string; steps: ProgramStep[]; finalSteps?: ProgramStep[]; parallel?: object }
 interface Attempt { id: number; step: string; path: string; item?: string; phase: Phase; try?: number; started: string; finished?: string }
 interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string; stream?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }
@@ -82,7 +83,7 @@ interface Gauge { Unit: "usd" | "tokens" | "runs"; Limit: number; Headroom: Reco
 interface Quota { name: string; place: Place; period?: string; resetsAt?: string; problem?: string; queued: number; gauges?: Gauge[] }
 
 interface Outline { frontmatter: Record<string, string>; preamble?: string; contracts?: string; steps: Step[] }
-interface Native { metadata: { name?: string }; spec: { steps: Step[]; [field: string]: unknown }; run?: object; providers?: object[]; others?: string[] }
+interface Native { metadata: { name?: string }; spec: { steps: Step[]; finally?: Step[]; [field: string]: unknown }; run?: object; providers?: object[]; others?: string[] }
 interface Draft { outline?: Outline; native?: Native }
 interface Problem { field: string; warning: boolean; message: string; hint?: string }
 interface Export { text: string; problems: Problem[] | null }

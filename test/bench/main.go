@@ -50,6 +50,7 @@ var parts = []part{
 	{name: "runs", measure: measureRuns},
 	{name: "growth", measure: measureGrowth},
 	{name: "growth-operator", measure: measureOperatorGrowth, slow: true},
+	{name: "graph", measure: measureGraphs},
 	{name: "outputs", measure: measureOutputs},
 	{name: "logs", measure: measureLogs},
 	{name: "gateway", measure: measureGateway},

@@ -28,11 +28,14 @@ func routes() []route {
 	joining := v1.Step{Name: "pass", Steps: []v1.Step{
 		{Name: "both", Parallel: &v1.Concurrency{}, Steps: []v1.Step{prompt("a"), prompt("b")}}, prompt("join"),
 	}}
+	needing := v1.Step{Name: "graph", Parallel: &v1.Concurrency{}, Steps: []v1.Step{prompt("a"), prompt("b"), prompt("join")}}
+	needing.Steps[2].Needs = []string{"a", "b"}
 	return []route{
 		{"in a chain", chainLength, chainOf(chainLength)},
 		{"across a loop pass", 6, []v1.Step{loopOf(prompt("a"), 6)}},
 		{"across a jump", 6, jumping},
 		{"into and out of a parallel group", 9, []v1.Step{loopOf(joining, 3)}},
+		{"along needs", 9, []v1.Step{loopOf(needing, 3)}},
 	}
 }
 

@@ -42,6 +42,22 @@ steps:
 		Eventually(t.livePods).Should(BeEmpty())
 	})
 
+	It("follows the needs of its steps, and runs its finally steps when it is cancelled", func() {
+		r := t.start(`
+parallel: {}
+steps:
+- {name: serve, needs: [left, right], run: "echo {{left}}{{right}} > state; touch serving; sleep 600"}
+- {name: left, run: printf L}
+- {name: right, run: printf R}
+finally:
+- {name: report, run: "echo ${{ run.phase }} $(cat state)"}`)
+		r.podThatMade("serving")
+
+		must(t.baton("cancel", r.Name))
+		r.awaits(And(HaveField("Phase", v1.PhaseCancelled), haveStep("report", HaveField("Attempts", int32(1)), HaveField("Preview", "Cancelled LR"))))
+		Eventually(t.livePods).Should(BeEmpty())
+	})
+
 	It("applies only the winner's patch in a race of writers", func() {
 		r := t.start(`
 steps:

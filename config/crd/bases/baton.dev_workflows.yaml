@@ -1794,6 +1794,968 @@ spec:
                 description: failWhen is a CEL condition that fails a run which would
                   have succeeded.
                 type: string
+              finally:
+                description: |-
+                  finally steps run in order once the others have ended, in whatever way, or the run is cancelled.
+                  They can read run.phase and run.message, and each has 5 minutes unless it sets a timeout.
+                items:
+                  properties:
+                    allowEmpty:
+                      type: boolean
+                    approval:
+                      properties:
+                        approvers:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          type: string
+                        onReject:
+                          properties:
+                            goto:
+                              type: string
+                          required:
+                          - goto
+                          type: object
+                        timeout:
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                          type: string
+                      type: object
+                    artifacts:
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    budget:
+                      properties:
+                        tokens:
+                          format: int64
+                          maximum: 9007199254740991
+                          minimum: 0
+                          type: integer
+                        usd:
+                          format: double
+                          maximum: 1000000000
+                          minimum: 0
+                          type: number
+                      type: object
+                    continueOnError:
+                      type: boolean
+                    displayName:
+                      type: string
+                    env:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    failWhen:
+                      type: string
+                    fallbackModel:
+                      type: string
+                    finally:
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 0
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    followUp:
+                      type: string
+                    forEach:
+                      properties:
+                        agreeOn:
+                          type: string
+                        concurrency:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        items:
+                          type: string
+                        minSuccess:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        stopEarly:
+                          type: boolean
+                      required:
+                      - items
+                      type: object
+                    isolation:
+                      enum:
+                      - Shared
+                      - ReadOnly
+                      - Scratch
+                      - Merge
+                      type: string
+                    join:
+                      enum:
+                      - Headings
+                      - Plain
+                      type: string
+                    loop:
+                      properties:
+                        max:
+                          format: int32
+                          maximum: 10000
+                          minimum: 1
+                          type: integer
+                        onExhausted:
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        until:
+                          type: string
+                      required:
+                      - max
+                      type: object
+                    maxIdleTurns:
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    maxTransitions:
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    model:
+                      type: string
+                    name:
+                      type: string
+                    needs:
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    next:
+                      items:
+                        properties:
+                          goto:
+                            type: string
+                          when:
+                            type: string
+                        required:
+                        - goto
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    output:
+                      type: string
+                    outputSchema:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    parallel:
+                      properties:
+                        concurrency:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        minSuccess:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        stopEarly:
+                          type: boolean
+                      type: object
+                    pod:
+                      properties:
+                        image:
+                          type: string
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        resources:
+                          properties:
+                            limits:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              type: object
+                            requests:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-int-or-string: true
+                              type: object
+                          type: object
+                        tolerations:
+                          items:
+                            properties:
+                              effect:
+                                type: string
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              tolerationSeconds:
+                                format: int64
+                                maximum: 9007199254740991
+                                minimum: -9007199254740991
+                                type: integer
+                              value:
+                                type: string
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    prompt:
+                      type: string
+                    push:
+                      properties:
+                        branch:
+                          type: string
+                        message:
+                          type: string
+                        pullRequest:
+                          properties:
+                            body:
+                              type: string
+                            forge:
+                              enum:
+                              - GitHub
+                              - GitLab
+                              type: string
+                            title:
+                              type: string
+                          required:
+                          - title
+                          type: object
+                      required:
+                      - branch
+                      - message
+                      type: object
+                    reportAs:
+                      type: string
+                    require:
+                      type: string
+                    retries:
+                      format: int32
+                      maximum: 100
+                      minimum: 0
+                      type: integer
+                    retryEmpty:
+                      type: boolean
+                    retryOn:
+                      enum:
+                      - Any
+                      - Transient
+                      type: string
+                    role:
+                      type: string
+                    run:
+                      type: string
+                    secrets:
+                      additionalProperties:
+                        properties:
+                          secretRef:
+                            properties:
+                              key:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        type: object
+                      type: object
+                    services:
+                      items:
+                        properties:
+                          args:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          command:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          env:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          image:
+                            type: string
+                          name:
+                            type: string
+                          readinessProbe:
+                            properties:
+                              exec:
+                                properties:
+                                  command:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              failureThreshold:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              grpc:
+                                properties:
+                                  mode:
+                                    type: string
+                                  port:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: -2147483647
+                                    type: integer
+                                  service:
+                                    default: ""
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              httpGet:
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    items:
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                      required:
+                                      - name
+                                      - value
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  path:
+                                    type: string
+                                  port:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maximum: 2147483647
+                                    minimum: -2147483647
+                                    x-kubernetes-int-or-string: true
+                                  protocol:
+                                    type: string
+                                  scheme:
+                                    type: string
+                                required:
+                                - port
+                                type: object
+                              initialDelaySeconds:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              periodSeconds:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              tcpSocket:
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    maximum: 2147483647
+                                    minimum: -2147483647
+                                    x-kubernetes-int-or-string: true
+                                required:
+                                - port
+                                type: object
+                              timeoutSeconds:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                            type: object
+                          resources:
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                            type: object
+                          runAsUser:
+                            format: int64
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          secrets:
+                            additionalProperties:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                            type: object
+                        required:
+                        - image
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    session:
+                      type: string
+                    signals:
+                      properties:
+                        ask:
+                          type: string
+                        halt:
+                          type: string
+                        mask:
+                          type: string
+                        patch:
+                          type: string
+                      type: object
+                    skills:
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    skipWarning:
+                      type: string
+                    steps:
+                      items:
+                        properties:
+                          allowEmpty:
+                            type: boolean
+                          approval:
+                            properties:
+                              approvers:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              message:
+                                type: string
+                              onReject:
+                                properties:
+                                  goto:
+                                    type: string
+                                required:
+                                - goto
+                                type: object
+                              timeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                            type: object
+                          artifacts:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          budget:
+                            properties:
+                              tokens:
+                                format: int64
+                                maximum: 9007199254740991
+                                minimum: 0
+                                type: integer
+                              usd:
+                                format: double
+                                maximum: 1000000000
+                                minimum: 0
+                                type: number
+                            type: object
+                          continueOnError:
+                            type: boolean
+                          displayName:
+                            type: string
+                          env:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          failWhen:
+                            type: string
+                          fallbackModel:
+                            type: string
+                          finally:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 0
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          followUp:
+                            type: string
+                          forEach:
+                            properties:
+                              agreeOn:
+                                type: string
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              items:
+                                type: string
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            required:
+                            - items
+                            type: object
+                          isolation:
+                            enum:
+                            - Shared
+                            - ReadOnly
+                            - Scratch
+                            - Merge
+                            type: string
+                          join:
+                            enum:
+                            - Headings
+                            - Plain
+                            type: string
+                          loop:
+                            properties:
+                              max:
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              onExhausted:
+                                enum:
+                                - Fail
+                                - Continue
+                                type: string
+                              until:
+                                type: string
+                            required:
+                            - max
+                            type: object
+                          maxIdleTurns:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          maxTransitions:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          model:
+                            type: string
+                          name:
+                            type: string
+                          needs:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          next:
+                            items:
+                              properties:
+                                goto:
+                                  type: string
+                                when:
+                                  type: string
+                              required:
+                              - goto
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          output:
+                            type: string
+                          outputSchema:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          parallel:
+                            properties:
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            type: object
+                          pod:
+                            properties:
+                              image:
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              resources:
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              tolerations:
+                                items:
+                                  properties:
+                                    effect:
+                                      type: string
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    tolerationSeconds:
+                                      format: int64
+                                      maximum: 9007199254740991
+                                      minimum: -9007199254740991
+                                      type: integer
+                                    value:
+                                      type: string
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          prompt:
+                            type: string
+                          push:
+                            properties:
+                              branch:
+                                type: string
+                              message:
+                                type: string
+                              pullRequest:
+                                properties:
+                                  body:
+                                    type: string
+                                  forge:
+                                    enum:
+                                    - GitHub
+                                    - GitLab
+                                    type: string
+                                  title:
+                                    type: string
+                                required:
+                                - title
+                                type: object
+                            required:
+                            - branch
+                            - message
+                            type: object
+                          reportAs:
+                            type: string
+                          require:
+                            type: string
+                          retries:
+                            format: int32
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          retryEmpty:
+                            type: boolean
+                          retryOn:
+                            enum:
+                            - Any
+                            - Transient
+                            type: string
+                          role:
+                            type: string
+                          run:
+                            type: string
+                          secrets:
+                            additionalProperties:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                            type: object
+                          services:
+                            items:
+                              properties:
+                                args:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                image:
+                                  type: string
+                                name:
+                                  type: string
+                                readinessProbe:
+                                  properties:
+                                    exec:
+                                      properties:
+                                        command:
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    failureThreshold:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    grpc:
+                                      properties:
+                                        mode:
+                                          type: string
+                                        port:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      properties:
+                                        host:
+                                          type: string
+                                        httpHeaders:
+                                          items:
+                                            properties:
+                                              name:
+                                                type: string
+                                              value:
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        path:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                        protocol:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    periodSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    tcpSocket:
+                                      properties:
+                                        host:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  type: object
+                                resources:
+                                  properties:
+                                    limits:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                    requests:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                  type: object
+                                runAsUser:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                secrets:
+                                  additionalProperties:
+                                    properties:
+                                      secretRef:
+                                        properties:
+                                          key:
+                                            type: string
+                                          name:
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    type: object
+                                  type: object
+                              required:
+                              - image
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          session:
+                            type: string
+                          signals:
+                            properties:
+                              ask:
+                                type: string
+                              halt:
+                                type: string
+                              mask:
+                                type: string
+                              patch:
+                                type: string
+                            type: object
+                          skills:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          skipWarning:
+                            type: string
+                          steps:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 0
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          timeout:
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                            type: string
+                          totalTimeout:
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                            type: string
+                          uses:
+                            type: string
+                          when:
+                            type: string
+                          with:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                          workdir:
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    timeout:
+                      maxLength: 32
+                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                      type: string
+                    totalTimeout:
+                      maxLength: 32
+                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                      type: string
+                    uses:
+                      type: string
+                    when:
+                      type: string
+                    with:
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                    workdir:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               inputWhitespace:
                 description: |-
                   inputWhitespace is Trim, to remove the white space around the input, or Collapse, to also
@@ -3751,7 +4713,7 @@ spec:
                 items:
                   description: |-
                     Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
-                    the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
+                    the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, finally, next.
                   properties:
                     allowEmpty:
                       description: allowEmpty makes an empty answer a success.
@@ -3838,6 +4800,968 @@ spec:
                         and takes the model's place if no provider offers that when the run starts. Unset, it is the
                         role's, then that of defaults.
                       type: string
+                    finally:
+                      description: |-
+                        finally steps run in order once a group that has begun has ended, in whatever way. They can read
+                        run.phase and run.message, and each has 5 minutes unless it sets a timeout.
+                      items:
+                        properties:
+                          allowEmpty:
+                            type: boolean
+                          approval:
+                            properties:
+                              approvers:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              message:
+                                type: string
+                              onReject:
+                                properties:
+                                  goto:
+                                    type: string
+                                required:
+                                - goto
+                                type: object
+                              timeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                            type: object
+                          artifacts:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          budget:
+                            properties:
+                              tokens:
+                                format: int64
+                                maximum: 9007199254740991
+                                minimum: 0
+                                type: integer
+                              usd:
+                                format: double
+                                maximum: 1000000000
+                                minimum: 0
+                                type: number
+                            type: object
+                          continueOnError:
+                            type: boolean
+                          displayName:
+                            type: string
+                          env:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          failWhen:
+                            type: string
+                          fallbackModel:
+                            type: string
+                          finally:
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 0
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          followUp:
+                            type: string
+                          forEach:
+                            properties:
+                              agreeOn:
+                                type: string
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              items:
+                                type: string
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            required:
+                            - items
+                            type: object
+                          isolation:
+                            enum:
+                            - Shared
+                            - ReadOnly
+                            - Scratch
+                            - Merge
+                            type: string
+                          join:
+                            enum:
+                            - Headings
+                            - Plain
+                            type: string
+                          loop:
+                            properties:
+                              max:
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              onExhausted:
+                                enum:
+                                - Fail
+                                - Continue
+                                type: string
+                              until:
+                                type: string
+                            required:
+                            - max
+                            type: object
+                          maxIdleTurns:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          maxTransitions:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          model:
+                            type: string
+                          name:
+                            type: string
+                          needs:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          next:
+                            items:
+                              properties:
+                                goto:
+                                  type: string
+                                when:
+                                  type: string
+                              required:
+                              - goto
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          output:
+                            type: string
+                          outputSchema:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          parallel:
+                            properties:
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            type: object
+                          pod:
+                            properties:
+                              image:
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              resources:
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              tolerations:
+                                items:
+                                  properties:
+                                    effect:
+                                      type: string
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    tolerationSeconds:
+                                      format: int64
+                                      maximum: 9007199254740991
+                                      minimum: -9007199254740991
+                                      type: integer
+                                    value:
+                                      type: string
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          prompt:
+                            type: string
+                          push:
+                            properties:
+                              branch:
+                                type: string
+                              message:
+                                type: string
+                              pullRequest:
+                                properties:
+                                  body:
+                                    type: string
+                                  forge:
+                                    enum:
+                                    - GitHub
+                                    - GitLab
+                                    type: string
+                                  title:
+                                    type: string
+                                required:
+                                - title
+                                type: object
+                            required:
+                            - branch
+                            - message
+                            type: object
+                          reportAs:
+                            type: string
+                          require:
+                            type: string
+                          retries:
+                            format: int32
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          retryEmpty:
+                            type: boolean
+                          retryOn:
+                            enum:
+                            - Any
+                            - Transient
+                            type: string
+                          role:
+                            type: string
+                          run:
+                            type: string
+                          secrets:
+                            additionalProperties:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                            type: object
+                          services:
+                            items:
+                              properties:
+                                args:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                image:
+                                  type: string
+                                name:
+                                  type: string
+                                readinessProbe:
+                                  properties:
+                                    exec:
+                                      properties:
+                                        command:
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    failureThreshold:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    grpc:
+                                      properties:
+                                        mode:
+                                          type: string
+                                        port:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      properties:
+                                        host:
+                                          type: string
+                                        httpHeaders:
+                                          items:
+                                            properties:
+                                              name:
+                                                type: string
+                                              value:
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        path:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                        protocol:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    periodSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    tcpSocket:
+                                      properties:
+                                        host:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  type: object
+                                resources:
+                                  properties:
+                                    limits:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                    requests:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                  type: object
+                                runAsUser:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                secrets:
+                                  additionalProperties:
+                                    properties:
+                                      secretRef:
+                                        properties:
+                                          key:
+                                            type: string
+                                          name:
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    type: object
+                                  type: object
+                              required:
+                              - image
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          session:
+                            type: string
+                          signals:
+                            properties:
+                              ask:
+                                type: string
+                              halt:
+                                type: string
+                              mask:
+                                type: string
+                              patch:
+                                type: string
+                            type: object
+                          skills:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          skipWarning:
+                            type: string
+                          steps:
+                            items:
+                              properties:
+                                allowEmpty:
+                                  type: boolean
+                                approval:
+                                  properties:
+                                    approvers:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    message:
+                                      type: string
+                                    onReject:
+                                      properties:
+                                        goto:
+                                          type: string
+                                      required:
+                                      - goto
+                                      type: object
+                                    timeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                  type: object
+                                artifacts:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                budget:
+                                  properties:
+                                    tokens:
+                                      format: int64
+                                      maximum: 9007199254740991
+                                      minimum: 0
+                                      type: integer
+                                    usd:
+                                      format: double
+                                      maximum: 1000000000
+                                      minimum: 0
+                                      type: number
+                                  type: object
+                                continueOnError:
+                                  type: boolean
+                                displayName:
+                                  type: string
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                failWhen:
+                                  type: string
+                                fallbackModel:
+                                  type: string
+                                finally:
+                                  items:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  maxItems: 0
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                followUp:
+                                  type: string
+                                forEach:
+                                  properties:
+                                    agreeOn:
+                                      type: string
+                                    concurrency:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    items:
+                                      type: string
+                                    minSuccess:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    stopEarly:
+                                      type: boolean
+                                  required:
+                                  - items
+                                  type: object
+                                isolation:
+                                  enum:
+                                  - Shared
+                                  - ReadOnly
+                                  - Scratch
+                                  - Merge
+                                  type: string
+                                join:
+                                  enum:
+                                  - Headings
+                                  - Plain
+                                  type: string
+                                loop:
+                                  properties:
+                                    max:
+                                      format: int32
+                                      maximum: 10000
+                                      minimum: 1
+                                      type: integer
+                                    onExhausted:
+                                      enum:
+                                      - Fail
+                                      - Continue
+                                      type: string
+                                    until:
+                                      type: string
+                                  required:
+                                  - max
+                                  type: object
+                                maxIdleTurns:
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                maxTransitions:
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                model:
+                                  type: string
+                                name:
+                                  type: string
+                                needs:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                next:
+                                  items:
+                                    properties:
+                                      goto:
+                                        type: string
+                                      when:
+                                        type: string
+                                    required:
+                                    - goto
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                output:
+                                  type: string
+                                outputSchema:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                parallel:
+                                  properties:
+                                    concurrency:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    minSuccess:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    stopEarly:
+                                      type: boolean
+                                  type: object
+                                pod:
+                                  properties:
+                                    image:
+                                      type: string
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    resources:
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    tolerations:
+                                      items:
+                                        properties:
+                                          effect:
+                                            type: string
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          tolerationSeconds:
+                                            format: int64
+                                            maximum: 9007199254740991
+                                            minimum: -9007199254740991
+                                            type: integer
+                                          value:
+                                            type: string
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                prompt:
+                                  type: string
+                                push:
+                                  properties:
+                                    branch:
+                                      type: string
+                                    message:
+                                      type: string
+                                    pullRequest:
+                                      properties:
+                                        body:
+                                          type: string
+                                        forge:
+                                          enum:
+                                          - GitHub
+                                          - GitLab
+                                          type: string
+                                        title:
+                                          type: string
+                                      required:
+                                      - title
+                                      type: object
+                                  required:
+                                  - branch
+                                  - message
+                                  type: object
+                                reportAs:
+                                  type: string
+                                require:
+                                  type: string
+                                retries:
+                                  format: int32
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                retryEmpty:
+                                  type: boolean
+                                retryOn:
+                                  enum:
+                                  - Any
+                                  - Transient
+                                  type: string
+                                role:
+                                  type: string
+                                run:
+                                  type: string
+                                secrets:
+                                  additionalProperties:
+                                    properties:
+                                      secretRef:
+                                        properties:
+                                          key:
+                                            type: string
+                                          name:
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    type: object
+                                  type: object
+                                services:
+                                  items:
+                                    properties:
+                                      args:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      command:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      env:
+                                        additionalProperties:
+                                          type: string
+                                        type: object
+                                      image:
+                                        type: string
+                                      name:
+                                        type: string
+                                      readinessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items:
+                                                  type: string
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          grpc:
+                                            properties:
+                                              mode:
+                                                type: string
+                                              port:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                type: integer
+                                              service:
+                                                default: ""
+                                                type: string
+                                            required:
+                                            - port
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host:
+                                                type: string
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                    value:
+                                                      type: string
+                                                  required:
+                                                  - name
+                                                  - value
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path:
+                                                type: string
+                                              port:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                x-kubernetes-int-or-string: true
+                                              protocol:
+                                                type: string
+                                              scheme:
+                                                type: string
+                                            required:
+                                            - port
+                                            type: object
+                                          initialDelaySeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          periodSeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          tcpSocket:
+                                            properties:
+                                              host:
+                                                type: string
+                                              port:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                x-kubernetes-int-or-string: true
+                                            required:
+                                            - port
+                                            type: object
+                                          timeoutSeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                        type: object
+                                      resources:
+                                        properties:
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      runAsUser:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 0
+                                        type: integer
+                                      secrets:
+                                        additionalProperties:
+                                          properties:
+                                            secretRef:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                              required:
+                                              - key
+                                              - name
+                                              type: object
+                                          type: object
+                                        type: object
+                                    required:
+                                    - image
+                                    - name
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                session:
+                                  type: string
+                                signals:
+                                  properties:
+                                    ask:
+                                      type: string
+                                    halt:
+                                      type: string
+                                    mask:
+                                      type: string
+                                    patch:
+                                      type: string
+                                  type: object
+                                skills:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                skipWarning:
+                                  type: string
+                                steps:
+                                  items:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  maxItems: 0
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                timeout:
+                                  maxLength: 32
+                                  pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                  type: string
+                                totalTimeout:
+                                  maxLength: 32
+                                  pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                  type: string
+                                uses:
+                                  type: string
+                                when:
+                                  type: string
+                                with:
+                                  additionalProperties:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: object
+                                workdir:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          timeout:
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                            type: string
+                          totalTimeout:
+                            maxLength: 32
+                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                            type: string
+                          uses:
+                            type: string
+                          when:
+                            type: string
+                          with:
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: object
+                          workdir:
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
                     followUp:
                       description: followUp replaces the prompt once this step has
                         succeeded in its session.
@@ -4487,397 +6411,7 @@ spec:
                             type: string
                           fallbackModel:
                             type: string
-                          followUp:
-                            type: string
-                          forEach:
-                            properties:
-                              agreeOn:
-                                type: string
-                              concurrency:
-                                format: int32
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              items:
-                                type: string
-                              minSuccess:
-                                format: int32
-                                maximum: 2147483647
-                                minimum: 0
-                                type: integer
-                              stopEarly:
-                                type: boolean
-                            required:
-                            - items
-                            type: object
-                          isolation:
-                            enum:
-                            - Shared
-                            - ReadOnly
-                            - Scratch
-                            - Merge
-                            type: string
-                          join:
-                            enum:
-                            - Headings
-                            - Plain
-                            type: string
-                          loop:
-                            properties:
-                              max:
-                                format: int32
-                                maximum: 10000
-                                minimum: 1
-                                type: integer
-                              onExhausted:
-                                enum:
-                                - Fail
-                                - Continue
-                                type: string
-                              until:
-                                type: string
-                            required:
-                            - max
-                            type: object
-                          maxIdleTurns:
-                            format: int32
-                            maximum: 2147483647
-                            minimum: 1
-                            type: integer
-                          maxTransitions:
-                            format: int32
-                            maximum: 2147483647
-                            minimum: 1
-                            type: integer
-                          model:
-                            type: string
-                          name:
-                            type: string
-                          needs:
-                            items:
-                              type: string
-                            type: array
-                            x-kubernetes-list-type: atomic
-                          next:
-                            items:
-                              properties:
-                                goto:
-                                  type: string
-                                when:
-                                  type: string
-                              required:
-                              - goto
-                              type: object
-                            type: array
-                            x-kubernetes-list-type: atomic
-                          output:
-                            type: string
-                          outputSchema:
-                            type: object
-                            x-kubernetes-preserve-unknown-fields: true
-                          parallel:
-                            properties:
-                              concurrency:
-                                format: int32
-                                maximum: 2147483647
-                                minimum: 1
-                                type: integer
-                              minSuccess:
-                                format: int32
-                                maximum: 2147483647
-                                minimum: 0
-                                type: integer
-                              stopEarly:
-                                type: boolean
-                            type: object
-                          pod:
-                            properties:
-                              image:
-                                type: string
-                              nodeSelector:
-                                additionalProperties:
-                                  type: string
-                                type: object
-                              resources:
-                                properties:
-                                  limits:
-                                    additionalProperties:
-                                      anyOf:
-                                      - type: integer
-                                      - type: string
-                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                      x-kubernetes-int-or-string: true
-                                    type: object
-                                  requests:
-                                    additionalProperties:
-                                      anyOf:
-                                      - type: integer
-                                      - type: string
-                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                      x-kubernetes-int-or-string: true
-                                    type: object
-                                type: object
-                              tolerations:
-                                items:
-                                  properties:
-                                    effect:
-                                      type: string
-                                    key:
-                                      type: string
-                                    operator:
-                                      type: string
-                                    tolerationSeconds:
-                                      format: int64
-                                      maximum: 9007199254740991
-                                      minimum: -9007199254740991
-                                      type: integer
-                                    value:
-                                      type: string
-                                  type: object
-                                type: array
-                                x-kubernetes-list-type: atomic
-                            type: object
-                          prompt:
-                            type: string
-                          push:
-                            properties:
-                              branch:
-                                type: string
-                              message:
-                                type: string
-                              pullRequest:
-                                properties:
-                                  body:
-                                    type: string
-                                  forge:
-                                    enum:
-                                    - GitHub
-                                    - GitLab
-                                    type: string
-                                  title:
-                                    type: string
-                                required:
-                                - title
-                                type: object
-                            required:
-                            - branch
-                            - message
-                            type: object
-                          reportAs:
-                            type: string
-                          require:
-                            type: string
-                          retries:
-                            format: int32
-                            maximum: 100
-                            minimum: 0
-                            type: integer
-                          retryEmpty:
-                            type: boolean
-                          retryOn:
-                            enum:
-                            - Any
-                            - Transient
-                            type: string
-                          role:
-                            type: string
-                          run:
-                            type: string
-                          secrets:
-                            additionalProperties:
-                              properties:
-                                secretRef:
-                                  properties:
-                                    key:
-                                      type: string
-                                    name:
-                                      type: string
-                                  required:
-                                  - key
-                                  - name
-                                  type: object
-                              type: object
-                            type: object
-                          services:
-                            items:
-                              properties:
-                                args:
-                                  items:
-                                    type: string
-                                  type: array
-                                  x-kubernetes-list-type: atomic
-                                command:
-                                  items:
-                                    type: string
-                                  type: array
-                                  x-kubernetes-list-type: atomic
-                                env:
-                                  additionalProperties:
-                                    type: string
-                                  type: object
-                                image:
-                                  type: string
-                                name:
-                                  type: string
-                                readinessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items:
-                                            type: string
-                                          type: array
-                                          x-kubernetes-list-type: atomic
-                                      type: object
-                                    failureThreshold:
-                                      format: int32
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    grpc:
-                                      properties:
-                                        mode:
-                                          type: string
-                                        port:
-                                          format: int32
-                                          maximum: 2147483647
-                                          minimum: -2147483647
-                                          type: integer
-                                        service:
-                                          default: ""
-                                          type: string
-                                      required:
-                                      - port
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host:
-                                          type: string
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name:
-                                                type: string
-                                              value:
-                                                type: string
-                                            required:
-                                            - name
-                                            - value
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-type: atomic
-                                        path:
-                                          type: string
-                                        port:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
-                                          maximum: 2147483647
-                                          minimum: -2147483647
-                                          x-kubernetes-int-or-string: true
-                                        protocol:
-                                          type: string
-                                        scheme:
-                                          type: string
-                                      required:
-                                      - port
-                                      type: object
-                                    initialDelaySeconds:
-                                      format: int32
-                                      maximum: 2147483647
-                                      minimum: 0
-                                      type: integer
-                                    periodSeconds:
-                                      format: int32
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                    tcpSocket:
-                                      properties:
-                                        host:
-                                          type: string
-                                        port:
-                                          anyOf:
-                                          - type: integer
-                                          - type: string
-                                          maximum: 2147483647
-                                          minimum: -2147483647
-                                          x-kubernetes-int-or-string: true
-                                      required:
-                                      - port
-                                      type: object
-                                    timeoutSeconds:
-                                      format: int32
-                                      maximum: 2147483647
-                                      minimum: 1
-                                      type: integer
-                                  type: object
-                                resources:
-                                  properties:
-                                    limits:
-                                      additionalProperties:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
-                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                    requests:
-                                      additionalProperties:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
-                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                  type: object
-                                runAsUser:
-                                  format: int64
-                                  maximum: 2147483647
-                                  minimum: 0
-                                  type: integer
-                                secrets:
-                                  additionalProperties:
-                                    properties:
-                                      secretRef:
-                                        properties:
-                                          key:
-                                            type: string
-                                          name:
-                                            type: string
-                                        required:
-                                        - key
-                                        - name
-                                        type: object
-                                    type: object
-                                  type: object
-                              required:
-                              - image
-                              - name
-                              type: object
-                            type: array
-                            x-kubernetes-list-type: atomic
-                          session:
-                            type: string
-                          signals:
-                            properties:
-                              ask:
-                                type: string
-                              halt:
-                                type: string
-                              mask:
-                                type: string
-                              patch:
-                                type: string
-                            type: object
-                          skills:
-                            items:
-                              type: string
-                            type: array
-                            x-kubernetes-list-type: atomic
-                          skipWarning:
-                            type: string
-                          steps:
+                          finally:
                             items:
                               properties:
                                 allowEmpty:
@@ -4933,6 +6467,13 @@ spec:
                                   type: string
                                 fallbackModel:
                                   type: string
+                                finally:
+                                  items:
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  maxItems: 0
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 followUp:
                                   type: string
                                 forEach:
@@ -5379,6 +6920,1838 @@ spec:
                                         type: string
                                       fallbackModel:
                                         type: string
+                                      finally:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      followUp:
+                                        type: string
+                                      forEach:
+                                        properties:
+                                          agreeOn:
+                                            type: string
+                                          concurrency:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          items:
+                                            type: string
+                                          minSuccess:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          stopEarly:
+                                            type: boolean
+                                        required:
+                                        - items
+                                        type: object
+                                      isolation:
+                                        enum:
+                                        - Shared
+                                        - ReadOnly
+                                        - Scratch
+                                        - Merge
+                                        type: string
+                                      join:
+                                        enum:
+                                        - Headings
+                                        - Plain
+                                        type: string
+                                      loop:
+                                        properties:
+                                          max:
+                                            format: int32
+                                            maximum: 10000
+                                            minimum: 1
+                                            type: integer
+                                          onExhausted:
+                                            enum:
+                                            - Fail
+                                            - Continue
+                                            type: string
+                                          until:
+                                            type: string
+                                        required:
+                                        - max
+                                        type: object
+                                      maxIdleTurns:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      maxTransitions:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      model:
+                                        type: string
+                                      name:
+                                        type: string
+                                      needs:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      next:
+                                        items:
+                                          properties:
+                                            goto:
+                                              type: string
+                                            when:
+                                              type: string
+                                          required:
+                                          - goto
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      output:
+                                        type: string
+                                      outputSchema:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      parallel:
+                                        properties:
+                                          concurrency:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          minSuccess:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          stopEarly:
+                                            type: boolean
+                                        type: object
+                                      pod:
+                                        properties:
+                                          image:
+                                            type: string
+                                          nodeSelector:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          resources:
+                                            properties:
+                                              limits:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                              requests:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
+                                          tolerations:
+                                            items:
+                                              properties:
+                                                effect:
+                                                  type: string
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                tolerationSeconds:
+                                                  format: int64
+                                                  maximum: 9007199254740991
+                                                  minimum: -9007199254740991
+                                                  type: integer
+                                                value:
+                                                  type: string
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      prompt:
+                                        type: string
+                                      push:
+                                        properties:
+                                          branch:
+                                            type: string
+                                          message:
+                                            type: string
+                                          pullRequest:
+                                            properties:
+                                              body:
+                                                type: string
+                                              forge:
+                                                enum:
+                                                - GitHub
+                                                - GitLab
+                                                type: string
+                                              title:
+                                                type: string
+                                            required:
+                                            - title
+                                            type: object
+                                        required:
+                                        - branch
+                                        - message
+                                        type: object
+                                      reportAs:
+                                        type: string
+                                      require:
+                                        type: string
+                                      retries:
+                                        format: int32
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      retryEmpty:
+                                        type: boolean
+                                      retryOn:
+                                        enum:
+                                        - Any
+                                        - Transient
+                                        type: string
+                                      role:
+                                        type: string
+                                      run:
+                                        type: string
+                                      secrets:
+                                        additionalProperties:
+                                          properties:
+                                            secretRef:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                              required:
+                                              - key
+                                              - name
+                                              type: object
+                                          type: object
+                                        type: object
+                                      services:
+                                        items:
+                                          properties:
+                                            args:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            command:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            env:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                            image:
+                                              type: string
+                                            name:
+                                              type: string
+                                            readinessProbe:
+                                              properties:
+                                                exec:
+                                                  properties:
+                                                    command:
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                  type: object
+                                                failureThreshold:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                                grpc:
+                                                  properties:
+                                                    mode:
+                                                      type: string
+                                                    port:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      type: integer
+                                                    service:
+                                                      default: ""
+                                                      type: string
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                httpGet:
+                                                  properties:
+                                                    host:
+                                                      type: string
+                                                    httpHeaders:
+                                                      items:
+                                                        properties:
+                                                          name:
+                                                            type: string
+                                                          value:
+                                                            type: string
+                                                        required:
+                                                        - name
+                                                        - value
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    path:
+                                                      type: string
+                                                    port:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      x-kubernetes-int-or-string: true
+                                                    protocol:
+                                                      type: string
+                                                    scheme:
+                                                      type: string
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                initialDelaySeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 0
+                                                  type: integer
+                                                periodSeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                                tcpSocket:
+                                                  properties:
+                                                    host:
+                                                      type: string
+                                                    port:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      x-kubernetes-int-or-string: true
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                timeoutSeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                              type: object
+                                            resources:
+                                              properties:
+                                                limits:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                                requests:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                              type: object
+                                            runAsUser:
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 0
+                                              type: integer
+                                            secrets:
+                                              additionalProperties:
+                                                properties:
+                                                  secretRef:
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                      name:
+                                                        type: string
+                                                    required:
+                                                    - key
+                                                    - name
+                                                    type: object
+                                                type: object
+                                              type: object
+                                          required:
+                                          - image
+                                          - name
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      session:
+                                        type: string
+                                      signals:
+                                        properties:
+                                          ask:
+                                            type: string
+                                          halt:
+                                            type: string
+                                          mask:
+                                            type: string
+                                          patch:
+                                            type: string
+                                        type: object
+                                      skills:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      skipWarning:
+                                        type: string
+                                      steps:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      timeout:
+                                        maxLength: 32
+                                        pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                        type: string
+                                      totalTimeout:
+                                        maxLength: 32
+                                        pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                        type: string
+                                      uses:
+                                        type: string
+                                      when:
+                                        type: string
+                                      with:
+                                        additionalProperties:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: object
+                                      workdir:
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                timeout:
+                                  maxLength: 32
+                                  pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                  type: string
+                                totalTimeout:
+                                  maxLength: 32
+                                  pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                  type: string
+                                uses:
+                                  type: string
+                                when:
+                                  type: string
+                                with:
+                                  additionalProperties:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: object
+                                workdir:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          followUp:
+                            type: string
+                          forEach:
+                            properties:
+                              agreeOn:
+                                type: string
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              items:
+                                type: string
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            required:
+                            - items
+                            type: object
+                          isolation:
+                            enum:
+                            - Shared
+                            - ReadOnly
+                            - Scratch
+                            - Merge
+                            type: string
+                          join:
+                            enum:
+                            - Headings
+                            - Plain
+                            type: string
+                          loop:
+                            properties:
+                              max:
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              onExhausted:
+                                enum:
+                                - Fail
+                                - Continue
+                                type: string
+                              until:
+                                type: string
+                            required:
+                            - max
+                            type: object
+                          maxIdleTurns:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          maxTransitions:
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          model:
+                            type: string
+                          name:
+                            type: string
+                          needs:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          next:
+                            items:
+                              properties:
+                                goto:
+                                  type: string
+                                when:
+                                  type: string
+                              required:
+                              - goto
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          output:
+                            type: string
+                          outputSchema:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          parallel:
+                            properties:
+                              concurrency:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              minSuccess:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              stopEarly:
+                                type: boolean
+                            type: object
+                          pod:
+                            properties:
+                              image:
+                                type: string
+                              nodeSelector:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              resources:
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              tolerations:
+                                items:
+                                  properties:
+                                    effect:
+                                      type: string
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    tolerationSeconds:
+                                      format: int64
+                                      maximum: 9007199254740991
+                                      minimum: -9007199254740991
+                                      type: integer
+                                    value:
+                                      type: string
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          prompt:
+                            type: string
+                          push:
+                            properties:
+                              branch:
+                                type: string
+                              message:
+                                type: string
+                              pullRequest:
+                                properties:
+                                  body:
+                                    type: string
+                                  forge:
+                                    enum:
+                                    - GitHub
+                                    - GitLab
+                                    type: string
+                                  title:
+                                    type: string
+                                required:
+                                - title
+                                type: object
+                            required:
+                            - branch
+                            - message
+                            type: object
+                          reportAs:
+                            type: string
+                          require:
+                            type: string
+                          retries:
+                            format: int32
+                            maximum: 100
+                            minimum: 0
+                            type: integer
+                          retryEmpty:
+                            type: boolean
+                          retryOn:
+                            enum:
+                            - Any
+                            - Transient
+                            type: string
+                          role:
+                            type: string
+                          run:
+                            type: string
+                          secrets:
+                            additionalProperties:
+                              properties:
+                                secretRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                            type: object
+                          services:
+                            items:
+                              properties:
+                                args:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                image:
+                                  type: string
+                                name:
+                                  type: string
+                                readinessProbe:
+                                  properties:
+                                    exec:
+                                      properties:
+                                        command:
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    failureThreshold:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    grpc:
+                                      properties:
+                                        mode:
+                                          type: string
+                                        port:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          type: integer
+                                        service:
+                                          default: ""
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    httpGet:
+                                      properties:
+                                        host:
+                                          type: string
+                                        httpHeaders:
+                                          items:
+                                            properties:
+                                              name:
+                                                type: string
+                                              value:
+                                                type: string
+                                            required:
+                                            - name
+                                            - value
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        path:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                        protocol:
+                                          type: string
+                                        scheme:
+                                          type: string
+                                      required:
+                                      - port
+                                      type: object
+                                    initialDelaySeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    periodSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    tcpSocket:
+                                      properties:
+                                        host:
+                                          type: string
+                                        port:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483647
+                                          x-kubernetes-int-or-string: true
+                                      required:
+                                      - port
+                                      type: object
+                                    timeoutSeconds:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                  type: object
+                                resources:
+                                  properties:
+                                    limits:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                    requests:
+                                      additionalProperties:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                  type: object
+                                runAsUser:
+                                  format: int64
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                secrets:
+                                  additionalProperties:
+                                    properties:
+                                      secretRef:
+                                        properties:
+                                          key:
+                                            type: string
+                                          name:
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    type: object
+                                  type: object
+                              required:
+                              - image
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          session:
+                            type: string
+                          signals:
+                            properties:
+                              ask:
+                                type: string
+                              halt:
+                                type: string
+                              mask:
+                                type: string
+                              patch:
+                                type: string
+                            type: object
+                          skills:
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          skipWarning:
+                            type: string
+                          steps:
+                            items:
+                              properties:
+                                allowEmpty:
+                                  type: boolean
+                                approval:
+                                  properties:
+                                    approvers:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    message:
+                                      type: string
+                                    onReject:
+                                      properties:
+                                        goto:
+                                          type: string
+                                      required:
+                                      - goto
+                                      type: object
+                                    timeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                  type: object
+                                artifacts:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                budget:
+                                  properties:
+                                    tokens:
+                                      format: int64
+                                      maximum: 9007199254740991
+                                      minimum: 0
+                                      type: integer
+                                    usd:
+                                      format: double
+                                      maximum: 1000000000
+                                      minimum: 0
+                                      type: number
+                                  type: object
+                                continueOnError:
+                                  type: boolean
+                                displayName:
+                                  type: string
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                failWhen:
+                                  type: string
+                                fallbackModel:
+                                  type: string
+                                finally:
+                                  items:
+                                    properties:
+                                      allowEmpty:
+                                        type: boolean
+                                      approval:
+                                        properties:
+                                          approvers:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          message:
+                                            type: string
+                                          onReject:
+                                            properties:
+                                              goto:
+                                                type: string
+                                            required:
+                                            - goto
+                                            type: object
+                                          timeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                        type: object
+                                      artifacts:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      budget:
+                                        properties:
+                                          tokens:
+                                            format: int64
+                                            maximum: 9007199254740991
+                                            minimum: 0
+                                            type: integer
+                                          usd:
+                                            format: double
+                                            maximum: 1000000000
+                                            minimum: 0
+                                            type: number
+                                        type: object
+                                      continueOnError:
+                                        type: boolean
+                                      displayName:
+                                        type: string
+                                      env:
+                                        additionalProperties:
+                                          type: string
+                                        type: object
+                                      failWhen:
+                                        type: string
+                                      fallbackModel:
+                                        type: string
+                                      finally:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      followUp:
+                                        type: string
+                                      forEach:
+                                        properties:
+                                          agreeOn:
+                                            type: string
+                                          concurrency:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          items:
+                                            type: string
+                                          minSuccess:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          stopEarly:
+                                            type: boolean
+                                        required:
+                                        - items
+                                        type: object
+                                      isolation:
+                                        enum:
+                                        - Shared
+                                        - ReadOnly
+                                        - Scratch
+                                        - Merge
+                                        type: string
+                                      join:
+                                        enum:
+                                        - Headings
+                                        - Plain
+                                        type: string
+                                      loop:
+                                        properties:
+                                          max:
+                                            format: int32
+                                            maximum: 10000
+                                            minimum: 1
+                                            type: integer
+                                          onExhausted:
+                                            enum:
+                                            - Fail
+                                            - Continue
+                                            type: string
+                                          until:
+                                            type: string
+                                        required:
+                                        - max
+                                        type: object
+                                      maxIdleTurns:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      maxTransitions:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: 1
+                                        type: integer
+                                      model:
+                                        type: string
+                                      name:
+                                        type: string
+                                      needs:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      next:
+                                        items:
+                                          properties:
+                                            goto:
+                                              type: string
+                                            when:
+                                              type: string
+                                          required:
+                                          - goto
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      output:
+                                        type: string
+                                      outputSchema:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      parallel:
+                                        properties:
+                                          concurrency:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          minSuccess:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          stopEarly:
+                                            type: boolean
+                                        type: object
+                                      pod:
+                                        properties:
+                                          image:
+                                            type: string
+                                          nodeSelector:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          resources:
+                                            properties:
+                                              limits:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                              requests:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
+                                          tolerations:
+                                            items:
+                                              properties:
+                                                effect:
+                                                  type: string
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                tolerationSeconds:
+                                                  format: int64
+                                                  maximum: 9007199254740991
+                                                  minimum: -9007199254740991
+                                                  type: integer
+                                                value:
+                                                  type: string
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      prompt:
+                                        type: string
+                                      push:
+                                        properties:
+                                          branch:
+                                            type: string
+                                          message:
+                                            type: string
+                                          pullRequest:
+                                            properties:
+                                              body:
+                                                type: string
+                                              forge:
+                                                enum:
+                                                - GitHub
+                                                - GitLab
+                                                type: string
+                                              title:
+                                                type: string
+                                            required:
+                                            - title
+                                            type: object
+                                        required:
+                                        - branch
+                                        - message
+                                        type: object
+                                      reportAs:
+                                        type: string
+                                      require:
+                                        type: string
+                                      retries:
+                                        format: int32
+                                        maximum: 100
+                                        minimum: 0
+                                        type: integer
+                                      retryEmpty:
+                                        type: boolean
+                                      retryOn:
+                                        enum:
+                                        - Any
+                                        - Transient
+                                        type: string
+                                      role:
+                                        type: string
+                                      run:
+                                        type: string
+                                      secrets:
+                                        additionalProperties:
+                                          properties:
+                                            secretRef:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                              required:
+                                              - key
+                                              - name
+                                              type: object
+                                          type: object
+                                        type: object
+                                      services:
+                                        items:
+                                          properties:
+                                            args:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            command:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            env:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                            image:
+                                              type: string
+                                            name:
+                                              type: string
+                                            readinessProbe:
+                                              properties:
+                                                exec:
+                                                  properties:
+                                                    command:
+                                                      items:
+                                                        type: string
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                  type: object
+                                                failureThreshold:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                                grpc:
+                                                  properties:
+                                                    mode:
+                                                      type: string
+                                                    port:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      type: integer
+                                                    service:
+                                                      default: ""
+                                                      type: string
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                httpGet:
+                                                  properties:
+                                                    host:
+                                                      type: string
+                                                    httpHeaders:
+                                                      items:
+                                                        properties:
+                                                          name:
+                                                            type: string
+                                                          value:
+                                                            type: string
+                                                        required:
+                                                        - name
+                                                        - value
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    path:
+                                                      type: string
+                                                    port:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      x-kubernetes-int-or-string: true
+                                                    protocol:
+                                                      type: string
+                                                    scheme:
+                                                      type: string
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                initialDelaySeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 0
+                                                  type: integer
+                                                periodSeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                                tcpSocket:
+                                                  properties:
+                                                    host:
+                                                      type: string
+                                                    port:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      maximum: 2147483647
+                                                      minimum: -2147483647
+                                                      x-kubernetes-int-or-string: true
+                                                  required:
+                                                  - port
+                                                  type: object
+                                                timeoutSeconds:
+                                                  format: int32
+                                                  maximum: 2147483647
+                                                  minimum: 1
+                                                  type: integer
+                                              type: object
+                                            resources:
+                                              properties:
+                                                limits:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                                requests:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                              type: object
+                                            runAsUser:
+                                              format: int64
+                                              maximum: 2147483647
+                                              minimum: 0
+                                              type: integer
+                                            secrets:
+                                              additionalProperties:
+                                                properties:
+                                                  secretRef:
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                      name:
+                                                        type: string
+                                                    required:
+                                                    - key
+                                                    - name
+                                                    type: object
+                                                type: object
+                                              type: object
+                                          required:
+                                          - image
+                                          - name
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      session:
+                                        type: string
+                                      signals:
+                                        properties:
+                                          ask:
+                                            type: string
+                                          halt:
+                                            type: string
+                                          mask:
+                                            type: string
+                                          patch:
+                                            type: string
+                                        type: object
+                                      skills:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      skipWarning:
+                                        type: string
+                                      steps:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      timeout:
+                                        maxLength: 32
+                                        pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                        type: string
+                                      totalTimeout:
+                                        maxLength: 32
+                                        pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                        type: string
+                                      uses:
+                                        type: string
+                                      when:
+                                        type: string
+                                      with:
+                                        additionalProperties:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        type: object
+                                      workdir:
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                followUp:
+                                  type: string
+                                forEach:
+                                  properties:
+                                    agreeOn:
+                                      type: string
+                                    concurrency:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    items:
+                                      type: string
+                                    minSuccess:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    stopEarly:
+                                      type: boolean
+                                  required:
+                                  - items
+                                  type: object
+                                isolation:
+                                  enum:
+                                  - Shared
+                                  - ReadOnly
+                                  - Scratch
+                                  - Merge
+                                  type: string
+                                join:
+                                  enum:
+                                  - Headings
+                                  - Plain
+                                  type: string
+                                loop:
+                                  properties:
+                                    max:
+                                      format: int32
+                                      maximum: 10000
+                                      minimum: 1
+                                      type: integer
+                                    onExhausted:
+                                      enum:
+                                      - Fail
+                                      - Continue
+                                      type: string
+                                    until:
+                                      type: string
+                                  required:
+                                  - max
+                                  type: object
+                                maxIdleTurns:
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                maxTransitions:
+                                  format: int32
+                                  maximum: 2147483647
+                                  minimum: 1
+                                  type: integer
+                                model:
+                                  type: string
+                                name:
+                                  type: string
+                                needs:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                next:
+                                  items:
+                                    properties:
+                                      goto:
+                                        type: string
+                                      when:
+                                        type: string
+                                    required:
+                                    - goto
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                output:
+                                  type: string
+                                outputSchema:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                parallel:
+                                  properties:
+                                    concurrency:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    minSuccess:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    stopEarly:
+                                      type: boolean
+                                  type: object
+                                pod:
+                                  properties:
+                                    image:
+                                      type: string
+                                    nodeSelector:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    resources:
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    tolerations:
+                                      items:
+                                        properties:
+                                          effect:
+                                            type: string
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          tolerationSeconds:
+                                            format: int64
+                                            maximum: 9007199254740991
+                                            minimum: -9007199254740991
+                                            type: integer
+                                          value:
+                                            type: string
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                prompt:
+                                  type: string
+                                push:
+                                  properties:
+                                    branch:
+                                      type: string
+                                    message:
+                                      type: string
+                                    pullRequest:
+                                      properties:
+                                        body:
+                                          type: string
+                                        forge:
+                                          enum:
+                                          - GitHub
+                                          - GitLab
+                                          type: string
+                                        title:
+                                          type: string
+                                      required:
+                                      - title
+                                      type: object
+                                  required:
+                                  - branch
+                                  - message
+                                  type: object
+                                reportAs:
+                                  type: string
+                                require:
+                                  type: string
+                                retries:
+                                  format: int32
+                                  maximum: 100
+                                  minimum: 0
+                                  type: integer
+                                retryEmpty:
+                                  type: boolean
+                                retryOn:
+                                  enum:
+                                  - Any
+                                  - Transient
+                                  type: string
+                                role:
+                                  type: string
+                                run:
+                                  type: string
+                                secrets:
+                                  additionalProperties:
+                                    properties:
+                                      secretRef:
+                                        properties:
+                                          key:
+                                            type: string
+                                          name:
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    type: object
+                                  type: object
+                                services:
+                                  items:
+                                    properties:
+                                      args:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      command:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      env:
+                                        additionalProperties:
+                                          type: string
+                                        type: object
+                                      image:
+                                        type: string
+                                      name:
+                                        type: string
+                                      readinessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items:
+                                                  type: string
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          grpc:
+                                            properties:
+                                              mode:
+                                                type: string
+                                              port:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                type: integer
+                                              service:
+                                                default: ""
+                                                type: string
+                                            required:
+                                            - port
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host:
+                                                type: string
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                    value:
+                                                      type: string
+                                                  required:
+                                                  - name
+                                                  - value
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path:
+                                                type: string
+                                              port:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                x-kubernetes-int-or-string: true
+                                              protocol:
+                                                type: string
+                                              scheme:
+                                                type: string
+                                            required:
+                                            - port
+                                            type: object
+                                          initialDelaySeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          periodSeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          tcpSocket:
+                                            properties:
+                                              host:
+                                                type: string
+                                              port:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483647
+                                                x-kubernetes-int-or-string: true
+                                            required:
+                                            - port
+                                            type: object
+                                          timeoutSeconds:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                        type: object
+                                      resources:
+                                        properties:
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      runAsUser:
+                                        format: int64
+                                        maximum: 2147483647
+                                        minimum: 0
+                                        type: integer
+                                      secrets:
+                                        additionalProperties:
+                                          properties:
+                                            secretRef:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                              required:
+                                              - key
+                                              - name
+                                              type: object
+                                          type: object
+                                        type: object
+                                    required:
+                                    - image
+                                    - name
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                session:
+                                  type: string
+                                signals:
+                                  properties:
+                                    ask:
+                                      type: string
+                                    halt:
+                                      type: string
+                                    mask:
+                                      type: string
+                                    patch:
+                                      type: string
+                                  type: object
+                                skills:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                skipWarning:
+                                  type: string
+                                steps:
+                                  items:
+                                    properties:
+                                      allowEmpty:
+                                        type: boolean
+                                      approval:
+                                        properties:
+                                          approvers:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          message:
+                                            type: string
+                                          onReject:
+                                            properties:
+                                              goto:
+                                                type: string
+                                            required:
+                                            - goto
+                                            type: object
+                                          timeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                        type: object
+                                      artifacts:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      budget:
+                                        properties:
+                                          tokens:
+                                            format: int64
+                                            maximum: 9007199254740991
+                                            minimum: 0
+                                            type: integer
+                                          usd:
+                                            format: double
+                                            maximum: 1000000000
+                                            minimum: 0
+                                            type: number
+                                        type: object
+                                      continueOnError:
+                                        type: boolean
+                                      displayName:
+                                        type: string
+                                      env:
+                                        additionalProperties:
+                                          type: string
+                                        type: object
+                                      failWhen:
+                                        type: string
+                                      fallbackModel:
+                                        type: string
+                                      finally:
+                                        items:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        maxItems: 0
+                                        type: array
+                                        x-kubernetes-list-type: atomic
                                       followUp:
                                         type: string
                                       forEach:

@@ -132,10 +132,10 @@ func Count[N int | int32 | int64](n N, one, many string) string {
 
 // branches visits the steps below a group, each with the lines that draw its place in the tree.
 func branches(group *program.Step, trunk string, visit func(step *program.Step, branch string)) {
-	group = group.Body()
-	for i, step := range group.Children {
+	members := group.Body().Members()
+	for i, step := range members {
 		branch, below := "├ ", "│ "
-		if i == len(group.Children)-1 {
+		if i == len(members)-1 {
 			branch, below = "╰ ", "  "
 		}
 		visit(step, trunk+branch)

@@ -127,6 +127,9 @@ func concurrency(rules v1.Concurrency) (text string) {
 // controls lists a step's control flow in the order in which it applies, and then its bounds.
 func controls(step *program.Step) []string {
 	var lines []string
+	if step.IsFinally {
+		lines = append(lines, "finally, however the steps before it end")
+	}
 	if needs := step.NeedNames(); needs != nil {
 		lines = append(lines, "needs "+strings.Join(needs, ", "))
 	}

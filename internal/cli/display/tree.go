@@ -30,6 +30,9 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *program.Program, now time.Tim
 			if needs := step.NeedNames(); needs != nil && state.Message == "" {
 				state.Message = "needs " + strings.Join(needs, ", ")
 			}
+			if step.IsFinally {
+				state.Name += out.Paint(term.Dim, " (finally)")
+			}
 			rows = append(rows, stepRow(out, branch, state, unpriced(step)))
 		})
 	} else {
@@ -66,7 +69,7 @@ func phaseOf(run *v1.WorkflowRun) v1.Phase {
 }
 
 func unpriced(step *program.Step) bool {
-	return step.Unpriced() || slices.ContainsFunc(step.Children, unpriced)
+	return step.Unpriced() || slices.ContainsFunc(step.Members(), unpriced)
 }
 
 func stepRow(out term.Output, branch string, step v1.StepStatus, unpriced bool) []string {

@@ -56,7 +56,7 @@ func (f *fanOut) walk(step *program.Step, yield func(leaf, output string) bool) 
 	if copies := f.leaves[step.Name]; copies != nil {
 		return yield(step.DisplayName(), join(step, copies))
 	}
-	for _, child := range step.Children {
+	for _, child := range step.Members() {
 		if !f.walk(child, yield) {
 			return false
 		}
@@ -72,7 +72,7 @@ func join(leaf *program.Step, copies map[string]copyOutput) string {
 	}
 	var text strings.Builder
 	joiner := records.Joiner{To: &text}
-	for at := leaf; at != nil; at = at.Parent {
+	for at := range leaf.Enclosing {
 		if at.ForEach != nil {
 			joiner.Style = cmp.Or(joiner.Style, at.Join)
 		}

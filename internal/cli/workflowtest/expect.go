@@ -178,7 +178,7 @@ func writtenBefore(p *program.Program, ranks map[*program.Step]int, a, b v1.Path
 		if step == other {
 			return segment.Copy < others[i].Copy
 		}
-		return step.Parent.Parallel != nil && ranks[step] < ranks[other]
+		return step.Parent.Parallel != nil && !step.IsFinally && !other.IsFinally && ranks[step] < ranks[other]
 	}
 	return false
 }

@@ -53,13 +53,15 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		addIndex(ctx, indexer, &corev1.Pod{}, indexNode, func(pod *corev1.Pod) string { return pod.Spec.NodeName }),
 		addIndex(ctx, indexer, &corev1.Pod{}, indexHolds, pods.HeldGroup),
 		addIndex(ctx, indexer, &corev1.Pod{}, indexAwaits, pods.AwaitedGroup),
-		addIndex(ctx, indexer, &v1.Workflow{}, indexUses, func(workflow *v1.Workflow) string { return strconv.FormatBool(usesAny(workflow.Spec.Steps)) }),
+		addIndex(ctx, indexer, &v1.Workflow{}, indexUses, func(workflow *v1.Workflow) string {
+			return strconv.FormatBool(usesAny(workflow.Spec.Steps) || usesAny(workflow.Spec.Finally))
+		}),
 		addIndex(ctx, indexer, &v1.Decision{}, indexRunUID, func(decision *v1.Decision) string { return string(decision.Spec.RunUID) }),
 	)
 }
 
 func usesAny(steps []v1.Step) bool {
-	return slices.ContainsFunc(steps, func(step v1.Step) bool { return step.Uses != "" || usesAny(step.Steps) })
+	return slices.ContainsFunc(steps, func(step v1.Step) bool { return step.Uses != "" || usesAny(step.Steps) || usesAny(step.Finally) })
 }
 
 func addIndex[T client.Object](ctx context.Context, indexer client.FieldIndexer, kind T, name string, value func(T) string) error {

@@ -42,6 +42,7 @@ func (t *transition) endAttempt(n *node, attempt *records.Attempt) {
 		// Used again, this result could win in the place of the one that did.
 		t.store.appendRefs(&t.state.Excluded, records.AttemptRef(attempt.ID))
 	}
+	t.noteOutlasted(n, attempt)
 	switch {
 	case n.Stop != nil:
 		t.decided[n.Frame] = *stopped(*n.Stop)

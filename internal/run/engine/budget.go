@@ -77,9 +77,12 @@ func (b budget) acceptLow(unit string) {
 	}
 }
 
-// skipsBudgetQuestion is true in a run that is going to fail whatever it spends, and in the middle of a
-// group that counts as one step.
+// skipsBudgetQuestion is true in a run that is going to fail whatever it spends, in a finally step, and
+// in the middle of a group that counts as one step.
 func (n *node) skipsBudgetQuestion() bool {
+	if n.step.InFinally() {
+		return true
+	}
 	for at := range n.outward() {
 		if list := at.List; list != nil && (list.Failure != nil || (list.Ran && at.step.Reported().ReportAs != "")) {
 			return true

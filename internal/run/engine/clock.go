@@ -53,6 +53,9 @@ func (n *node) visitWithTimeout(limit time.Duration) (visit *node) {
 		if at.Visit != nil && limit > 0 && at.step.VisitTimeout == limit {
 			visit = at
 		}
+		if at.Visit != nil && at.step.IsFinally {
+			break // No timeout around a finally step stops it.
+		}
 	}
 	return visit
 }

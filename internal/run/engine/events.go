@@ -51,6 +51,7 @@ func (e Bound) apply(t *transition) error {
 	}
 	t.state.Attempts++
 	n.Leaf.Blocked = ""
+	n.noteNewWork()
 	if n.step.Kind == program.KindPush {
 		_, shown := t.files.approval(n, t.store.read)
 		n.Leaf.Unapproved = !shown
@@ -161,11 +162,16 @@ func (e Held) apply(t *transition) error {
 }
 
 // Stopped ends the run: as cancelled if that is the cause's reason, and otherwise as failed.
-type Stopped struct{ Cause v1.Cause }
+type Stopped struct {
+	Cause v1.Cause
+	// Discard also stops the finally steps, or keeps them from starting.
+	Discard bool
+}
 
 func (e Stopped) apply(t *transition) error {
 	if t.state.Root != nil {
 		stop(t.state.Root, e.Cause)
+		t.state.Discarded = t.state.Discarded || e.Discard
 	}
 	return nil
 }

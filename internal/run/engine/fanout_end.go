@@ -21,7 +21,7 @@ func (t *transition) recordFanOutEnd(n *node, ended result) {
 // isOutermostFanOut reports whether n is the visit of a step that fans out, or one pass of a
 // parallel group, with no fan around it.
 func (n *node) isOutermostFanOut() bool {
-	isVisit := n.Visit != nil && (n.step.ForEach != nil || n.step.Parallel != nil)
+	isVisit := n.Visit != nil && !n.isInFinally() && (n.step.ForEach != nil || n.step.Parallel != nil)
 	isPass := n.Fan != nil && n.parent.Loop != nil
 	if !isVisit && !isPass {
 		return false

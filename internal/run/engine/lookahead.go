@@ -50,8 +50,13 @@ func (d Demand) combine(other Demand, count func(a, b int) int) Demand {
 // those that only lack a worker count too.
 func (t tree) lookAhead(n *node, lastWave bool) forecast {
 	switch {
-	case n.Stop != nil || n.isPreparing():
+	case n.isPreparing():
 		return forecast{}
+	case n.isInFinally():
+		ahead := t.lookAheadToFinally(n, t.lookAhead(n.only(), lastWave))
+		return forecast{ahead.workers, ahead.passes && n.Stop == nil}
+	case n.Stop != nil:
+		return t.lookAheadInStopped(n)
 	case n.Leaf != nil:
 		return forecast{passes: n.Leaf.Attempt != nil || (lastWave && t.isReady(n))}
 	case n.Fan != nil && n.Fan.Graph != nil:
@@ -66,6 +71,8 @@ func (t tree) lookAhead(n *node, lastWave bool) forecast {
 		})
 	case n.List != nil:
 		return t.lookAhead(n.only(), lastWave).then(func() forecast { return after(n.step, n.List.At) })
+	case t.owesFinally(n):
+		return t.lookAheadToFinally(n, t.lookAhead(n.only(), lastWave))
 	}
 	return t.lookAhead(n.only(), lastWave)
 }
@@ -104,9 +111,11 @@ func after(group *program.Step, at int32) forecast {
 }
 
 // from is what a list needs first when it goes on at a position.
-func from(group *program.Step, at int32) forecast {
+func from(group *program.Step, at int32) forecast { return inOrder(group.Children[at:]) }
+
+func inOrder(steps []*program.Step) forecast {
 	way := forecast{passes: true}
-	for _, member := range group.Children[at:] {
+	for _, member := range steps {
 		way = way.then(func() forecast { return entryOf(member) })
 		if !way.passes {
 			break
@@ -121,7 +130,7 @@ func entryOf(step *program.Step) forecast {
 	if step.Approval != nil {
 		return skipped
 	}
-	return workOf(step).or(skipped)
+	return workOf(step).then(func() forecast { return inOrder(step.Finally) }).or(skipped)
 }
 
 func workOf(step *program.Step) forecast {

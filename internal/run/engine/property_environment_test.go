@@ -153,3 +153,7 @@ func (s *simulation) next() (engine.Event, error) {
 	}
 	return event, err
 }
+
+func (s *simulation) isInFinally(a attempt) bool {
+	return s.Engine.Program.Step(v1.Path(a.Request.Path).Step()).InFinally()
+}

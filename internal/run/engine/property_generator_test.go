@@ -27,8 +27,8 @@ type place struct {
 	depth   int
 	visible []string
 	session string
-	// used is set inside a used workflow.
-	used bool
+	// used is set inside a used workflow, and inFinally inside a finally step.
+	used, inFinally bool
 }
 
 func (p place) after(s *shape) place {
@@ -52,6 +52,10 @@ func (g *generator) workflow() *shape {
 	if g.timed && g.oneIn(8) {
 		s.visitTimeout = g.timeout(40)
 	}
+	for _, member := range s.members {
+		top = top.after(member)
+	}
+	g.finally(s, top)
 	return s
 }
 
@@ -67,7 +71,10 @@ func (g *generator) list(at place) (steps []*shape) {
 		step := g.step(at)
 		steps, at = append(steps, step), at.after(step)
 		if g.oneIn(5) {
-			step.jumps = []jump{{when: g.condition(at), to: v1.End}}
+			// A jump does not see the finally steps of its own group.
+			seen := at
+			seen.visible = slices.DeleteFunc(slices.Clone(at.visible), step.endsWith)
+			step.jumps = []jump{{when: g.condition(seen), to: v1.End}}
 		}
 	}
 	for i, step := range steps {
@@ -102,7 +109,7 @@ func (g *generator) step(at place) *shape {
 	if g.oneIn(4) {
 		s.when = g.condition(at)
 	}
-	s.approval = g.oneIn(5)
+	s.approval = !at.inFinally && g.oneIn(5)
 	if s.approval && g.oneIn(2) {
 		s.approvalTimeout = g.timeout(12)
 	}
@@ -129,7 +136,27 @@ func (g *generator) step(at place) *shape {
 	if g.oneIn(8) {
 		s.failWhen = g.condition(at.after(s))
 	}
+	if s.members != nil && !s.uses && !at.inFinally {
+		at.depth++
+		g.finally(s, at.after(s))
+	}
 	return s
+}
+
+// finally may give a group such steps. They are leaves or groups of leaves, and ask nobody.
+func (g *generator) finally(s *shape, at place) {
+	if !g.oneIn(3) {
+		return
+	}
+	at.depth, at.inFinally = max(at.depth, 3), true
+	for range 1 + g.upTo(1) {
+		step := g.step(at)
+		step.isFinally = true
+		if !g.timed {
+			step.visitTimeout = 1000 * time.Hour
+		}
+		s.finally, at = append(s.finally, step), at.after(step)
+	}
 }
 
 func (g *generator) work(s *shape, at place) {
@@ -138,7 +165,7 @@ func (g *generator) work(s *shape, at place) {
 	switch {
 	case at.depth == 4 || !g.oneIn(2):
 		g.leaf(s, at)
-	case g.oneIn(4):
+	case !at.inFinally && g.oneIn(4):
 		s.uses, s.keepGoing = true, g.oneIn(3)
 		s.members = g.list(place{depth: inside.depth, session: at.session, used: true})
 	case g.oneIn(2):
@@ -181,7 +208,7 @@ func (g *generator) parallel(s *shape, inside place) {
 }
 
 func (g *generator) leaf(s *shape, at place) {
-	s.retries, s.readsInput = g.upTo(2), at.used
+	s.retries, s.readsInput, s.readsPhase = g.upTo(2), at.used, at.inFinally
 	if s.visitTimeout > 0 {
 		s.retries++ // Only several attempts tell a totalTimeout from a timeout.
 	}

@@ -30,7 +30,9 @@ func TestAResumeRepeatsNoAttemptThatSucceededBeforeTheFirstFailure(t *testing.T)
 			}
 			// A jump can rightly ask the same again, unless the prompt quotes an output.
 			ambiguous := workflow.jumpsAnywhere() && strings.HasPrefix(strings.TrimPrefix(a.Request.Prompt, "again "), "|")
-			if !ambiguous {
+			// After a failure there is new work for finally steps to follow.
+			anew := predecessor.Status.Phase != v1.PhaseSucceeded && predecessor.isInFinally(a)
+			if !ambiguous && !anew {
 				g.Expect(repeated).NotTo(ContainElement(a.Request))
 			}
 		}
@@ -80,7 +82,7 @@ func withDistinctOutputs(env environment) environment {
 }
 
 func (s *shape) jumpsAnywhere() bool {
-	return s.hasJumps() || slices.ContainsFunc(s.members, (*shape).jumpsAnywhere)
+	return s.hasJumps() || slices.ContainsFunc(slices.Concat(s.members, s.finally), (*shape).jumpsAnywhere)
 }
 
 // dropRacingApprovals removes the approvals that are beside other work which can be stopped. A
@@ -99,7 +101,7 @@ func (s *shape) dropReadsOfDecisions(all map[string]*shape) {
 	if gate := all[s.readsDecision]; gate != nil && !gate.approval {
 		s.readsDecision = ""
 	}
-	for _, member := range s.members {
+	for _, member := range slices.Concat(s.members, s.finally) {
 		member.dropReadsOfDecisions(all)
 	}
 }

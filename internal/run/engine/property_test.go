@@ -48,8 +48,8 @@ func TestEngineAgreesWithTheReference(t *testing.T) {
 			// The manual leaves open what other branches do before the run fails.
 			if timed {
 				g.Expect(endedBefore(got.attempts, *want.fatalAt)).To(BeComparableTo(endedBefore(want.attempts, *want.fatalAt)))
-			} else {
-				g.Expect(requests(want.attempts)).To(ContainElements(requests(got.attempts)))
+			} else { // So it also leaves open what finally steps then see.
+				g.Expect(requests(want.attempts)).To(ContainElements(requests(slices.DeleteFunc(got.attempts, got.isInFinally))))
 			}
 			return
 		}

@@ -15,8 +15,10 @@ import (
 
 // shape is a generated step, or with no name the workflow.
 type shape struct {
-	name    string
-	members []*shape
+	name             string
+	members, finally []*shape
+	// isFinally is set on those in a finally, and readsPhase on the leaves at or below them.
+	isFinally, readsPhase bool
 	// uses says that the members are a workflow of their own, whose input is prev. Its leaves read that.
 	uses, readsInput bool
 
@@ -82,6 +84,9 @@ func (s *shape) names() []string {
 			names = append(names, member.names()...)
 		}
 	}
+	for _, step := range s.finally {
+		names = append(names, step.names()...)
+	}
 	return names
 }
 
@@ -90,7 +95,7 @@ func (s *shape) workflow() v1.WorkflowSpec {
 	group := s.step()
 	return v1.WorkflowSpec{
 		Steps: group.Steps, MaxTransitions: group.MaxTransitions, Timeout: group.Timeout, KeepGoing: s.keepGoing, Parallel: group.Parallel,
-		Workflows: s.usedWorkflows(),
+		Finally: group.Finally, Workflows: s.usedWorkflows(),
 	}
 }
 
@@ -148,6 +153,9 @@ func (s *shape) writeLeaf(step *v1.Step) {
 	if s.readsDecision != "" {
 		step.Prompt += "${{ steps." + s.readsDecision + ".decision.approved }}${{ steps." + s.readsDecision + ".decision.comment }}"
 	}
+	if s.readsPhase {
+		step.Prompt += "${{ run.phase }}"
+	}
 	step.Isolation = v1.IsolationReadOnly // A successor then has no files to restore.
 	step.Session, step.Retries = s.session, new(int32(s.retries))
 	step.Timeout, step.TotalTimeout = written(s.attemptTimeout), written(s.visitTimeout)
@@ -167,6 +175,9 @@ func (s *shape) writeGroup(step *v1.Step) {
 	}
 	for _, member := range s.members {
 		step.Steps = append(step.Steps, member.step())
+	}
+	for _, member := range s.finally {
+		step.Finally = append(step.Finally, member.step())
 	}
 	if s.hasJumps() {
 		step.MaxTransitions = referenceTransitions
@@ -194,4 +205,9 @@ func written(timeout time.Duration) v1.Duration {
 		return ""
 	}
 	return v1.Duration(timeout.String())
+}
+
+// endsWith reports whether a name is that of one of the group's finally steps, or of one inside them.
+func (s *shape) endsWith(name string) bool {
+	return slices.ContainsFunc(s.finally, func(step *shape) bool { return slices.Contains(step.names(), name) })
 }

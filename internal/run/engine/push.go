@@ -44,6 +44,9 @@ func (t tree) refusePush(n *node) *result {
 			return failuref(v1.ReasonPushRefused, "%s pushed nothing, since %s was rejected", n.title(), rejected)
 		}
 	}
+	if n.isAfterStop() {
+		return failuref(v1.ReasonPushRefused, "%s pushed nothing, since the work before it was stopped", n.title())
+	}
 	for other := range t.nodes() {
 		if cause := other.pendingFailure(); cause != nil {
 			return failuref(v1.ReasonPushRefused, "%s pushed nothing after a failure: %s", n.title(), cause.Message)
@@ -52,13 +55,15 @@ func (t tree) refusePush(n *node) *result {
 	return nil
 }
 
-// pendingFailure is a failure inside a list or a fan that goes on, and that nothing will tolerate.
+// pendingFailure is a failure inside a list, a fan or a visit that goes on, and that nothing will tolerate.
 func (n *node) pendingFailure() (cause *v1.Cause) {
 	switch {
 	case n.List != nil:
 		cause = n.List.Failure
 	case n.Fan != nil:
 		cause = n.Fan.Failure
+	case n.isInFinally() && n.Visit.Finally.Phase == v1.PhaseFailed:
+		cause = &n.Visit.Finally.Cause
 	}
 	if cause != nil && !cause.Fatal && n.toleratesFailure() {
 		return nil

@@ -18,7 +18,7 @@ func (e Merging) apply(t *transition) error {
 	}
 	n.Leaf.Merging = true
 	for at := range n.outward() {
-		if fan := at.parent; fan != nil && fan.Fan != nil && fan.rules().StopEarly && fan.rules().MinSuccess != nil {
+		if fan := at.parent; at.Stop == nil && fan != nil && fan.Fan != nil && fan.rules().StopEarly && fan.rules().MinSuccess != nil {
 			at.Placed = true
 		}
 	}
@@ -47,7 +47,11 @@ func (n *node) winByAsking() {
 }
 
 // hasLostRace reports whether n is in a branch that was stopped because its fan had succeeded without it.
+// A finally step there has lost nothing, since no stop reaches it.
 func (n *node) hasLostRace() bool {
+	if n.Stop == nil {
+		return false
+	}
 	for at := range n.outward() {
 		if fan := at.parent; at.Stop != nil && !at.Placed && fan != nil && fan.Fan != nil && fan.hasEnoughSuccesses() {
 			return true

@@ -17,7 +17,8 @@ type pause struct {
 	working bool
 }
 
-// waiter returns true at the end of the pause, or false as soon as the step is stopped.
+// waiter returns true at the end of the pause, or false as soon as the step is stopped. It tells of
+// each stop once, so a finally step can go on waiting.
 type waiter func(pause) bool
 
 // sleep is the waiter of the workflow itself, which nothing stops.
@@ -40,15 +41,23 @@ func (c *clock) limit(timeout time.Duration, outer waiter) *limit {
 }
 
 func (l *limit) wait(p pause) bool {
-	if l.left == 0 || !p.working {
-		return l.outer(p)
-	}
 	deadline := l.now + l.left
-	if p.until < deadline {
-		l.left = deadline - p.until
-		return l.outer(p)
+	runs := l.left > 0 && p.working
+	due := runs && p.until >= deadline
+	if due {
+		l.undecided = l.undecided || p.until == deadline
+		p.until = deadline
 	}
-	l.expired = l.outer(pause{until: deadline, working: true})
-	l.undecided = l.undecided || (l.expired && p.until == deadline)
-	return false
+	switch {
+	case !l.outer(p):
+		// Work that has timed out, and is stopped during a finally inside it, has two ways to end.
+		l.left, l.undecided = 0, l.undecided || l.expired
+		return false
+	case due:
+		l.left, l.expired = 0, true
+		return false
+	case runs:
+		l.left = deadline - p.until
+	}
+	return true
 }

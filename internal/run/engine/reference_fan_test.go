@@ -22,7 +22,8 @@ type branch struct {
 	ending ending
 	pause  pause
 	next   func() (pause, bool)
-	stop   func()
+	// interrupted is set to have the branch's pause end as a stop.
+	interrupted bool
 }
 
 func (b *branch) canStart() bool {
@@ -100,18 +101,27 @@ type fan struct {
 }
 
 func (f *fan) run(wait waiter) ending {
-	defer f.stopAll()
-	for {
-		for slices.ContainsFunc(f.branches, (*branch).canStart) && !f.isCertain() && (f.concurrency == 0 || len(f.live) < f.concurrency) {
+	for decided, fromOutside := false, false; ; {
+		for slices.ContainsFunc(f.branches, (*branch).canStart) && !fromOutside && !f.isCertain() && (f.concurrency == 0 || len(f.live) < f.concurrency) {
 			f.start(f.branches[slices.IndexFunc(f.branches, (*branch).canStart)])
 		}
-		if len(f.live) == 0 || f.isCertain() {
+		if f.isCertain() && !decided {
+			decided = true
+			f.stopAll()
+		}
+		switch {
+		case len(f.live) > 0:
+		case fromOutside:
+			return ending{state: stopped}
+		default:
 			return f.join()
 		}
 		first := slices.MinFunc(f.live, func(a, b *branch) int { return cmp.Compare(a.pause.until, b.pause.until) })
 		working := slices.ContainsFunc(f.live, func(b *branch) bool { return b.pause.working })
 		if !wait(pause{until: first.pause.until, working: working}) {
-			return ending{state: stopped}
+			fromOutside = true
+			f.stopAll()
+			continue
 		}
 		due := slices.DeleteFunc(slices.Clone(f.live), func(b *branch) bool { return b.pause.until > f.now })
 		// Which of two branches is first can decide what stopEarly stops.
@@ -123,7 +133,12 @@ func (f *fan) run(wait waiter) ending {
 }
 
 func (f *fan) start(b *branch) {
-	b.next, b.stop = iter.Pull(func(yield func(pause) bool) { b.ending = b.run(yield) })
+	b.next, _ = iter.Pull(func(yield func(pause) bool) {
+		b.ending = b.run(func(p pause) bool {
+			b.interrupted = false
+			return yield(p) && !b.interrupted
+		})
+	})
 	f.started++
 	f.live = append(f.live, b)
 	f.advance(b)
@@ -138,16 +153,18 @@ func (f *fan) advance(b *branch) {
 	}
 }
 
+// stopAll leaves live only the branches that have finally steps to run.
 func (f *fan) stopAll() {
-	for _, b := range f.live {
-		b.stop()
+	for _, b := range slices.Clone(f.live) {
+		b.interrupted = true
+		f.advance(b)
 	}
 }
 
 func (f *fan) count(b *branch) {
 	e := b.ending
 	switch {
-	case e.state == skipped:
+	case e.state == skipped || e.state == stopped:
 		return
 	case e.copies != nil:
 		f.score.successes += e.copies.successes

@@ -3,6 +3,8 @@ package engine_test
 import (
 	"maps"
 	"unicode/utf8"
+
+	v1 "baton.dev/baton/api/v1alpha1"
 )
 
 // scope is what a step of the reference can see.
@@ -13,6 +15,8 @@ type scope struct {
 	steps map[string]known
 	// sessions holds the prompts of each conversation, one to a line.
 	sessions map[string]string
+	// phase is what a finally step is told.
+	phase v1.Phase
 }
 
 type known struct {
@@ -30,7 +34,7 @@ type known struct {
 func newScope() *scope { return &scope{steps: map[string]known{}, sessions: map[string]string{}} }
 
 func (s *scope) fork() *scope {
-	return &scope{s.prev, s.input, maps.Clone(s.steps), maps.Clone(s.sessions)}
+	return &scope{s.prev, s.input, maps.Clone(s.steps), maps.Clone(s.sessions), s.phase}
 }
 
 // merge takes over what a fork has changed since it was like before.

@@ -82,7 +82,8 @@ func (r *reference) visit(s *shape, path string, in *scope, wait waiter) ending 
 		return ending{state: skipped}
 	}
 	e := r.approval(s, path, in, wait)
-	if e.state == succeeded && !s.onlyAsks {
+	began := e.state == succeeded && !s.onlyAsks
+	if began {
 		e = r.limited(s, path, in, wait)
 	} else if e.state == failed {
 		in.change(s.name, func(k *known) { k.results = "" })
@@ -92,10 +93,39 @@ func (r *reference) visit(s *shape, path string, in *scope, wait waiter) ending 
 		e = e.failing(s, v1.ReasonFailWhen)
 		in.learn(s.name, e)
 	}
+	if began && s.finally != nil {
+		e = r.finally(s, path, in, wait, e)
+		in.learn(s.name, e)
+	}
 	if e.state != stopped {
 		in.change(s.name, func(k *known) { k.visits++ })
 	}
 	return e
+}
+
+// finally runs a group's finally steps, which no stop reaches, and returns how the group ends.
+func (r *reference) finally(s *shape, path string, in *scope, wait waiter, e ending) ending {
+	prev, wasStopped := in.prev, false
+	steadily := func(p pause) bool {
+		for !wait(p) {
+			wasStopped = true
+		}
+		return true
+	}
+	for _, step := range s.finally {
+		in.phase = map[state]v1.Phase{succeeded: v1.PhaseSucceeded, failed: v1.PhaseFailed, stopped: v1.PhaseCancelled}[e.state]
+		if own := r.visit(step, memberOf(path, step), in, steadily); own.blocks(step) && (e.state == succeeded || own.cause.fatal) {
+			e.state, e.ran, e.cause, e.copies = failed, true, own.cause, nil
+			in.change(s.name, func(k *known) { k.state = failed })
+		}
+	}
+	in.prev = prev
+	if !wasStopped {
+		return e
+	}
+	// A group that has timed out, and is then stopped, has two ways to end.
+	r.undecided = r.undecided || e.cause == cause{reason: v1.ReasonTimeout, step: s.name}
+	return ending{state: stopped}
 }
 
 func (r *reference) approval(s *shape, path string, in *scope, wait waiter) ending {
@@ -128,6 +158,9 @@ func (r *reference) approval(s *shape, path string, in *scope, wait waiter) endi
 // limited is the part of a visit that a group's timeout or a leaf's totalTimeout covers.
 func (r *reference) limited(s *shape, path string, in *scope, wait waiter) (e ending) {
 	limit := r.limit(s.visitTimeout, wait)
+	if s.isFinally && s.visitTimeout == 0 && s.attemptTimeout == 0 {
+		limit.left = 5 * time.Minute
+	}
 	if s.items >= 0 {
 		e = r.copies(s, path, in, limit.wait)
 	} else {
@@ -249,10 +282,19 @@ func memberOf(path string, member *shape) string {
 }
 
 func (r *reference) leaf(s *shape, path string, in *scope, wait waiter) ending {
-	prompt := fmt.Sprintf("%s|%s|%s", in.prev, in.steps[s.reads].output, in.input) + in.steps[s.readsResults].results
+	prompt := fmt.Sprintf("%s|%s|", in.prev, in.steps[s.reads].output)
+	if s.readsInput {
+		prompt += in.input
+	}
+	if s.readsResults != "" {
+		prompt += in.steps[s.readsResults].results
+	}
 	if s.readsDecision != "" {
 		decision := in.steps[s.readsDecision].decision
 		prompt += fmt.Sprint(decision.approves) + decision.comment
+	}
+	if s.readsPhase {
+		prompt += string(in.phase)
 	}
 	if s.followUp && in.steps[s.name].answered {
 		prompt = "again " + prompt

@@ -117,7 +117,7 @@ func (r reporter) delay(n *node) *v1.Cause {
 		return nil
 	case leaf.Nth == 0:
 		return r.waits.describe(r.status.State.LowWait)
-	case r.status.State.Hold != nil:
+	case r.tree.holdOn(n) != nil:
 		return r.status.State.Hold
 	case leaf.NotBefore != nil:
 		return &v1.Cause{Reason: v1.ReasonBackOff, Message: fmt.Sprintf("backing off before attempt %d", leaf.Ended+1)}

@@ -63,7 +63,10 @@ func Stops(ended *v1.State, read records.Reader) (map[v1.Ref]records.Stop, error
 		if err != nil {
 			return nil, err
 		}
-		stops[record.Stop.Attempt], ref = *record.Stop, record.Stop.Earlier
+		if _, hasLater := stops[record.Stop.Attempt]; !hasLater {
+			stops[record.Stop.Attempt] = *record.Stop
+		}
+		ref = record.Stop.Earlier
 	}
 	if ended.Reusable != "" {
 		index, err := read(ended.Reusable)

@@ -15,6 +15,8 @@ type inherited struct {
 	answer v1.Ref
 	// stop is set if the leaf was stopped from outside, during the attempt or after it.
 	stop *records.Stop
+	// outlasted is the timeout that ran out around the leaf without stopping it, or zero.
+	outlasted time.Duration
 }
 
 // findInherited looks a leaf up in the record of reusable attempts. Since a fingerprint covers what
@@ -39,7 +41,9 @@ func findInherited(v view, reusable v1.Ref) *inherited {
 	earlier := &inherited{Attempt: record.Attempt, answer: index.Reusable.Answers[ref]}
 	if failure := earlier.Failure; failure != nil && failure.Reason == v1.ReasonCancelled {
 		earlier.stop = &records.Stop{At: earlier.Finished, Limit: failure.Limit}
-	} else if between, found := index.Reusable.Stops[ref]; found {
+	} else if between, found := index.Reusable.Stops[ref]; between.Outlasted {
+		earlier.outlasted = between.Limit
+	} else if found {
 		earlier.stop = &between
 	}
 	if !v.at.wouldEndAlike(earlier) {
@@ -52,7 +56,7 @@ func findInherited(v view, reusable v1.Ref) *inherited {
 // more, and of any other stop from outside.
 func (n *node) wouldEndAlike(earlier *inherited) bool {
 	switch failure := earlier.Failure; {
-	case earlier.IsPlaceholder():
+	case earlier.IsPlaceholder() || n.followsNewWork():
 		return false
 	case earlier.stop != nil:
 		return n.visitWithTimeout(earlier.stop.Limit).toleratesFailure()
@@ -70,6 +74,11 @@ func (t *transition) reuse(n *node, earlier *inherited) *result {
 		t.countInherited(n, earlier.Attempt)
 		visit := n.visitWithTimeout(earlier.stop.Limit)
 		t.queue.add(n.Frame, earlier.stop.At, func() { stop(visit.Frame, visit.timeout()) })
+	case earlier.outlasted > 0:
+		t.queue.add(n.Frame, earlier.Finished, func() {
+			n.timeOutAgain(earlier.outlasted)
+			t.endWithInherited(n, earlier)
+		})
 	case n.step.CanBeStoppedEarly():
 		t.queue.add(n.Frame, earlier.Finished, func() { t.endWithInherited(n, earlier) })
 	default:

@@ -46,6 +46,8 @@ func (t *transition) advance(n *node) *result {
 	}
 	var ended *result
 	switch {
+	case n.isInFinally() && !t.state.Discarded:
+		ended = t.advanceFinally(n)
 	case n.Stop != nil:
 		ended = t.unwind(n)
 	case n.Visit != nil:
@@ -58,6 +60,11 @@ func (t *transition) advance(n *node) *result {
 		ended = t.advanceList(n)
 	default:
 		ended = t.advanceLeaf(n)
+	}
+	if ended == nil {
+		ended = t.tree.refuseToWait(n)
+	} else if t.tree.owesFinally(n) {
+		ended = t.beginFinally(n, *ended)
 	}
 	if ended == nil {
 		return nil

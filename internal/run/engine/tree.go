@@ -34,6 +34,8 @@ func (n *node) child(frame *v1.Frame) *node {
 	switch {
 	case n.isPreparing():
 		step = n.program.Step(frame.Path.Step())
+	case n.isInFinally():
+		step = n.step.Finally[n.Visit.Finally.At]
 	case n.List != nil:
 		step = n.step.Children[n.List.At]
 	case n.isParallel():
@@ -104,7 +106,7 @@ func (t tree) find(match func(*node) bool) *node {
 func (t tree) isReady(n *node) bool {
 	leaf := n.Leaf
 	return leaf != nil && leaf.Nth > 0 && leaf.Attempt == nil && leaf.NotBefore == nil &&
-		n.Wait == 0 && n.Stop == nil && t.state.Hold == nil
+		n.Wait == 0 && n.Stop == nil && t.holdOn(n) == nil
 }
 
 func (t tree) readyLeaf(path v1.Path) *node {

@@ -30,6 +30,7 @@ func (n *node) leaveUsed() { n.parent.scope().After = n.scope().After }
 // Run has the inputs of the workflow that the node is in. A failed read aborts the call.
 func (v view) Run() expr.Run {
 	run := v.at.program.Run
+	run.Phase, run.Message = v.at.ending()
 	for at := range v.at.outward() {
 		if !at.isUsedRoot() {
 			continue

@@ -189,12 +189,8 @@ func workFrame(path v1.Path, step *program.Step) *v1.Frame {
 
 // leaveVisit applies a step's output and failWhen, and makes its outcome known.
 func (t *transition) leaveVisit(n *node, ended result) result {
-	n.dropStaleResults(ended)
-	n.dropStaleDecision(ended)
-	if ended.phase == v1.PhaseSucceeded {
-		copies := ended.copies
-		ended = *conclude(t.view(n), t.store, ended)
-		ended.copies = copies
+	if !n.isInFinally() {
+		ended = t.concludeVisit(n, ended)
 	}
 	n.bind(ended)
 	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed {
@@ -205,6 +201,17 @@ func (t *transition) leaveVisit(n *node, ended result) result {
 		n.leaveUsed()
 	}
 	t.summaries.noteExit(n, ended, t.now)
+	return ended
+}
+
+func (t *transition) concludeVisit(n *node, ended result) result {
+	n.dropStaleResults(ended)
+	n.dropStaleDecision(ended)
+	if ended.phase == v1.PhaseSucceeded {
+		copies := ended.copies
+		ended = *conclude(t.view(n), t.store, ended)
+		ended.copies = copies
+	}
 	return ended
 }
 

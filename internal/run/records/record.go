@@ -148,6 +148,8 @@ type Stop struct {
 	At      time.Time `json:"at"`
 	// Limit is the timeout that ran out, if that was the cause.
 	Limit time.Duration `json:"limit,omitempty"`
+	// Outlasted says that the leaf was not stopped: it is in a finally, and went on after the timeout had run out.
+	Outlasted bool `json:"outlasted,omitempty"`
 	// Earlier links a run's stops, so that a resume can find them.
 	Earlier v1.Ref `json:"earlier,omitempty"`
 }

@@ -48,7 +48,7 @@ func (r *Runner) prepare(d *draft, happened *batch, dispatch bool) error {
 		d.explain(failure.Cause())
 	}
 	if stop := r.inbox.stopCause(); stop != nil {
-		if err := d.apply(engine.Stopped{Cause: *stop}); err != nil {
+		if err := d.apply(engine.Stopped{Cause: *stop, Discard: r.discarded.Load()}); err != nil {
 			return err
 		}
 	}

@@ -12,8 +12,20 @@ import (
 // ErrStopped answers a call that the runner stopped too early to act on. The next runner can.
 var ErrStopped = errors.New("the run is not being driven here any more")
 
-// Cancel stops the run for good. It ends even if no record can be stored.
-func (r *Runner) Cancel() { r.inbox.stop(Cancellation) }
+// Cancel stops the run for good. Its finally steps still run, so a suspension ends. The run ends even
+// if no record can be stored.
+func (r *Runner) Cancel() {
+	r.inbox.stop(Cancellation)
+	if r.config.Program.HasFinally() {
+		r.Suspend(false)
+	}
+}
+
+// Discard is Cancel without the finally steps.
+func (r *Runner) Discard() {
+	r.discarded.Store(true)
+	r.inbox.stop(Cancellation)
+}
 
 // Cancellation is the cause with which a cancelled run ends.
 var Cancellation = v1.Cause{Reason: v1.ReasonCancelled, Message: "the run was cancelled"}
@@ -29,6 +41,7 @@ func isCancellation(stop *v1.Cause) bool { return stop != nil && stop.Reason == 
 // Suspend keeps new attempts from starting, or lets them again.
 func (r *Runner) Suspend(suspended bool) {
 	var hold *v1.Cause
+	suspended = suspended && !r.Cancelled()
 	if suspended {
 		hold = &v1.Cause{Reason: v1.ReasonSuspended, Message: "the run is suspended"}
 	}

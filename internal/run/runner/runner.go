@@ -8,6 +8,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -34,9 +35,10 @@ type Runner struct {
 	accounts  *accounts
 
 	// These are safe for concurrent use.
-	inbox    *inbox
-	attempts *attempts
-	pool     *pool.Pool
+	inbox     *inbox
+	attempts  *attempts
+	pool      *pool.Pool
+	discarded atomic.Bool
 }
 
 // New makes a runner. It does nothing until Run is called.

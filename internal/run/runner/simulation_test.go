@@ -3,6 +3,7 @@ package runner_test
 import (
 	"context"
 	"flag"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,6 +30,7 @@ var simulated = []string{
 	`{parallel: {}, steps: [{name: d, needs: [b, c], prompt: "{{a}} {{c}}", session: s}, {name: a, prompt: a, session: s}, {name: b, needs: [a], run: "echo {{a}}"}, {name: c, prompt: c}]}`,
 	`{workflows: {w: {budget: {usd: 0.4}, steps: [{name: a, prompt: "{{input}}"}, {name: b, run: "echo {{a}}", retries: 2}]}},
 	  steps: [{name: u, uses: w, with: {input: "n{{item}}"}, forEach: {items: "lists.range(3)"}}, {name: b, prompt: "{{u}}"}]}`,
+	`{budget: {usd: 0.3}, steps: [{name: g, timeout: 4s, steps: [{name: a, prompt: a}, {name: b, prompt: b}], finally: [{name: c, run: c}]}], finally: [{name: d, prompt: "${{ run.phase }}"}, {name: e, run: e}]}`,
 }
 
 var frequentFaults = faults{fail: 0.05, crash: 0.01, kill: 0.1}
@@ -179,6 +181,12 @@ func (w *world) audit(last *leader) {
 		w.violate("a grant of %v is left open", spend.Granted)
 	case len(w.leaders) == 1 && !spend.Estimated && spend.Amount != w.bill:
 		w.violate("with nothing lost, the bill is %v and the status shows %v", w.bill, spend.Amount)
+	}
+	if final := w.program.Root.Finally; final != nil && w.refused == 0 {
+		name := final[len(final)-1].Name
+		if !slices.ContainsFunc(status.Steps, func(step v1.StepStatus) bool { return step.Name == name && step.Runs == 1 && step.Attempts > 0 }) {
+			w.violate("the finally step %s did not start once: %+v", name, status.Steps)
+		}
 	}
 	for _, a := range w.agents {
 		if a.ended == nil {

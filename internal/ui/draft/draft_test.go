@@ -64,7 +64,8 @@ kind: Workflow
 metadata: {name: flow}
 spec:
   parallel: {}
-  steps: [{name: a, run: ls}, {name: b, needs: [a], run: ls}]
+  steps: [{name: a, run: ls}, {name: b, needs: [a], steps: [{name: c, run: ls}], finally: [{name: d, run: ls}]}]
+  finally: [{name: e, run: "echo ${{ run.phase }}"}]
 `
 
 const arcturn = "---\nname: flow\ncolour: blue\nmaxStepRetries: 7\n---\nProse.\n\n```contract verdict\ndecision: yes | no\n```\n\n" +

@@ -94,7 +94,7 @@ func checkFieldsOfKind(at diag.Site, step *node) {
 	if step.Kind == program.KindApproval && spec.Timeout != "" {
 		at.In("timeout").Errorf("does not count the time spent waiting for a person").Hint("move it under approval")
 	}
-	only("groups", spec.Steps != nil, map[string]bool{"parallel": spec.Parallel != nil})
+	only("groups", spec.Steps != nil, map[string]bool{"parallel": spec.Parallel != nil, "finally": spec.Finally != nil})
 	only("groups that are not parallel", spec.Steps != nil && spec.Parallel == nil, map[string]bool{"maxTransitions": spec.MaxTransitions != 0})
 	only("steps with parallel or forEach", spec.Parallel != nil || spec.ForEach != nil, map[string]bool{"join": spec.Join != ""})
 }

@@ -12,7 +12,7 @@ import (
 // the program is nil if there is any error. The spec is neither changed nor kept.
 func Workflow(name string, spec v1.WorkflowSpec, opts Options) (*program.Program, diag.List) {
 	report := &diag.Report{Lenient: opts.Lenient}
-	if !checkSize(report.Site(), spec.Steps) {
+	if !checkSize(report.Site(), spec) {
 		return nil, report.Problems()
 	}
 	c := newCompiler(name, spec, opts, report.Site())
@@ -75,6 +75,9 @@ func (c *compiler) compile() {
 		c.compileControls(step)
 		if step.IsLeaf() {
 			c.compileLeaf(step)
+		}
+		if step.IsFinally {
+			compileFinally(step)
 		}
 	}
 	c.compileControls(c.root)

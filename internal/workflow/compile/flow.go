@@ -21,13 +21,21 @@ func (f flow) precedes(target *node, r reader) bool {
 	switch {
 	case !f.reachable(target):
 		return false
+	case r.step.endsWith(target):
+		return f.revisited(r.step)
+	case target.endsWith(r.step):
+		return true
 	case target == r.step || r.step.memberHolding(target) != nil:
 		return r.moment >= afterPass || r.moment == duringWork && r.step.spec.Loop != nil || f.revisited(r.step)
 	case r.within(target):
 		return target.spec.Loop != nil || f.revisited(target)
 	}
 	group := commonGroup(target, r.step)
-	return f.leadsTo(group.memberHolding(target), group.memberHolding(r.step)) || f.repeats(group)
+	from, to := group.memberHolding(target), group.memberHolding(r.step)
+	if from.IsFinally || to.IsFinally {
+		return f.precedesInFinally(from, to)
+	}
+	return f.leadsTo(from, to) || f.repeats(group)
 }
 
 // commonGroup is the innermost group that holds both steps.
@@ -41,6 +49,9 @@ func commonGroup(a, b *node) *node {
 
 // revisited reports whether a step can be visited again where its earlier visit is still seen.
 func (f flow) revisited(step *node) bool {
+	if step.IsFinally {
+		return f.revisited(step.parent)
+	}
 	return step.parent != nil && (f.leadsTo(step, step) || f.repeats(step.parent))
 }
 
@@ -57,7 +68,7 @@ func (f flow) reachable(step *node) bool {
 
 func (f flow) reachableInGroup(step *node) bool {
 	group := step.parent
-	return step.position == 0 || group.spec.Parallel != nil || f.leadsTo(group.members[0], step)
+	return step.position == 0 || step.IsFinally || group.spec.Parallel != nil || f.leadsTo(group.members[0], step)
 }
 
 // leadsTo reports whether a step can be followed, sooner or later, by a sibling or by itself.
@@ -122,5 +133,5 @@ func (f flow) mark(step *node, later []bool) {
 func sideBySide(a, b *node) bool {
 	group := commonGroup(a, b)
 	a, b = group.memberHolding(a), group.memberHolding(b)
-	return group.spec.Parallel != nil && a != b && !a.DependsOn(b.Step) && !b.DependsOn(a.Step)
+	return group.spec.Parallel != nil && a != b && !a.IsFinally && !b.IsFinally && !a.DependsOn(b.Step) && !b.DependsOn(a.Step)
 }

@@ -112,5 +112,8 @@ func inRunOrder(group *node) (steps []*node) {
 		step := group.members[member.Position]
 		steps = append(append(steps, step), inRunOrder(step)...)
 	}
+	for _, step := range group.finally {
+		steps = append(append(steps, step), inRunOrder(step)...)
+	}
 	return steps
 }

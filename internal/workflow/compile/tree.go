@@ -28,6 +28,7 @@ type node struct {
 	owner   *compiler
 	parent  *node
 	members []*node
+	finally []*node
 	// position is the step's place among its siblings.
 	position int
 }
@@ -47,12 +48,16 @@ func checkName(at diag.Site, name string) {
 }
 
 // checkSize refuses a workflow with too many steps or levels, before anything else is looked at.
-func checkSize(top diag.Site, steps []v1.Step) bool {
+func checkSize(top diag.Site, workflow v1.WorkflowSpec) bool {
 	count := 0
-	var fits func(group diag.Site, steps []v1.Step, level int) bool
-	fits = func(group diag.Site, steps []v1.Step, level int) bool {
-		for i := range steps {
-			at := group.Element("steps", i).About("step", steps[i].Name)
+	var fits func(at diag.Site, group v1.Step, level int) bool
+	fits = func(groupAt diag.Site, group v1.Step, level int) bool {
+		for i, step := range slices.Concat(group.Steps, group.Finally) {
+			at := groupAt.Element("steps", i).About("step", step.Name)
+			if i >= len(group.Steps) {
+				at = groupAt.Element("finally", i-len(group.Steps)).About("step", step.Name)
+				checkFinallyDepth(at, step)
+			}
 			count++
 			if at.Exceeds(count, MaxSteps) {
 				at.Errorf("is past the limit of %d steps in a workflow", MaxSteps).Hint("forEach repeats a step without declaring it again")
@@ -62,13 +67,13 @@ func checkSize(top diag.Site, steps []v1.Step) bool {
 				at.Errorf("is nested deeper than the limit of %d levels", MaxDepth).Hint("a leaf can have its own loop and forEach, without a group around it")
 				return false
 			}
-			if !fits(at, steps[i].Steps, level+1) {
+			if !fits(at, step, level+1) {
 				return false
 			}
 		}
 		return true
 	}
-	return fits(top, steps, 1)
+	return fits(top, v1.Step{Steps: workflow.Steps, Finally: workflow.Finally}, 1)
 }
 
 // buildTree makes every step and links its jumps, so that all names and paths are known before
@@ -77,7 +82,7 @@ func (c *compiler) buildTree() {
 	spec := c.spec
 	c.root = &node{Step: &program.Step{Kind: program.KindGroup}, at: c.top, owner: c, spec: v1.Step{
 		Steps: spec.Steps, Timeout: spec.Timeout, MaxTransitions: spec.MaxTransitions,
-		Output: spec.Output, FailWhen: spec.FailWhen, Parallel: spec.Parallel,
+		Output: spec.Output, FailWhen: spec.FailWhen, Parallel: spec.Parallel, Finally: spec.Finally,
 	}}
 	c.program.Root = c.root.Step
 	c.addMembers(c.root)
@@ -100,17 +105,29 @@ func (c *compiler) buildTree() {
 
 func (c *compiler) addMembers(group *node) {
 	for i, spec := range group.spec.Steps {
-		step := &node{
-			Step: &program.Step{Name: spec.Name, Kind: kindOf(spec), Parent: group.Step, KeepGoing: c.spec.KeepGoing && group == c.root},
-			spec: spec, at: group.at.Element("steps", i).About("step", spec.Name), owner: c, parent: group, position: i,
-		}
-		c.declare(step)
+		step := c.addStep(group, spec, "steps", i)
+		step.KeepGoing = c.spec.KeepGoing && group == c.root
 		group.members, group.Children = append(group.members, step), append(group.Children, step.Step)
-		c.nodes = append(c.nodes, step)
-		c.addMembers(step)
 	}
 	linkJumps(group, c.opts.defaults().MaxTransitions)
 	linkNeeds(group)
+	for i, spec := range group.spec.Finally {
+		step := c.addStep(group, spec, "finally", i)
+		step.IsFinally = true
+		group.finally, group.Finally = append(group.finally, step), append(group.Finally, step.Step)
+	}
+}
+
+// addStep makes the step at a position in one of a group's lists, and all inside it.
+func (c *compiler) addStep(group *node, spec v1.Step, list string, position int) *node {
+	step := &node{
+		Step: &program.Step{Name: spec.Name, Kind: kindOf(spec), Parent: group.Step},
+		spec: spec, at: group.at.Element(list, position).About("step", spec.Name), owner: c, parent: group, position: position,
+	}
+	c.declare(step)
+	c.nodes = append(c.nodes, step)
+	c.addMembers(step)
+	return step
 }
 
 func kindOf(spec v1.Step) program.Kind {

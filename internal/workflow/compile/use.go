@@ -90,7 +90,7 @@ func (c *compiler) admit(at diag.Site, used usedWorkflow) bool {
 	case c.expansion.bytes > maxUsedBytes:
 		c.refuse(at, "leads past the limit of %d MiB of used workflows, in which each counts as often as it is used", maxUsedBytes>>20)
 	}
-	return !c.expansion.refused && checkSize(used.top, used.spec.Steps)
+	return !c.expansion.refused && checkSize(used.top, used.spec)
 }
 
 // refuse reports the first cycle, or the first limit that is passed. No more workflows are compiled after it.

@@ -26,7 +26,7 @@ func (r reader) within(step *node) bool {
 	if step == r.step {
 		return r.moment == duringWork || r.moment == afterPass
 	}
-	return step.memberHolding(r.step) != nil
+	return step.memberHolding(r.step) != nil && !step.endsWith(r.step)
 }
 
 func (r reader) inForEach() bool {
@@ -49,7 +49,7 @@ func (r reader) withinAny(matches func(*node) bool) bool {
 // hiddenBy returns a forEach group whose copies hold the target but not the reader, or nil.
 func (r reader) hiddenBy(target *node) *node {
 	for group := range target.parent.outward {
-		if group.spec.ForEach != nil && !r.within(group) {
+		if group.spec.ForEach != nil && !r.within(group) && !group.endsWith(target) {
 			return group
 		}
 	}
@@ -86,7 +86,7 @@ func (v visibility) ReadsStep(at diag.Site, name, field string) {
 	}
 }
 
-// ReadsVariable checks a variable that only a forEach or a loop defines, and notes a use of the input or the journal.
+// ReadsVariable checks a variable that only a forEach, a loop or a finally defines, and notes a use of the input or the journal.
 func (v visibility) ReadsVariable(at diag.Site, name string) {
 	switch {
 	case name == expr.VarInput:
@@ -99,6 +99,8 @@ func (v visibility) ReadsVariable(at diag.Site, name string) {
 	case (name == expr.VarItem || name == expr.VarIndex) && !v.inForEach():
 		at.Errorf("reads %s outside a forEach", name).
 			Hint("item and index exist inside a copy, and not in the step's own when, approval, items, output, failWhen or next")
+	case (name == expr.VarRunPhase || name == expr.VarRunMessage) && !v.step.InFinally():
+		at.Errorf("reads %s outside a finally step", name).Hint("other steps can test steps.NAME.failed of one with continueOnError")
 	case name == expr.VarIteration && !v.inLoop():
 		at.Errorf("reads %s outside a loop", name).
 			Hint("iteration exists inside a pass and in until; steps.NAME.visits counts the visits that jumps make")

@@ -27,6 +27,10 @@ func (c Compiler) bindNames(at diag.Site, tree *ast.AST) bool {
 				known = c.CheckInput(at.Near(input), input) && known
 				rename(access, InputVariable(input))
 			}
+		case name == "run":
+			if _, field, found := member(ident); found {
+				c.ReadsVariable(at.Near(field), name+"."+field)
+			}
 		case variables[name].celType != nil:
 			c.ReadsVariable(at.Near(name), name)
 		case c.HasStep(name) && !isQualifier(ident) && !isTypeName(c.cel, name):

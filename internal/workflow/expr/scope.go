@@ -6,6 +6,9 @@ type Run struct {
 	Input string `json:"input,omitempty"`
 	// Inputs has a value of the declared type for every input. JSON would lose those types.
 	Inputs map[string]any `json:"-"`
+	// Phase and Message are set for a finally step, and say how what it follows is going to end.
+	Phase   string `json:"-"`
+	Message string `json:"-"`
 }
 
 // Scope is what expressions and templates read. Outputs are fetched only when they are used.

@@ -10,17 +10,19 @@ import (
 )
 
 // The names that templates and expressions know. Only templates have the journal, and only
-// expressions have steps and run.name.
+// expressions have steps and the fields of run.
 const (
-	VarInput     = "input"
-	VarInputs    = "inputs"
-	VarPrev      = "prev"
-	VarJournal   = "journal"
-	VarItem      = "item"
-	VarIndex     = "index"
-	VarIteration = "iteration"
-	VarSteps     = "steps"
-	VarRunName   = "run.name"
+	VarInput      = "input"
+	VarInputs     = "inputs"
+	VarPrev       = "prev"
+	VarJournal    = "journal"
+	VarItem       = "item"
+	VarIndex      = "index"
+	VarIteration  = "iteration"
+	VarSteps      = "steps"
+	VarRunName    = "run.name"
+	VarRunPhase   = "run.phase"
+	VarRunMessage = "run.message"
 )
 
 // variable is a value that can be read from a source, with its type in CEL.
@@ -30,14 +32,16 @@ type variable[Source any] struct {
 }
 
 var variables = map[string]variable[Scope]{
-	VarInput:     {cel.StringType, func(s Scope) (any, error) { return s.Run().Input, nil }},
-	VarInputs:    {cel.MapType(cel.StringType, cel.DynType), func(s Scope) (any, error) { return s.Run().Inputs, nil }},
-	VarRunName:   {cel.StringType, func(s Scope) (any, error) { return s.Run().Name, nil }},
-	VarPrev:      {cel.StringType, func(s Scope) (any, error) { return s.Prev() }},
-	VarJournal:   {nil, func(s Scope) (any, error) { return s.Journal(), nil }},
-	VarItem:      {cel.DynType, Scope.Item},
-	VarIndex:     {cel.IntType, func(s Scope) (any, error) { return s.Index(), nil }},
-	VarIteration: {cel.IntType, func(s Scope) (any, error) { return s.Iteration(), nil }},
+	VarInput:      {cel.StringType, func(s Scope) (any, error) { return s.Run().Input, nil }},
+	VarInputs:     {cel.MapType(cel.StringType, cel.DynType), func(s Scope) (any, error) { return s.Run().Inputs, nil }},
+	VarRunName:    {cel.StringType, func(s Scope) (any, error) { return s.Run().Name, nil }},
+	VarRunPhase:   {cel.StringType, func(s Scope) (any, error) { return s.Run().Phase, nil }},
+	VarRunMessage: {cel.StringType, func(s Scope) (any, error) { return s.Run().Message, nil }},
+	VarPrev:       {cel.StringType, func(s Scope) (any, error) { return s.Prev() }},
+	VarJournal:    {nil, func(s Scope) (any, error) { return s.Journal(), nil }},
+	VarItem:       {cel.DynType, Scope.Item},
+	VarIndex:      {cel.IntType, func(s Scope) (any, error) { return s.Index(), nil }},
+	VarIteration:  {cel.IntType, func(s Scope) (any, error) { return s.Iteration(), nil }},
 }
 
 var stepFields = map[string]variable[StepState]{

@@ -47,7 +47,7 @@ func (d *Document) addUsedFiles() (problems diag.List) {
 
 // usedFiles lists the keys of the files that a workflow uses and does not hold itself.
 func usedFiles(from string, spec v1.WorkflowSpec) (keys []string) {
-	for _, step := range foreign.AllSteps(spec.Steps) {
+	for _, step := range foreign.AllSteps(spec.Steps, spec.Finally) {
 		if _, held := spec.Workflows[compile.FileKey("", step.Uses)]; compile.IsFile(step.Uses) && !held {
 			keys = append(keys, compile.FileKey(from, step.Uses))
 		}

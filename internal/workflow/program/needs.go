@@ -48,7 +48,7 @@ func (s *Step) IsGraph() bool {
 func (s *Step) DependsOn(other *Step) bool {
 	for at := range other.Outward {
 		if at.Parent == s.Parent {
-			return s.Needs != nil && s.upstream.Bit(int(at.Position)) == 1
+			return s.Needs != nil && !at.IsFinally && s.upstream.Bit(int(at.Position)) == 1
 		}
 	}
 	return false

@@ -112,7 +112,7 @@ func (p *Program) link(step *Step) {
 		step.Shape = shapeOf(step, p.podAround(step))
 	}
 	step.LinkNeeds()
-	for _, member := range step.Children {
+	for _, member := range step.Members() {
 		member.Parent = step
 		if !member.IsUsedRoot() {
 			p.Steps, p.byName[member.Name] = append(p.Steps, member), member

@@ -63,6 +63,9 @@ type Step struct {
 	// KeepsResults is set when something reads how each of the step's copies or members ended.
 	KeepsResults bool `json:"keepsResults,omitempty"`
 
+	// IsFinally is set on the steps in the Finally of their Parent.
+	IsFinally bool `json:"isFinally,omitempty"`
+
 	// What applies before the work, from the outside in.
 	Needs       []int32    `json:"needs,omitempty"` // Positions among its siblings.
 	When        *expr.Expr `json:"when,omitempty"`
@@ -105,6 +108,8 @@ type Group struct {
 	Parallel *v1.Concurrency `json:"parallel,omitempty"`
 	// MaxTransitions is zero for a group that has no limit.
 	MaxTransitions int32 `json:"maxTransitions,omitempty"`
+	// Finally has the group as its Parent, but is outside its copies, its passes and its timeout.
+	Finally []*Step `json:"finally,omitempty"`
 }
 
 // Leaf is the work of a step that an agent runs.
@@ -206,7 +211,7 @@ func (s *Step) Outward(yield func(*Step) bool) {
 // FanOutAround is the outermost step at or above this one whose parts run at once, or nil.
 func (s *Step) FanOutAround() *Step {
 	var outermost *Step
-	for at := range s.Outward {
+	for at := range s.Enclosing {
 		if at.Parallel != nil || at.ForEach != nil {
 			outermost = at
 		}
@@ -265,7 +270,7 @@ func (s *Step) InJournal() bool {
 
 // CanBeStoppedEarly reports whether the step is in a fan with stopEarly.
 func (s *Step) CanBeStoppedEarly() bool {
-	for at := range s.Outward {
+	for at := range s.Enclosing {
 		if at.Parallel != nil && at.Parallel.StopEarly || at.ForEach != nil && at.ForEach.StopEarly {
 			return true
 		}

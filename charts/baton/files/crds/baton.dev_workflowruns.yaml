@@ -117,7 +117,8 @@ spec:
                     type: object
                 type: object
               cancel:
-                description: cancel stops the run for good.
+                description: cancel stops the run for good. Its finally steps still
+                  run.
                 type: boolean
               input:
                 description: input is the text of {{input}}.
@@ -1773,49 +1774,35 @@ spec:
                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                 type: string
               workflow:
-                description: workflow is an inline workflow.
+                description: workflow is an inline workflow. "kubectl explain workflow.spec"
+                  describes its fields.
                 properties:
                   budget:
-                    description: budget limits each run. Unset, the installation's
-                      default applies.
                     properties:
                       characters:
-                        description: |-
-                          characters limits the text of all prompts and outputs, and is tested before each prompt
-                          step. With whenLow it only decides when the budget is low.
                         format: int64
                         maximum: 9007199254740991
                         minimum: 1
                         type: integer
                       tokens:
-                        description: tokens is the most tokens that may be used, of
-                          all kinds together.
                         format: int64
                         maximum: 9007199254740991
                         minimum: 0
                         type: integer
                       usd:
-                        description: usd is the most that may be spent, in dollars.
                         format: double
                         maximum: 1000000000
                         minimum: 0
                         type: number
                       whenLow:
-                        description: whenLow acts before each prompt step once a limit
-                          of this budget is nearly used.
                         properties:
                           action:
-                            description: |-
-                              action is Downgrade (use the model "fast"), Skip (skip prompt steps) or Ask (wait for a
-                              person to go on or to raise the budget, once for each limit).
                             enum:
                             - Downgrade
                             - Skip
                             - Ask
                             type: string
                           at:
-                            description: at is the percentage of any limit from which
-                              the budget is low. The default is 80.
                             format: int32
                             maximum: 100
                             minimum: 1
@@ -1825,40 +1812,25 @@ spec:
                         type: object
                     type: object
                   defaults:
-                    description: defaults apply to the fields that a leaf step does
-                      not set.
                     properties:
                       allowEmpty:
-                        description: allowEmpty makes empty answers successes.
                         type: boolean
                       env:
                         additionalProperties:
                           type: string
-                        description: |-
-                          env sets variables for prompt and run steps, under their own env and secrets. Values are
-                          templates that can read no step.
                         type: object
                       fallbackModel:
-                        description: fallbackModel of prompt steps whose role names
-                          none.
                         type: string
                       maxIdleTurns:
-                        description: maxIdleTurns of prompt steps that have isolation
-                          Merge and no harness.
                         format: int32
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       model:
-                        description: model of prompt steps whose role names none.
                         type: string
                       pod:
-                        description: pod settings, which a role's and then a step's
-                          override.
                         properties:
                           affinity:
-                            description: affinity is as in a Pod. It is combined with
-                              the one that keeps a run's Pods near their volume.
                             properties:
                               nodeAffinity:
                                 properties:
@@ -2306,58 +2278,29 @@ spec:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: annotations are added to the Pod.
                             type: object
                           automountServiceAccountToken:
-                            description: |-
-                              automountServiceAccountToken gives commands and tools the service account's API token. The
-                              default is false, whatever the service account says.
                             type: boolean
                           envFrom:
-                            description: envFrom puts Secrets and ConfigMaps into
-                              the environment of commands and tools.
                             items:
-                              description: EnvFromSource represents the source of
-                                a set of ConfigMaps or Secrets
                               properties:
                                 configMapRef:
-                                  description: The ConfigMap to select from
                                   properties:
                                     name:
                                       default: ""
-                                      description: |-
-                                        Name of the referent.
-                                        This field is effectively required, but due to backwards compatibility is
-                                        allowed to be empty. Instances of this type with an empty value here are
-                                        almost certainly wrong.
-                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                       type: string
                                     optional:
-                                      description: Specify whether the ConfigMap must
-                                        be defined
                                       type: boolean
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 prefix:
-                                  description: |-
-                                    Optional text to prepend to the name of each environment variable.
-                                    May consist of any printable ASCII characters except '='.
                                   type: string
                                 secretRef:
-                                  description: The Secret to select from
                                   properties:
                                     name:
                                       default: ""
-                                      description: |-
-                                        Name of the referent.
-                                        This field is effectively required, but due to backwards compatibility is
-                                        allowed to be empty. Instances of this type with an empty value here are
-                                        almost certainly wrong.
-                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                       type: string
                                     optional:
-                                      description: Specify whether the Secret must
-                                        be defined
                                       type: boolean
                                   type: object
                                   x-kubernetes-map-type: atomic
@@ -2365,32 +2308,18 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           image:
-                            description: image holds the step's tools. Baton copies
-                              its agent into the Pod.
                             type: string
                           imagePullPolicy:
-                            description: imagePullPolicy applies to the step's own
-                              image.
                             enum:
                             - Always
                             - IfNotPresent
                             - Never
                             type: string
                           imagePullSecrets:
-                            description: imagePullSecrets give access to private images.
                             items:
-                              description: |-
-                                LocalObjectReference contains enough information to let you locate the
-                                referenced object inside the same namespace.
                               properties:
                                 name:
                                   default: ""
-                                  description: |-
-                                    Name of the referent.
-                                    This field is effectively required, but due to backwards compatibility is
-                                    allowed to be empty. Instances of this type with an empty value here are
-                                    almost certainly wrong.
-                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                   type: string
                               type: object
                               x-kubernetes-map-type: atomic
@@ -2399,18 +2328,14 @@ spec:
                           labels:
                             additionalProperties:
                               type: string
-                            description: labels are added to the Pod.
                             type: object
                           nodeSelector:
                             additionalProperties:
                               type: string
-                            description: nodeSelector restricts the nodes.
                             type: object
                           priorityClassName:
-                            description: priorityClassName sets the Pod's priority.
                             type: string
                           resources:
-                            description: resources of the step's container.
                             properties:
                               limits:
                                 additionalProperties:
@@ -2419,7 +2344,6 @@ spec:
                                   - type: string
                                   pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                description: limits are what it may not exceed.
                                 type: object
                               requests:
                                 additionalProperties:
@@ -2428,73 +2352,37 @@ spec:
                                   - type: string
                                   pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                description: requests are what the container is scheduled
-                                  for.
                                 type: object
                             type: object
                           runAsUser:
-                            description: |-
-                              runAsUser is the step's user id. The default is 65532. 0 needs a namespace that allows the
-                              baseline Pod Security Standard.
                             format: int64
                             maximum: 2147483647
                             minimum: 0
                             type: integer
                           runtimeClassName:
-                            description: runtimeClassName chooses a container runtime,
-                              such as a sandbox.
                             type: string
                           serviceAccountName:
-                            description: |-
-                              serviceAccountName is the Pod's identity. Its API token is mounted only with
-                              automountServiceAccountToken.
                             type: string
                           tolerations:
-                            description: tolerations of the Pod.
                             items:
-                              description: |-
-                                The pod this Toleration is attached to tolerates any taint that matches
-                                the triple <key,value,effect> using the matching operator <operator>.
                               properties:
                                 effect:
-                                  description: |-
-                                    Effect indicates the taint effect to match. Empty means match all taint effects.
-                                    When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
                                   type: string
                                 key:
-                                  description: |-
-                                    Key is the taint key that the toleration applies to. Empty means match all taint keys.
-                                    If the key is empty, operator must be Exists; this combination means to match all values and all keys.
                                   type: string
                                 operator:
-                                  description: |-
-                                    Operator represents a key's relationship to the value.
-                                    Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
-                                    Exists is equivalent to wildcard for value, so that a pod can
-                                    tolerate all taints of a particular category.
-                                    Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
                                   type: string
                                 tolerationSeconds:
-                                  description: |-
-                                    TolerationSeconds represents the period of time the toleration (which must be
-                                    of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
-                                    it is not set, which means tolerate the taint forever (do not evict). Zero and
-                                    negative values will be treated as 0 (evict immediately) by the system.
                                   format: int64
                                   maximum: 9007199254740991
                                   minimum: -9007199254740991
                                   type: integer
                                 value:
-                                  description: |-
-                                    Value is the taint value the toleration matches to.
-                                    If the operator is Exists, the value should be empty, otherwise just a regular string.
                                   type: string
                               type: object
                             type: array
                             x-kubernetes-list-type: atomic
                           volumeMounts:
-                            description: volumeMounts are as in a container, and join
-                              the inherited ones by path. They lie outside the workspace.
                             items:
                               properties:
                                 bindMountOptions:
@@ -2523,8 +2411,6 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           volumes:
-                            description: volumes are as in a Pod, and join the inherited
-                              ones by name. The prefix "baton-" is reserved.
                             items:
                               properties:
                                 awsElasticBlockStore:
@@ -3450,93 +3336,1019 @@ spec:
                             x-kubernetes-list-type: atomic
                         type: object
                       projectInstructions:
-                        description: projectInstructions of the roles that do not
-                          set it, built-in ones included. The default is true.
                         type: boolean
                       retries:
-                        description: retries after the first attempt.
                         format: int32
                         maximum: 100
                         minimum: 0
                         type: integer
                       retryEmpty:
-                        description: retryEmpty gives each prompt step one more attempt
-                          after an empty answer or maxIdleTurns.
                         type: boolean
                       retryOn:
-                        description: retryOn is Any or Transient.
                         enum:
                         - Any
                         - Transient
                         type: string
                       role:
-                        description: role of prompt steps.
                         type: string
                       session:
-                        description: session of prompt steps.
                         type: string
                       signals:
-                        description: signals of prompt steps.
                         properties:
                           ask:
-                            description: ask makes the run wait for a person, whose
-                              answer becomes the step's output.
                             type: string
                           halt:
-                            description: halt fails the step, with no retry. It wins
-                              over ask.
                             type: string
                           mask:
-                            description: mask replaces these prefixes wherever they
-                              occur in the strings of the step's JSON result.
                             type: string
                           patch:
-                            description: |-
-                              patch starts a last line of the output, which says what became of the patch of a Scratch or
-                              Merge step. The model's own lines with this prefix are removed.
                             type: string
                         type: object
                       timeout:
-                        description: timeout of each attempt.
                         maxLength: 32
                         pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                         type: string
                       totalTimeout:
-                        description: totalTimeout of each visit.
                         maxLength: 32
                         pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                         type: string
                     type: object
                   description:
-                    description: description says what the workflow is for.
                     type: string
                   failWhen:
-                    description: failWhen is a CEL condition that fails a run which
-                      would have succeeded.
                     type: string
+                  finally:
+                    items:
+                      properties:
+                        allowEmpty:
+                          type: boolean
+                        approval:
+                          properties:
+                            approvers:
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            message:
+                              type: string
+                            onReject:
+                              properties:
+                                goto:
+                                  type: string
+                              required:
+                              - goto
+                              type: object
+                            timeout:
+                              maxLength: 32
+                              pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                              type: string
+                          type: object
+                        artifacts:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        budget:
+                          properties:
+                            tokens:
+                              format: int64
+                              maximum: 9007199254740991
+                              minimum: 0
+                              type: integer
+                            usd:
+                              format: double
+                              maximum: 1000000000
+                              minimum: 0
+                              type: number
+                          type: object
+                        continueOnError:
+                          type: boolean
+                        displayName:
+                          type: string
+                        env:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        failWhen:
+                          type: string
+                        fallbackModel:
+                          type: string
+                        finally:
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxItems: 0
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        followUp:
+                          type: string
+                        forEach:
+                          properties:
+                            agreeOn:
+                              type: string
+                            concurrency:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            items:
+                              type: string
+                            minSuccess:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            stopEarly:
+                              type: boolean
+                          required:
+                          - items
+                          type: object
+                        isolation:
+                          enum:
+                          - Shared
+                          - ReadOnly
+                          - Scratch
+                          - Merge
+                          type: string
+                        join:
+                          enum:
+                          - Headings
+                          - Plain
+                          type: string
+                        loop:
+                          properties:
+                            max:
+                              format: int32
+                              maximum: 10000
+                              minimum: 1
+                              type: integer
+                            onExhausted:
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            until:
+                              type: string
+                          required:
+                          - max
+                          type: object
+                        maxIdleTurns:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        maxTransitions:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        model:
+                          type: string
+                        name:
+                          type: string
+                        needs:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        next:
+                          items:
+                            properties:
+                              goto:
+                                type: string
+                              when:
+                                type: string
+                            required:
+                            - goto
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        output:
+                          type: string
+                        outputSchema:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        parallel:
+                          properties:
+                            concurrency:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            minSuccess:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            stopEarly:
+                              type: boolean
+                          type: object
+                        pod:
+                          properties:
+                            image:
+                              type: string
+                            nodeSelector:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            resources:
+                              properties:
+                                limits:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  type: object
+                                requests:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  type: object
+                              type: object
+                            tolerations:
+                              items:
+                                properties:
+                                  effect:
+                                    type: string
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  tolerationSeconds:
+                                    format: int64
+                                    maximum: 9007199254740991
+                                    minimum: -9007199254740991
+                                    type: integer
+                                  value:
+                                    type: string
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        prompt:
+                          type: string
+                        push:
+                          properties:
+                            branch:
+                              type: string
+                            message:
+                              type: string
+                            pullRequest:
+                              properties:
+                                body:
+                                  type: string
+                                forge:
+                                  enum:
+                                  - GitHub
+                                  - GitLab
+                                  type: string
+                                title:
+                                  type: string
+                              required:
+                              - title
+                              type: object
+                          required:
+                          - branch
+                          - message
+                          type: object
+                        reportAs:
+                          type: string
+                        require:
+                          type: string
+                        retries:
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        retryEmpty:
+                          type: boolean
+                        retryOn:
+                          enum:
+                          - Any
+                          - Transient
+                          type: string
+                        role:
+                          type: string
+                        run:
+                          type: string
+                        secrets:
+                          additionalProperties:
+                            properties:
+                              secretRef:
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            type: object
+                          type: object
+                        services:
+                          items:
+                            properties:
+                              args:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              command:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              env:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              image:
+                                type: string
+                              name:
+                                type: string
+                              readinessProbe:
+                                properties:
+                                  exec:
+                                    properties:
+                                      command:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    type: object
+                                  failureThreshold:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  grpc:
+                                    properties:
+                                      mode:
+                                        type: string
+                                      port:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        type: integer
+                                      service:
+                                        default: ""
+                                        type: string
+                                    required:
+                                    - port
+                                    type: object
+                                  httpGet:
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        items:
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                          required:
+                                          - name
+                                          - value
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      path:
+                                        type: string
+                                      port:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        x-kubernetes-int-or-string: true
+                                      protocol:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                    required:
+                                    - port
+                                    type: object
+                                  initialDelaySeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  periodSeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  tcpSocket:
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - port
+                                    type: object
+                                  timeoutSeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                              resources:
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              runAsUser:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              secrets:
+                                additionalProperties:
+                                  properties:
+                                    secretRef:
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                                type: object
+                            required:
+                            - image
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        session:
+                          type: string
+                        signals:
+                          properties:
+                            ask:
+                              type: string
+                            halt:
+                              type: string
+                            mask:
+                              type: string
+                            patch:
+                              type: string
+                          type: object
+                        skills:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        skipWarning:
+                          type: string
+                        steps:
+                          items:
+                            properties:
+                              allowEmpty:
+                                type: boolean
+                              approval:
+                                properties:
+                                  approvers:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  message:
+                                    type: string
+                                  onReject:
+                                    properties:
+                                      goto:
+                                        type: string
+                                    required:
+                                    - goto
+                                    type: object
+                                  timeout:
+                                    maxLength: 32
+                                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                    type: string
+                                type: object
+                              artifacts:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              budget:
+                                properties:
+                                  tokens:
+                                    format: int64
+                                    maximum: 9007199254740991
+                                    minimum: 0
+                                    type: integer
+                                  usd:
+                                    format: double
+                                    maximum: 1000000000
+                                    minimum: 0
+                                    type: number
+                                type: object
+                              continueOnError:
+                                type: boolean
+                              displayName:
+                                type: string
+                              env:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              failWhen:
+                                type: string
+                              fallbackModel:
+                                type: string
+                              finally:
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                maxItems: 0
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              followUp:
+                                type: string
+                              forEach:
+                                properties:
+                                  agreeOn:
+                                    type: string
+                                  concurrency:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  items:
+                                    type: string
+                                  minSuccess:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  stopEarly:
+                                    type: boolean
+                                required:
+                                - items
+                                type: object
+                              isolation:
+                                enum:
+                                - Shared
+                                - ReadOnly
+                                - Scratch
+                                - Merge
+                                type: string
+                              join:
+                                enum:
+                                - Headings
+                                - Plain
+                                type: string
+                              loop:
+                                properties:
+                                  max:
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                  onExhausted:
+                                    enum:
+                                    - Fail
+                                    - Continue
+                                    type: string
+                                  until:
+                                    type: string
+                                required:
+                                - max
+                                type: object
+                              maxIdleTurns:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              maxTransitions:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              model:
+                                type: string
+                              name:
+                                type: string
+                              needs:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              next:
+                                items:
+                                  properties:
+                                    goto:
+                                      type: string
+                                    when:
+                                      type: string
+                                  required:
+                                  - goto
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              output:
+                                type: string
+                              outputSchema:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              parallel:
+                                properties:
+                                  concurrency:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  minSuccess:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  stopEarly:
+                                    type: boolean
+                                type: object
+                              pod:
+                                properties:
+                                  image:
+                                    type: string
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                  resources:
+                                    properties:
+                                      limits:
+                                        additionalProperties:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                      requests:
+                                        additionalProperties:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                    type: object
+                                  tolerations:
+                                    items:
+                                      properties:
+                                        effect:
+                                          type: string
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        tolerationSeconds:
+                                          format: int64
+                                          maximum: 9007199254740991
+                                          minimum: -9007199254740991
+                                          type: integer
+                                        value:
+                                          type: string
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              prompt:
+                                type: string
+                              push:
+                                properties:
+                                  branch:
+                                    type: string
+                                  message:
+                                    type: string
+                                  pullRequest:
+                                    properties:
+                                      body:
+                                        type: string
+                                      forge:
+                                        enum:
+                                        - GitHub
+                                        - GitLab
+                                        type: string
+                                      title:
+                                        type: string
+                                    required:
+                                    - title
+                                    type: object
+                                required:
+                                - branch
+                                - message
+                                type: object
+                              reportAs:
+                                type: string
+                              require:
+                                type: string
+                              retries:
+                                format: int32
+                                maximum: 100
+                                minimum: 0
+                                type: integer
+                              retryEmpty:
+                                type: boolean
+                              retryOn:
+                                enum:
+                                - Any
+                                - Transient
+                                type: string
+                              role:
+                                type: string
+                              run:
+                                type: string
+                              secrets:
+                                additionalProperties:
+                                  properties:
+                                    secretRef:
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                                type: object
+                              services:
+                                items:
+                                  properties:
+                                    args:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    command:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    env:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    image:
+                                      type: string
+                                    name:
+                                      type: string
+                                    readinessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        grpc:
+                                          properties:
+                                            mode:
+                                              type: string
+                                            port:
+                                              format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              type: integer
+                                            service:
+                                              default: ""
+                                              type: string
+                                          required:
+                                          - port
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host:
+                                              type: string
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                  value:
+                                                    type: string
+                                                required:
+                                                - name
+                                                - value
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path:
+                                              type: string
+                                            port:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              x-kubernetes-int-or-string: true
+                                            protocol:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                          required:
+                                          - port
+                                          type: object
+                                        initialDelaySeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        periodSeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        tcpSocket:
+                                          properties:
+                                            host:
+                                              type: string
+                                            port:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              x-kubernetes-int-or-string: true
+                                          required:
+                                          - port
+                                          type: object
+                                        timeoutSeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      type: object
+                                    resources:
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    runAsUser:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    secrets:
+                                      additionalProperties:
+                                        properties:
+                                          secretRef:
+                                            properties:
+                                              key:
+                                                type: string
+                                              name:
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        type: object
+                                      type: object
+                                  required:
+                                  - image
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              session:
+                                type: string
+                              signals:
+                                properties:
+                                  ask:
+                                    type: string
+                                  halt:
+                                    type: string
+                                  mask:
+                                    type: string
+                                  patch:
+                                    type: string
+                                type: object
+                              skills:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              skipWarning:
+                                type: string
+                              steps:
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                maxItems: 0
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              timeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                              totalTimeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                              uses:
+                                type: string
+                              when:
+                                type: string
+                              with:
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                              workdir:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        timeout:
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                          type: string
+                        totalTimeout:
+                          maxLength: 32
+                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                          type: string
+                        uses:
+                          type: string
+                        when:
+                          type: string
+                        with:
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                        workdir:
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   inputWhitespace:
-                    description: |-
-                      inputWhitespace is Trim, to remove the white space around the input, or Collapse, to also
-                      make one space of each run of it. Unset, the input stays as it is.
                     enum:
                     - Trim
                     - Collapse
                     type: string
                   inputs:
                     additionalProperties:
-                      description: Input declares one value of a run.
                       properties:
                         default:
-                          description: default is used when a run gives no value.
-                            Without one, the input is required.
                           x-kubernetes-preserve-unknown-fields: true
                         description:
-                          description: description says what the value is for.
                           type: string
                         type:
-                          description: |-
-                            type is string (the default), number, integer, boolean, list, object or command. A command
-                            is a string that a run step may run.
                           enum:
                           - string
                           - number
@@ -3547,31 +4359,18 @@ spec:
                           - command
                           type: string
                       type: object
-                    description: inputs declares named, typed values that a run supplies.
                     type: object
                   keepGoing:
-                    description: |-
-                      keepGoing runs the remaining top-level steps after one has failed. The run still ends with
-                      that failure.
                     type: boolean
                   maxTransitions:
-                    description: |-
-                      maxTransitions is how many top-level steps a run may visit. The default is 100 where they
-                      have next.
                     format: int32
                     maximum: 2147483647
                     minimum: 1
                     type: integer
                   notify:
-                    description: notify calls a webhook when a run waits or ends.
-                      It applies only on a cluster.
                     properties:
                       events:
-                        description: events are any of Started, Waiting, Failed, Succeeded
-                          and Cancelled. Unset means all but Started.
                         items:
-                          description: NotifyEvent is a cause for a webhook's call.
-                            Each but Started is the phase of that name.
                           enum:
                           - Started
                           - Waiting
@@ -3583,96 +4382,64 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       url:
-                        description: url takes a POST. Its host must be one that the
-                          installation allows.
                         maxLength: 2048
                         type: string
                     required:
                     - url
                     type: object
                   output:
-                    description: output is a template for the run's result. Unset,
-                      it is the output of the last step that ran.
                     type: string
                   parallel:
-                    description: parallel runs the top-level steps at once, as far
-                      as their needs allow.
                     properties:
                       concurrency:
-                        description: concurrency is how many run at once. The default
-                          is 16 copies, or all members.
                         format: int32
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       minSuccess:
-                        description: minSuccess is how many must succeed. Unset, none
-                          may fail.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
                         type: integer
                       stopEarly:
-                        description: stopEarly stops the rest as soon as success or
-                          failure is certain. What it stops applies no patch.
                         type: boolean
                     type: object
                   requireInput:
-                    description: requireInput refuses a run whose input is blank.
                     type: boolean
                   roles:
                     additionalProperties:
-                      description: AgentRoleSpec says how an agent behaves and what
-                        it may use.
                       properties:
                         budget:
-                          description: budget limits each step that has this role,
-                            with its retries.
                           properties:
                             tokens:
-                              description: tokens is the most tokens that may be used,
-                                of all kinds together.
                               format: int64
                               maximum: 9007199254740991
                               minimum: 0
                               type: integer
                             usd:
-                              description: usd is the most that may be spent, in dollars.
                               format: double
                               maximum: 1000000000
                               minimum: 0
                               type: number
                           type: object
                         description:
-                          description: description says what the role is for.
                           type: string
                         fallbackModel:
-                          description: fallbackModel is used by steps that name none.
                           type: string
                         harness:
-                          description: harness runs that CLI, from the step's image,
-                            instead of the built-in agent.
                           enum:
                           - claude-code
                           - codex
                           type: string
                         maxTurns:
-                          description: maxTurns is the most model calls in one attempt.
-                            The default is 200.
                           format: int32
                           maximum: 2147483647
                           minimum: 1
                           type: integer
                         mcpServers:
                           additionalProperties:
-                            description: |-
-                              MCPServer is a Model Context Protocol server: a command, or a URL. In command, env, url and
-                              headers, {{inputs.NAME}} is a declared input, $NAME and ${NAME} are taken from the step's
-                              environment, and $$ is a dollar sign.
                             properties:
                               command:
-                                description: 'command starts a server that speaks
-                                  on its standard streams: the program, then its arguments.'
                                 items:
                                   type: string
                                 type: array
@@ -3680,37 +4447,25 @@ spec:
                               env:
                                 additionalProperties:
                                   type: string
-                                description: env sets variables for the command.
                                 type: object
                               headers:
                                 additionalProperties:
                                   type: string
-                                description: headers are sent to the url.
                                 type: object
                               tools:
-                                description: |-
-                                  tools are the server's tools that the agent may call: names, or patterns such as get_*.
-                                  Unset means all.
                                 items:
                                   type: string
                                 type: array
                                 x-kubernetes-list-type: atomic
                               url:
-                                description: url of a server that speaks streamable
-                                  HTTP.
                                 type: string
                             type: object
-                          description: mcpServers offer further tools, named SERVER__TOOL.
                           type: object
                         model:
-                          description: model is used by steps that name none.
                           type: string
                         pod:
-                          description: pod settings of the role's steps.
                           properties:
                             affinity:
-                              description: affinity is as in a Pod. It is combined
-                                with the one that keeps a run's Pods near their volume.
                               properties:
                                 nodeAffinity:
                                   properties:
@@ -4158,58 +4913,29 @@ spec:
                             annotations:
                               additionalProperties:
                                 type: string
-                              description: annotations are added to the Pod.
                               type: object
                             automountServiceAccountToken:
-                              description: |-
-                                automountServiceAccountToken gives commands and tools the service account's API token. The
-                                default is false, whatever the service account says.
                               type: boolean
                             envFrom:
-                              description: envFrom puts Secrets and ConfigMaps into
-                                the environment of commands and tools.
                               items:
-                                description: EnvFromSource represents the source of
-                                  a set of ConfigMaps or Secrets
                                 properties:
                                   configMapRef:
-                                    description: The ConfigMap to select from
                                     properties:
                                       name:
                                         default: ""
-                                        description: |-
-                                          Name of the referent.
-                                          This field is effectively required, but due to backwards compatibility is
-                                          allowed to be empty. Instances of this type with an empty value here are
-                                          almost certainly wrong.
-                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                         type: string
                                       optional:
-                                        description: Specify whether the ConfigMap
-                                          must be defined
                                         type: boolean
                                     type: object
                                     x-kubernetes-map-type: atomic
                                   prefix:
-                                    description: |-
-                                      Optional text to prepend to the name of each environment variable.
-                                      May consist of any printable ASCII characters except '='.
                                     type: string
                                   secretRef:
-                                    description: The Secret to select from
                                     properties:
                                       name:
                                         default: ""
-                                        description: |-
-                                          Name of the referent.
-                                          This field is effectively required, but due to backwards compatibility is
-                                          allowed to be empty. Instances of this type with an empty value here are
-                                          almost certainly wrong.
-                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                         type: string
                                       optional:
-                                        description: Specify whether the Secret must
-                                          be defined
                                         type: boolean
                                     type: object
                                     x-kubernetes-map-type: atomic
@@ -4217,33 +4943,18 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             image:
-                              description: image holds the step's tools. Baton copies
-                                its agent into the Pod.
                               type: string
                             imagePullPolicy:
-                              description: imagePullPolicy applies to the step's own
-                                image.
                               enum:
                               - Always
                               - IfNotPresent
                               - Never
                               type: string
                             imagePullSecrets:
-                              description: imagePullSecrets give access to private
-                                images.
                               items:
-                                description: |-
-                                  LocalObjectReference contains enough information to let you locate the
-                                  referenced object inside the same namespace.
                                 properties:
                                   name:
                                     default: ""
-                                    description: |-
-                                      Name of the referent.
-                                      This field is effectively required, but due to backwards compatibility is
-                                      allowed to be empty. Instances of this type with an empty value here are
-                                      almost certainly wrong.
-                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                     type: string
                                 type: object
                                 x-kubernetes-map-type: atomic
@@ -4252,18 +4963,14 @@ spec:
                             labels:
                               additionalProperties:
                                 type: string
-                              description: labels are added to the Pod.
                               type: object
                             nodeSelector:
                               additionalProperties:
                                 type: string
-                              description: nodeSelector restricts the nodes.
                               type: object
                             priorityClassName:
-                              description: priorityClassName sets the Pod's priority.
                               type: string
                             resources:
-                              description: resources of the step's container.
                               properties:
                                 limits:
                                   additionalProperties:
@@ -4272,7 +4979,6 @@ spec:
                                     - type: string
                                     pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
-                                  description: limits are what it may not exceed.
                                   type: object
                                 requests:
                                   additionalProperties:
@@ -4281,74 +4987,37 @@ spec:
                                     - type: string
                                     pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                     x-kubernetes-int-or-string: true
-                                  description: requests are what the container is
-                                    scheduled for.
                                   type: object
                               type: object
                             runAsUser:
-                              description: |-
-                                runAsUser is the step's user id. The default is 65532. 0 needs a namespace that allows the
-                                baseline Pod Security Standard.
                               format: int64
                               maximum: 2147483647
                               minimum: 0
                               type: integer
                             runtimeClassName:
-                              description: runtimeClassName chooses a container runtime,
-                                such as a sandbox.
                               type: string
                             serviceAccountName:
-                              description: |-
-                                serviceAccountName is the Pod's identity. Its API token is mounted only with
-                                automountServiceAccountToken.
                               type: string
                             tolerations:
-                              description: tolerations of the Pod.
                               items:
-                                description: |-
-                                  The pod this Toleration is attached to tolerates any taint that matches
-                                  the triple <key,value,effect> using the matching operator <operator>.
                                 properties:
                                   effect:
-                                    description: |-
-                                      Effect indicates the taint effect to match. Empty means match all taint effects.
-                                      When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
                                     type: string
                                   key:
-                                    description: |-
-                                      Key is the taint key that the toleration applies to. Empty means match all taint keys.
-                                      If the key is empty, operator must be Exists; this combination means to match all values and all keys.
                                     type: string
                                   operator:
-                                    description: |-
-                                      Operator represents a key's relationship to the value.
-                                      Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
-                                      Exists is equivalent to wildcard for value, so that a pod can
-                                      tolerate all taints of a particular category.
-                                      Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
                                     type: string
                                   tolerationSeconds:
-                                    description: |-
-                                      TolerationSeconds represents the period of time the toleration (which must be
-                                      of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
-                                      it is not set, which means tolerate the taint forever (do not evict). Zero and
-                                      negative values will be treated as 0 (evict immediately) by the system.
                                     format: int64
                                     maximum: 9007199254740991
                                     minimum: -9007199254740991
                                     type: integer
                                   value:
-                                    description: |-
-                                      Value is the taint value the toleration matches to.
-                                      If the operator is Exists, the value should be empty, otherwise just a regular string.
                                     type: string
                                 type: object
                               type: array
                               x-kubernetes-list-type: atomic
                             volumeMounts:
-                              description: volumeMounts are as in a container, and
-                                join the inherited ones by path. They lie outside
-                                the workspace.
                               items:
                                 properties:
                                   bindMountOptions:
@@ -4377,8 +5046,6 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             volumes:
-                              description: volumes are as in a Pod, and join the inherited
-                                ones by name. The prefix "baton-" is reserved.
                               items:
                                 properties:
                                   awsElasticBlockStore:
@@ -5304,85 +5971,57 @@ spec:
                               x-kubernetes-list-type: atomic
                           type: object
                         projectInstructions:
-                          description: |-
-                            projectInstructions adds the project's AGENTS.md, or else its CLAUDE.md, to the system prompt, as
-                            it was when the run began. Unset, the workflow's defaults decide, and else it is true.
                           type: boolean
                         secrets:
                           additionalProperties:
-                            description: |-
-                              SecretSource says where the value of a secret variable is kept on a cluster. A local run takes
-                              the caller's variable of the same name.
                             properties:
                               secretRef:
-                                description: secretRef is an entry of a Secret in
-                                  the run's namespace. A run on a cluster needs it.
                                 properties:
                                   key:
-                                    description: key of the entry.
                                     type: string
                                   name:
-                                    description: name of the Secret.
                                     type: string
                                 required:
                                 - key
                                 - name
                                 type: object
                             type: object
-                          description: |-
-                            secrets are variables for the role's steps. Their values are masked in all that leaves a step.
-                            One that an MCP server's settings name goes to that server, and not to the model's tools.
                           type: object
                         settings:
-                          description: settings tune the model.
                           properties:
                             maxOutputTokens:
-                              description: maxOutputTokens caps each reply. The default
-                                is 16,000, or 32,000 for a model that reasons.
                               format: int64
                               maximum: 9007199254740991
                               minimum: 16
                               type: integer
                             temperature:
-                              description: temperature of sampling.
                               minimum: 0
                               type: number
                             thinking:
-                              description: thinking is the effort spent on reasoning.
                               enum:
                               - low
                               - medium
                               - high
                               type: string
                             topK:
-                              description: topK of sampling, where the protocol has
-                                it.
                               format: int64
                               maximum: 9007199254740991
                               minimum: 1
                               type: integer
                             topP:
-                              description: topP of nucleus sampling.
                               maximum: 1
                               minimum: 0
                               type: number
                           type: object
                         skills:
-                          description: skills are names from the workflow's skills.
                           items:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
                         system:
-                          description: |-
-                            system is the system prompt. Workspace facts such as {{DATE}}, and {{inputs.NAME}} for the
-                            workflow's inputs, are filled in; all else is text.
                           type: string
                         tools:
-                          description: tools are the built-in tools that the agent
-                            may call. Unset means all; an empty list, none.
                           items:
-                            description: Tool is a built-in tool.
                             enum:
                             - read
                             - write
@@ -5394,56 +6033,35 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                       type: object
-                    description: roles are looked up before AgentRoles and the built-in
-                      roles.
                     type: object
                   schedule:
-                    description: schedule starts runs at set times. It applies only
-                      to a Workflow on a cluster.
                     properties:
                       concurrency:
-                        description: |-
-                          concurrency is Forbid (the default), which skips a time while an earlier run of this
-                          schedule has not ended, or Allow.
                         enum:
                         - Forbid
                         - Allow
                         type: string
                       cron:
-                        description: cron has five fields, such as "30 6 * * 1-5",
-                          or is @hourly, @daily, @weekly, @monthly or @yearly.
                         maxLength: 256
                         type: string
                       historyLimit:
-                        description: historyLimit is how many ended runs are kept,
-                          until their TTL. The default is 10.
                         format: int32
                         maximum: 2147483647
                         minimum: 1
                         type: integer
                       input:
-                        description: input is the text of {{input}} in each run.
                         type: string
                       inputs:
                         additionalProperties:
                           x-kubernetes-preserve-unknown-fields: true
-                        description: inputs are each run's values for the declared
-                          inputs.
                         type: object
                       startingDeadline:
-                        description: |-
-                          startingDeadline is how late a run may start, as after an outage. Of several missed times,
-                          only the latest gets a run. The default is 1h, and the least is 10s.
                         maxLength: 32
                         pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                         type: string
                       suspend:
-                        description: suspend starts no more runs. Times that pass
-                          meanwhile get no run.
                         type: boolean
                       timeZone:
-                        description: timeZone is an IANA name, such as Europe/Berlin.
-                          The default is UTC.
                         maxLength: 64
                         type: string
                     required:
@@ -5451,715 +6069,76 @@ spec:
                     type: object
                   skills:
                     additionalProperties:
-                      description: Skill is a set of instructions that a model can
-                        load, as in a SKILL.md folder.
                       properties:
                         description:
-                          description: description tells the model when the skill
-                            is of use.
                           type: string
                         files:
                           additionalProperties:
                             type: string
-                          description: files are further texts of the skill, by relative
-                            path.
                           type: object
                         instructions:
-                          description: instructions are the body of the skill.
                           type: string
                       required:
                       - instructions
                       type: object
-                    description: skills can be named by steps and roles.
                     type: object
                   steps:
-                    description: steps run in order, unless parallel is set.
                     items:
-                      description: |-
-                        Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
-                        the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, next.
                       properties:
                         allowEmpty:
-                          description: allowEmpty makes an empty answer a success.
                           type: boolean
                         approval:
-                          description: approval waits for a person before the step,
-                            on every visit. A step with no other work only asks.
                           properties:
                             approvers:
-                              description: approvers are user or group names. Unset,
-                                anyone who may create a Decision can approve.
                               items:
                                 type: string
                               type: array
                               x-kubernetes-list-type: atomic
                             message:
-                              description: message is a template, shown to the approver.
                               type: string
                             onReject:
-                              description: |-
-                                onReject makes a rejection jump, where it would fail the run. The step's work is left out, and
-                                steps.NAME.decision has the comment.
                               properties:
                                 goto:
-                                  description: goto is the name of a sibling, or $end.
                                   type: string
                               required:
                               - goto
                               type: object
                             timeout:
-                              description: timeout fails the step when nobody has
-                                decided by then.
                               maxLength: 32
                               pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                               type: string
                           type: object
                         artifacts:
-                          description: |-
-                            artifacts are patterns of files to keep with the run when an attempt ends, also if it fails. They
-                            are relative to workdir. A folder stands for all in it, and a leading "!" leaves files out.
                           items:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
                         budget:
-                          description: budget limits one visit of the step, with all
-                            its attempts, passes and copies.
                           properties:
                             tokens:
-                              description: tokens is the most tokens that may be used,
-                                of all kinds together.
                               format: int64
                               maximum: 9007199254740991
                               minimum: 0
                               type: integer
                             usd:
-                              description: usd is the most that may be spent, in dollars.
                               format: double
                               maximum: 1000000000
                               minimum: 0
                               type: number
                           type: object
                         continueOnError:
-                          description: continueOnError lets the workflow go on when
-                            this step fails.
                           type: boolean
                         displayName:
-                          description: displayName is what headings, events and failures
-                            call the step. It may be any line of text.
                           type: string
                         env:
                           additionalProperties:
                             type: string
-                          description: env sets variables for commands and tools.
-                            Values are templates.
                           type: object
                         failWhen:
-                          description: failWhen is a CEL condition that fails a step
-                            which would have succeeded.
                           type: string
                         fallbackModel:
-                          description: |-
-                            fallbackModel takes over the conversation when the model stays unavailable for 20 seconds,
-                            and takes the model's place if no provider offers that when the run starts. Unset, it is the
-                            role's, then that of defaults.
                           type: string
-                        followUp:
-                          description: followUp replaces the prompt once this step
-                            has succeeded in its session.
-                          type: string
-                        forEach:
-                          description: forEach runs one copy of the step for each
-                            element of a list.
-                          properties:
-                            agreeOn:
-                              description: |-
-                                agreeOn is a field of the outputSchema. If at least two copies succeed, all with one value in
-                                it, the step's result is that of the first. Otherwise the step fails.
-                              type: string
-                            concurrency:
-                              description: concurrency is how many run at once. The
-                                default is 16 copies, or all members.
-                              format: int32
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            items:
-                              description: |-
-                                items is a CEL list of up to 10,000 elements. Each copy sees its own as item, and its
-                                position from 0 as index.
-                              type: string
-                            minSuccess:
-                              description: minSuccess is how many must succeed. Unset,
-                                none may fail.
-                              format: int32
-                              maximum: 2147483647
-                              minimum: 0
-                              type: integer
-                            stopEarly:
-                              description: stopEarly stops the rest as soon as success
-                                or failure is certain. What it stops applies no patch.
-                              type: boolean
-                          required:
-                          - items
-                          type: object
-                        isolation:
-                          description: |-
-                            isolation is Shared (the default), ReadOnly (no shell, no writes), Scratch (a copy of the
-                            workspace, thrown away) or Merge (a copy whose patch is applied on success).
-                          enum:
-                          - Shared
-                          - ReadOnly
-                          - Scratch
-                          - Merge
-                          type: string
-                        join:
-                          description: |-
-                            join says how the outputs of parallel members or forEach copies are put together:
-                            under Headings (the default) or Plain.
-                          enum:
-                          - Headings
-                          - Plain
-                          type: string
-                        loop:
-                          description: |-
-                            loop repeats the step, or each forEach copy of it. With continueOnError, a failed pass
-                            does not end the loop.
-                          properties:
-                            max:
-                              description: max is the largest number of passes.
-                              format: int32
-                              maximum: 10000
-                              minimum: 1
-                              type: integer
-                            onExhausted:
-                              description: onExhausted is Fail (the default) or Continue,
-                                with a warning, when until never held.
-                              enum:
-                              - Fail
-                              - Continue
-                              type: string
-                            until:
-                              description: until is a CEL condition, tested after
-                                each pass, that ends the loop.
-                              type: string
-                          required:
-                          - max
-                          type: object
-                        maxIdleTurns:
-                          description: maxIdleTurns fails the attempt of a Merge step
-                            that has changed no file after so many turns.
-                          format: int32
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        maxTransitions:
-                          description: |-
-                            maxTransitions is how many steps this group may visit in one pass. The default is 100
-                            where its members have next.
-                          format: int32
-                          maximum: 2147483647
-                          minimum: 1
-                          type: integer
-                        model:
-                          description: |-
-                            model is provider:id, provider/id or an alias. Unset, it is the role's, then that of
-                            defaults, then the alias "default". It is a template whose possible values must be known
-                            when the run starts.
-                          type: string
-                        name:
-                          description: 'name is unique in the workflow: letters, digits,
-                            "_" and "-", not starting with a digit or "-".'
-                          type: string
-                        needs:
-                          description: |-
-                            needs names other members of the same parallel group. The step starts when they have ended, and
-                            sees their results and those of what they need. It is skipped if one failed without continueOnError.
-                          items:
-                            type: string
-                          type: array
-                          x-kubernetes-list-type: atomic
-                        next:
-                          description: next jumps to a sibling after this step. The
-                            first match wins; with none, the list goes on.
-                          items:
-                            description: Jump moves to another step of the same list.
-                            properties:
-                              goto:
-                                description: goto is the name of a sibling, or $end.
-                                type: string
-                              when:
-                                description: when is a CEL condition. Unset, the jump
-                                  is always taken.
-                                type: string
-                            required:
-                            - goto
-                            type: object
-                          type: array
-                          x-kubernetes-list-type: atomic
-                        output:
-                          description: |-
-                            output is a template that replaces the output of a step that succeeded. It can name the
-                            step itself and its members.
-                          type: string
-                        outputSchema:
-                          description: |-
-                            outputSchema is a JSON Schema for the result, which is then steps.NAME.json. An answer that
-                            does not fit is asked for once more.
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        parallel:
-                          description: parallel runs the members of a group at once,
-                            as far as their needs allow.
-                          properties:
-                            concurrency:
-                              description: concurrency is how many run at once. The
-                                default is 16 copies, or all members.
-                              format: int32
-                              maximum: 2147483647
-                              minimum: 1
-                              type: integer
-                            minSuccess:
-                              description: minSuccess is how many must succeed. Unset,
-                                none may fail.
-                              format: int32
-                              maximum: 2147483647
-                              minimum: 0
-                              type: integer
-                            stopEarly:
-                              description: stopEarly stops the rest as soon as success
-                                or failure is certain. What it stops applies no patch.
-                              type: boolean
-                          type: object
-                        pod:
-                          description: |-
-                            pod overrides the image, resources and nodes. All other Pod settings belong to a role, to
-                            defaults or to the run.
-                          properties:
-                            image:
-                              description: image holds the step's tools. Baton copies
-                                its agent into the Pod.
-                              type: string
-                            nodeSelector:
-                              additionalProperties:
-                                type: string
-                              description: nodeSelector restricts the nodes.
-                              type: object
-                            resources:
-                              description: resources of the step's container.
-                              properties:
-                                limits:
-                                  additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                    x-kubernetes-int-or-string: true
-                                  description: limits are what it may not exceed.
-                                  type: object
-                                requests:
-                                  additionalProperties:
-                                    anyOf:
-                                    - type: integer
-                                    - type: string
-                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                    x-kubernetes-int-or-string: true
-                                  description: requests are what the container is
-                                    scheduled for.
-                                  type: object
-                              type: object
-                            tolerations:
-                              description: tolerations of the Pod.
-                              items:
-                                description: |-
-                                  The pod this Toleration is attached to tolerates any taint that matches
-                                  the triple <key,value,effect> using the matching operator <operator>.
-                                properties:
-                                  effect:
-                                    description: |-
-                                      Effect indicates the taint effect to match. Empty means match all taint effects.
-                                      When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
-                                    type: string
-                                  key:
-                                    description: |-
-                                      Key is the taint key that the toleration applies to. Empty means match all taint keys.
-                                      If the key is empty, operator must be Exists; this combination means to match all values and all keys.
-                                    type: string
-                                  operator:
-                                    description: |-
-                                      Operator represents a key's relationship to the value.
-                                      Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
-                                      Exists is equivalent to wildcard for value, so that a pod can
-                                      tolerate all taints of a particular category.
-                                      Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
-                                    type: string
-                                  tolerationSeconds:
-                                    description: |-
-                                      TolerationSeconds represents the period of time the toleration (which must be
-                                      of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
-                                      it is not set, which means tolerate the taint forever (do not evict). Zero and
-                                      negative values will be treated as 0 (evict immediately) by the system.
-                                    format: int64
-                                    maximum: 9007199254740991
-                                    minimum: -9007199254740991
-                                    type: integer
-                                  value:
-                                    description: |-
-                                      Value is the taint value the toleration matches to.
-                                      If the operator is Exists, the value should be empty, otherwise just a regular string.
-                                    type: string
-                                type: object
-                              type: array
-                              x-kubernetes-list-type: atomic
-                          type: object
-                        prompt:
-                          description: prompt is the template sent to the model. The
-                            output is the model's last message.
-                          type: string
-                        push:
-                          description: push commits the workspace and publishes it.
-                            The output is the address of the result.
-                          properties:
-                            branch:
-                              description: branch is a template for the branch to
-                                create or update.
-                              type: string
-                            message:
-                              description: message is a template for the commit message.
-                              type: string
-                            pullRequest:
-                              description: pullRequest opens a pull request on GitHub
-                                or GitLab, or updates the branch's open one.
-                              properties:
-                                body:
-                                  description: body is a template.
-                                  type: string
-                                forge:
-                                  description: forge is GitHub or GitLab. Unset, it
-                                    is inferred from the repository's host name.
-                                  enum:
-                                  - GitHub
-                                  - GitLab
-                                  type: string
-                                title:
-                                  description: title is a template.
-                                  type: string
-                              required:
-                              - title
-                              type: object
-                          required:
-                          - branch
-                          - message
-                          type: object
-                        reportAs:
-                          description: |-
-                            reportAs is what the journal and patch lines call the step, in place of its name. A group that
-                            has one counts as a single step, there and for a low budget's question.
-                          type: string
-                        require:
-                          description: require is a CEL condition. False fails the
-                            whole run before the step starts.
-                          type: string
-                        retries:
-                          description: retries is the number of attempts after the
-                            first.
-                          format: int32
-                          maximum: 100
-                          minimum: 0
-                          type: integer
-                        retryEmpty:
-                          description: |-
-                            retryEmpty gives one more attempt, which is not counted in retries, after an empty answer or
-                            maxIdleTurns.
-                          type: boolean
-                        retryOn:
-                          description: |-
-                            retryOn is Any (the default: every failure, at once) or Transient (timeouts, lost Pods and
-                            unavailable models, with back-off).
-                          enum:
-                          - Any
-                          - Transient
-                          type: string
-                        role:
-                          description: role names the AgentRole. A run step takes
-                            only its Pod settings, its secrets and its budget.
-                          type: string
-                        run:
-                          description: run is a shell script. The output is its stdout,
-                            followed by its stderr if it failed.
-                          type: string
-                        secrets:
-                          additionalProperties:
-                            description: |-
-                              SecretSource says where the value of a secret variable is kept on a cluster. A local run takes
-                              the caller's variable of the same name.
-                            properties:
-                              secretRef:
-                                description: secretRef is an entry of a Secret in
-                                  the run's namespace. A run on a cluster needs it.
-                                properties:
-                                  key:
-                                    description: key of the entry.
-                                    type: string
-                                  name:
-                                    description: name of the Secret.
-                                    type: string
-                                required:
-                                - key
-                                - name
-                                type: object
-                            type: object
-                          description: |-
-                            secrets are variables for commands and tools, beside the role's. Their values are masked in
-                            all that leaves the step.
-                          type: object
-                        services:
-                          description: services run beside each attempt, in its Pod.
-                            A local run refuses them.
-                          items:
-                            description: |-
-                              Service is a container, such as a database, that runs beside one attempt of a step. Its texts
-                              are taken as written: neither templates nor $(NAME) are filled in.
-                            properties:
-                              args:
-                                description: args replace the image's arguments.
-                                items:
-                                  type: string
-                                type: array
-                                x-kubernetes-list-type: atomic
-                              command:
-                                description: command replaces the image's entry point.
-                                items:
-                                  type: string
-                                type: array
-                                x-kubernetes-list-type: atomic
-                              env:
-                                additionalProperties:
-                                  type: string
-                                description: env sets the service's variables.
-                                type: object
-                              image:
-                                description: image is the service's image.
-                                type: string
-                              name:
-                                description: name is a host name by which the step
-                                  reaches the service, as it does by localhost.
-                                type: string
-                              readinessProbe:
-                                description: |-
-                                  readinessProbe must pass once before the step starts. Unset, the step starts as soon as the
-                                  service's process has.
-                                properties:
-                                  exec:
-                                    description: Exec specifies a command to execute
-                                      in the container.
-                                    properties:
-                                      command:
-                                        items:
-                                          type: string
-                                        type: array
-                                        x-kubernetes-list-type: atomic
-                                    type: object
-                                  failureThreshold:
-                                    description: |-
-                                      failureThreshold is the number of failed tries after which the service is stopped. Unset, the
-                                      step waits as long as for any Pod that does not start.
-                                    format: int32
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  grpc:
-                                    description: GRPC specifies a GRPC HealthCheckRequest.
-                                    properties:
-                                      mode:
-                                        type: string
-                                      port:
-                                        format: int32
-                                        maximum: 2147483647
-                                        minimum: -2147483647
-                                        type: integer
-                                      service:
-                                        default: ""
-                                        type: string
-                                    required:
-                                    - port
-                                    type: object
-                                  httpGet:
-                                    description: HTTPGet specifies an HTTP GET request
-                                      to perform.
-                                    properties:
-                                      host:
-                                        type: string
-                                      httpHeaders:
-                                        items:
-                                          properties:
-                                            name:
-                                              type: string
-                                            value:
-                                              type: string
-                                          required:
-                                          - name
-                                          - value
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-type: atomic
-                                      path:
-                                        type: string
-                                      port:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
-                                        maximum: 2147483647
-                                        minimum: -2147483647
-                                        x-kubernetes-int-or-string: true
-                                      protocol:
-                                        type: string
-                                      scheme:
-                                        type: string
-                                    required:
-                                    - port
-                                    type: object
-                                  initialDelaySeconds:
-                                    description: initialDelaySeconds is the wait before
-                                      the first try.
-                                    format: int32
-                                    maximum: 2147483647
-                                    minimum: 0
-                                    type: integer
-                                  periodSeconds:
-                                    description: periodSeconds is the time between
-                                      tries. The default is 1.
-                                    format: int32
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                  tcpSocket:
-                                    description: TCPSocket specifies a connection
-                                      to a TCP port.
-                                    properties:
-                                      host:
-                                        type: string
-                                      port:
-                                        anyOf:
-                                        - type: integer
-                                        - type: string
-                                        maximum: 2147483647
-                                        minimum: -2147483647
-                                        x-kubernetes-int-or-string: true
-                                    required:
-                                    - port
-                                    type: object
-                                  timeoutSeconds:
-                                    description: timeoutSeconds bounds each try. The
-                                      default is 5.
-                                    format: int32
-                                    maximum: 2147483647
-                                    minimum: 1
-                                    type: integer
-                                type: object
-                              resources:
-                                description: resources of the service's container.
-                                properties:
-                                  limits:
-                                    additionalProperties:
-                                      anyOf:
-                                      - type: integer
-                                      - type: string
-                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                      x-kubernetes-int-or-string: true
-                                    description: limits are what it may not exceed.
-                                    type: object
-                                  requests:
-                                    additionalProperties:
-                                      anyOf:
-                                      - type: integer
-                                      - type: string
-                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
-                                      x-kubernetes-int-or-string: true
-                                    description: requests are what the container is
-                                      scheduled for.
-                                    type: object
-                                type: object
-                              runAsUser:
-                                description: runAsUser is the service's user id. Unset,
-                                  it is the step's.
-                                format: int64
-                                maximum: 2147483647
-                                minimum: 0
-                                type: integer
-                              secrets:
-                                additionalProperties:
-                                  description: |-
-                                    SecretSource says where the value of a secret variable is kept on a cluster. A local run takes
-                                    the caller's variable of the same name.
-                                  properties:
-                                    secretRef:
-                                      description: secretRef is an entry of a Secret
-                                        in the run's namespace. A run on a cluster
-                                        needs it.
-                                      properties:
-                                        key:
-                                          description: key of the entry.
-                                          type: string
-                                        name:
-                                          description: name of the Secret.
-                                          type: string
-                                      required:
-                                      - key
-                                      - name
-                                      type: object
-                                  type: object
-                                description: secrets are variables whose values are
-                                  in Secrets. The service gets none of the step's.
-                                type: object
-                            required:
-                            - image
-                            - name
-                            type: object
-                          type: array
-                          x-kubernetes-list-type: atomic
-                        session:
-                          description: |-
-                            session names a conversation that this step continues. Unset, each visit starts a new one.
-                            A run step that names one adds its script and what that printed.
-                          type: string
-                        signals:
-                          description: |-
-                            signals are line prefixes with which the model asks a person or fails the step, and with
-                            which the step reports its patch.
-                          properties:
-                            ask:
-                              description: ask makes the run wait for a person, whose
-                                answer becomes the step's output.
-                              type: string
-                            halt:
-                              description: halt fails the step, with no retry. It
-                                wins over ask.
-                              type: string
-                            mask:
-                              description: mask replaces these prefixes wherever they
-                                occur in the strings of the step's JSON result.
-                              type: string
-                            patch:
-                              description: |-
-                                patch starts a last line of the output, which says what became of the patch of a Scratch or
-                                Merge step. The model's own lines with this prefix are removed.
-                              type: string
-                          type: object
-                        skills:
-                          description: skills are offered to the model beside the
-                            role's.
-                          items:
-                            type: string
-                          type: array
-                          x-kubernetes-list-type: atomic
-                        skipWarning:
-                          description: skipWarning is shown as a warning if the step's
-                            when is false.
-                          type: string
-                        steps:
-                          description: steps are the members of a group. Groups nest
-                            to 4 levels.
+                        finally:
                           items:
                             properties:
                               allowEmpty:
@@ -6215,6 +6194,13 @@ spec:
                                 type: string
                               fallbackModel:
                                 type: string
+                              finally:
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                maxItems: 0
+                                type: array
+                                x-kubernetes-list-type: atomic
                               followUp:
                                 type: string
                               forEach:
@@ -6661,6 +6647,965 @@ spec:
                                       type: string
                                     fallbackModel:
                                       type: string
+                                    finally:
+                                      items:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      maxItems: 0
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    followUp:
+                                      type: string
+                                    forEach:
+                                      properties:
+                                        agreeOn:
+                                          type: string
+                                        concurrency:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        items:
+                                          type: string
+                                        minSuccess:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        stopEarly:
+                                          type: boolean
+                                      required:
+                                      - items
+                                      type: object
+                                    isolation:
+                                      enum:
+                                      - Shared
+                                      - ReadOnly
+                                      - Scratch
+                                      - Merge
+                                      type: string
+                                    join:
+                                      enum:
+                                      - Headings
+                                      - Plain
+                                      type: string
+                                    loop:
+                                      properties:
+                                        max:
+                                          format: int32
+                                          maximum: 10000
+                                          minimum: 1
+                                          type: integer
+                                        onExhausted:
+                                          enum:
+                                          - Fail
+                                          - Continue
+                                          type: string
+                                        until:
+                                          type: string
+                                      required:
+                                      - max
+                                      type: object
+                                    maxIdleTurns:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    maxTransitions:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    model:
+                                      type: string
+                                    name:
+                                      type: string
+                                    needs:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    next:
+                                      items:
+                                        properties:
+                                          goto:
+                                            type: string
+                                          when:
+                                            type: string
+                                        required:
+                                        - goto
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    output:
+                                      type: string
+                                    outputSchema:
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    parallel:
+                                      properties:
+                                        concurrency:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        minSuccess:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        stopEarly:
+                                          type: boolean
+                                      type: object
+                                    pod:
+                                      properties:
+                                        image:
+                                          type: string
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        resources:
+                                          properties:
+                                            limits:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                            requests:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                          type: object
+                                        tolerations:
+                                          items:
+                                            properties:
+                                              effect:
+                                                type: string
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              tolerationSeconds:
+                                                format: int64
+                                                maximum: 9007199254740991
+                                                minimum: -9007199254740991
+                                                type: integer
+                                              value:
+                                                type: string
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    prompt:
+                                      type: string
+                                    push:
+                                      properties:
+                                        branch:
+                                          type: string
+                                        message:
+                                          type: string
+                                        pullRequest:
+                                          properties:
+                                            body:
+                                              type: string
+                                            forge:
+                                              enum:
+                                              - GitHub
+                                              - GitLab
+                                              type: string
+                                            title:
+                                              type: string
+                                          required:
+                                          - title
+                                          type: object
+                                      required:
+                                      - branch
+                                      - message
+                                      type: object
+                                    reportAs:
+                                      type: string
+                                    require:
+                                      type: string
+                                    retries:
+                                      format: int32
+                                      maximum: 100
+                                      minimum: 0
+                                      type: integer
+                                    retryEmpty:
+                                      type: boolean
+                                    retryOn:
+                                      enum:
+                                      - Any
+                                      - Transient
+                                      type: string
+                                    role:
+                                      type: string
+                                    run:
+                                      type: string
+                                    secrets:
+                                      additionalProperties:
+                                        properties:
+                                          secretRef:
+                                            properties:
+                                              key:
+                                                type: string
+                                              name:
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        type: object
+                                      type: object
+                                    services:
+                                      items:
+                                        properties:
+                                          args:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          command:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          env:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          image:
+                                            type: string
+                                          name:
+                                            type: string
+                                          readinessProbe:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              failureThreshold:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              grpc:
+                                                properties:
+                                                  mode:
+                                                    type: string
+                                                  port:
+                                                    format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    type: integer
+                                                  service:
+                                                    default: ""
+                                                    type: string
+                                                required:
+                                                - port
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host:
+                                                    type: string
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name:
+                                                          type: string
+                                                        value:
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - value
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path:
+                                                    type: string
+                                                  port:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
+                                                  scheme:
+                                                    type: string
+                                                required:
+                                                - port
+                                                type: object
+                                              initialDelaySeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              periodSeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              tcpSocket:
+                                                properties:
+                                                  host:
+                                                    type: string
+                                                  port:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    x-kubernetes-int-or-string: true
+                                                required:
+                                                - port
+                                                type: object
+                                              timeoutSeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                            type: object
+                                          resources:
+                                            properties:
+                                              limits:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                              requests:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
+                                          runAsUser:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          secrets:
+                                            additionalProperties:
+                                              properties:
+                                                secretRef:
+                                                  properties:
+                                                    key:
+                                                      type: string
+                                                    name:
+                                                      type: string
+                                                  required:
+                                                  - key
+                                                  - name
+                                                  type: object
+                                              type: object
+                                            type: object
+                                        required:
+                                        - image
+                                        - name
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    session:
+                                      type: string
+                                    signals:
+                                      properties:
+                                        ask:
+                                          type: string
+                                        halt:
+                                          type: string
+                                        mask:
+                                          type: string
+                                        patch:
+                                          type: string
+                                      type: object
+                                    skills:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    skipWarning:
+                                      type: string
+                                    steps:
+                                      items:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      maxItems: 0
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    timeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                    totalTimeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                    uses:
+                                      type: string
+                                    when:
+                                      type: string
+                                    with:
+                                      additionalProperties:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                    workdir:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              timeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                              totalTimeout:
+                                maxLength: 32
+                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                type: string
+                              uses:
+                                type: string
+                              when:
+                                type: string
+                              with:
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: object
+                              workdir:
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        followUp:
+                          type: string
+                        forEach:
+                          properties:
+                            agreeOn:
+                              type: string
+                            concurrency:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            items:
+                              type: string
+                            minSuccess:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            stopEarly:
+                              type: boolean
+                          required:
+                          - items
+                          type: object
+                        isolation:
+                          enum:
+                          - Shared
+                          - ReadOnly
+                          - Scratch
+                          - Merge
+                          type: string
+                        join:
+                          enum:
+                          - Headings
+                          - Plain
+                          type: string
+                        loop:
+                          properties:
+                            max:
+                              format: int32
+                              maximum: 10000
+                              minimum: 1
+                              type: integer
+                            onExhausted:
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            until:
+                              type: string
+                          required:
+                          - max
+                          type: object
+                        maxIdleTurns:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        maxTransitions:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        model:
+                          type: string
+                        name:
+                          type: string
+                        needs:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        next:
+                          items:
+                            properties:
+                              goto:
+                                type: string
+                              when:
+                                type: string
+                            required:
+                            - goto
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        output:
+                          type: string
+                        outputSchema:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        parallel:
+                          properties:
+                            concurrency:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            minSuccess:
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            stopEarly:
+                              type: boolean
+                          type: object
+                        pod:
+                          properties:
+                            image:
+                              type: string
+                            nodeSelector:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            resources:
+                              properties:
+                                limits:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  type: object
+                                requests:
+                                  additionalProperties:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                    x-kubernetes-int-or-string: true
+                                  type: object
+                              type: object
+                            tolerations:
+                              items:
+                                properties:
+                                  effect:
+                                    type: string
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  tolerationSeconds:
+                                    format: int64
+                                    maximum: 9007199254740991
+                                    minimum: -9007199254740991
+                                    type: integer
+                                  value:
+                                    type: string
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        prompt:
+                          type: string
+                        push:
+                          properties:
+                            branch:
+                              type: string
+                            message:
+                              type: string
+                            pullRequest:
+                              properties:
+                                body:
+                                  type: string
+                                forge:
+                                  enum:
+                                  - GitHub
+                                  - GitLab
+                                  type: string
+                                title:
+                                  type: string
+                              required:
+                              - title
+                              type: object
+                          required:
+                          - branch
+                          - message
+                          type: object
+                        reportAs:
+                          type: string
+                        require:
+                          type: string
+                        retries:
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        retryEmpty:
+                          type: boolean
+                        retryOn:
+                          enum:
+                          - Any
+                          - Transient
+                          type: string
+                        role:
+                          type: string
+                        run:
+                          type: string
+                        secrets:
+                          additionalProperties:
+                            properties:
+                              secretRef:
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            type: object
+                          type: object
+                        services:
+                          items:
+                            properties:
+                              args:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              command:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              env:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              image:
+                                type: string
+                              name:
+                                type: string
+                              readinessProbe:
+                                properties:
+                                  exec:
+                                    properties:
+                                      command:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    type: object
+                                  failureThreshold:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  grpc:
+                                    properties:
+                                      mode:
+                                        type: string
+                                      port:
+                                        format: int32
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        type: integer
+                                      service:
+                                        default: ""
+                                        type: string
+                                    required:
+                                    - port
+                                    type: object
+                                  httpGet:
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        items:
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                          required:
+                                          - name
+                                          - value
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      path:
+                                        type: string
+                                      port:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        x-kubernetes-int-or-string: true
+                                      protocol:
+                                        type: string
+                                      scheme:
+                                        type: string
+                                    required:
+                                    - port
+                                    type: object
+                                  initialDelaySeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  periodSeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  tcpSocket:
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        maximum: 2147483647
+                                        minimum: -2147483647
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - port
+                                    type: object
+                                  timeoutSeconds:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                              resources:
+                                properties:
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              runAsUser:
+                                format: int64
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                              secrets:
+                                additionalProperties:
+                                  properties:
+                                    secretRef:
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                                type: object
+                            required:
+                            - image
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        session:
+                          type: string
+                        signals:
+                          properties:
+                            ask:
+                              type: string
+                            halt:
+                              type: string
+                            mask:
+                              type: string
+                            patch:
+                              type: string
+                          type: object
+                        skills:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        skipWarning:
+                          type: string
+                        steps:
+                          items:
+                            properties:
+                              allowEmpty:
+                                type: boolean
+                              approval:
+                                properties:
+                                  approvers:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  message:
+                                    type: string
+                                  onReject:
+                                    properties:
+                                      goto:
+                                        type: string
+                                    required:
+                                    - goto
+                                    type: object
+                                  timeout:
+                                    maxLength: 32
+                                    pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                    type: string
+                                type: object
+                              artifacts:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              budget:
+                                properties:
+                                  tokens:
+                                    format: int64
+                                    maximum: 9007199254740991
+                                    minimum: 0
+                                    type: integer
+                                  usd:
+                                    format: double
+                                    maximum: 1000000000
+                                    minimum: 0
+                                    type: number
+                                type: object
+                              continueOnError:
+                                type: boolean
+                              displayName:
+                                type: string
+                              env:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                              failWhen:
+                                type: string
+                              fallbackModel:
+                                type: string
+                              finally:
+                                items:
+                                  properties:
+                                    allowEmpty:
+                                      type: boolean
+                                    approval:
+                                      properties:
+                                        approvers:
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        message:
+                                          type: string
+                                        onReject:
+                                          properties:
+                                            goto:
+                                              type: string
+                                          required:
+                                          - goto
+                                          type: object
+                                        timeout:
+                                          maxLength: 32
+                                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                          type: string
+                                      type: object
+                                    artifacts:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    budget:
+                                      properties:
+                                        tokens:
+                                          format: int64
+                                          maximum: 9007199254740991
+                                          minimum: 0
+                                          type: integer
+                                        usd:
+                                          format: double
+                                          maximum: 1000000000
+                                          minimum: 0
+                                          type: number
+                                      type: object
+                                    continueOnError:
+                                      type: boolean
+                                    displayName:
+                                      type: string
+                                    env:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    failWhen:
+                                      type: string
+                                    fallbackModel:
+                                      type: string
+                                    finally:
+                                      items:
+                                        type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      maxItems: 0
+                                      type: array
+                                      x-kubernetes-list-type: atomic
                                     followUp:
                                       type: string
                                     forEach:
@@ -7107,6 +8052,1838 @@ spec:
                                             type: string
                                           fallbackModel:
                                             type: string
+                                          finally:
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          followUp:
+                                            type: string
+                                          forEach:
+                                            properties:
+                                              agreeOn:
+                                                type: string
+                                              concurrency:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              items:
+                                                type: string
+                                              minSuccess:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              stopEarly:
+                                                type: boolean
+                                            required:
+                                            - items
+                                            type: object
+                                          isolation:
+                                            enum:
+                                            - Shared
+                                            - ReadOnly
+                                            - Scratch
+                                            - Merge
+                                            type: string
+                                          join:
+                                            enum:
+                                            - Headings
+                                            - Plain
+                                            type: string
+                                          loop:
+                                            properties:
+                                              max:
+                                                format: int32
+                                                maximum: 10000
+                                                minimum: 1
+                                                type: integer
+                                              onExhausted:
+                                                enum:
+                                                - Fail
+                                                - Continue
+                                                type: string
+                                              until:
+                                                type: string
+                                            required:
+                                            - max
+                                            type: object
+                                          maxIdleTurns:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          maxTransitions:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          model:
+                                            type: string
+                                          name:
+                                            type: string
+                                          needs:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          next:
+                                            items:
+                                              properties:
+                                                goto:
+                                                  type: string
+                                                when:
+                                                  type: string
+                                              required:
+                                              - goto
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          output:
+                                            type: string
+                                          outputSchema:
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          parallel:
+                                            properties:
+                                              concurrency:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              minSuccess:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              stopEarly:
+                                                type: boolean
+                                            type: object
+                                          pod:
+                                            properties:
+                                              image:
+                                                type: string
+                                              nodeSelector:
+                                                additionalProperties:
+                                                  type: string
+                                                type: object
+                                              resources:
+                                                properties:
+                                                  limits:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                  requests:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                type: object
+                                              tolerations:
+                                                items:
+                                                  properties:
+                                                    effect:
+                                                      type: string
+                                                    key:
+                                                      type: string
+                                                    operator:
+                                                      type: string
+                                                    tolerationSeconds:
+                                                      format: int64
+                                                      maximum: 9007199254740991
+                                                      minimum: -9007199254740991
+                                                      type: integer
+                                                    value:
+                                                      type: string
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          prompt:
+                                            type: string
+                                          push:
+                                            properties:
+                                              branch:
+                                                type: string
+                                              message:
+                                                type: string
+                                              pullRequest:
+                                                properties:
+                                                  body:
+                                                    type: string
+                                                  forge:
+                                                    enum:
+                                                    - GitHub
+                                                    - GitLab
+                                                    type: string
+                                                  title:
+                                                    type: string
+                                                required:
+                                                - title
+                                                type: object
+                                            required:
+                                            - branch
+                                            - message
+                                            type: object
+                                          reportAs:
+                                            type: string
+                                          require:
+                                            type: string
+                                          retries:
+                                            format: int32
+                                            maximum: 100
+                                            minimum: 0
+                                            type: integer
+                                          retryEmpty:
+                                            type: boolean
+                                          retryOn:
+                                            enum:
+                                            - Any
+                                            - Transient
+                                            type: string
+                                          role:
+                                            type: string
+                                          run:
+                                            type: string
+                                          secrets:
+                                            additionalProperties:
+                                              properties:
+                                                secretRef:
+                                                  properties:
+                                                    key:
+                                                      type: string
+                                                    name:
+                                                      type: string
+                                                  required:
+                                                  - key
+                                                  - name
+                                                  type: object
+                                              type: object
+                                            type: object
+                                          services:
+                                            items:
+                                              properties:
+                                                args:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                command:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                env:
+                                                  additionalProperties:
+                                                    type: string
+                                                  type: object
+                                                image:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                                readinessProbe:
+                                                  properties:
+                                                    exec:
+                                                      properties:
+                                                        command:
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      type: object
+                                                    failureThreshold:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                    grpc:
+                                                      properties:
+                                                        mode:
+                                                          type: string
+                                                        port:
+                                                          format: int32
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          type: integer
+                                                        service:
+                                                          default: ""
+                                                          type: string
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    httpGet:
+                                                      properties:
+                                                        host:
+                                                          type: string
+                                                        httpHeaders:
+                                                          items:
+                                                            properties:
+                                                              name:
+                                                                type: string
+                                                              value:
+                                                                type: string
+                                                            required:
+                                                            - name
+                                                            - value
+                                                            type: object
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                        path:
+                                                          type: string
+                                                        port:
+                                                          anyOf:
+                                                          - type: integer
+                                                          - type: string
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          x-kubernetes-int-or-string: true
+                                                        protocol:
+                                                          type: string
+                                                        scheme:
+                                                          type: string
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    initialDelaySeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 0
+                                                      type: integer
+                                                    periodSeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                    tcpSocket:
+                                                      properties:
+                                                        host:
+                                                          type: string
+                                                        port:
+                                                          anyOf:
+                                                          - type: integer
+                                                          - type: string
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          x-kubernetes-int-or-string: true
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    timeoutSeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                  type: object
+                                                resources:
+                                                  properties:
+                                                    limits:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - type: integer
+                                                        - type: string
+                                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                    requests:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - type: integer
+                                                        - type: string
+                                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                  type: object
+                                                runAsUser:
+                                                  format: int64
+                                                  maximum: 2147483647
+                                                  minimum: 0
+                                                  type: integer
+                                                secrets:
+                                                  additionalProperties:
+                                                    properties:
+                                                      secretRef:
+                                                        properties:
+                                                          key:
+                                                            type: string
+                                                          name:
+                                                            type: string
+                                                        required:
+                                                        - key
+                                                        - name
+                                                        type: object
+                                                    type: object
+                                                  type: object
+                                              required:
+                                              - image
+                                              - name
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          session:
+                                            type: string
+                                          signals:
+                                            properties:
+                                              ask:
+                                                type: string
+                                              halt:
+                                                type: string
+                                              mask:
+                                                type: string
+                                              patch:
+                                                type: string
+                                            type: object
+                                          skills:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          skipWarning:
+                                            type: string
+                                          steps:
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          timeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                          totalTimeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                          uses:
+                                            type: string
+                                          when:
+                                            type: string
+                                          with:
+                                            additionalProperties:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: object
+                                          workdir:
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    timeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                    totalTimeout:
+                                      maxLength: 32
+                                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                      type: string
+                                    uses:
+                                      type: string
+                                    when:
+                                      type: string
+                                    with:
+                                      additionalProperties:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: object
+                                    workdir:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              followUp:
+                                type: string
+                              forEach:
+                                properties:
+                                  agreeOn:
+                                    type: string
+                                  concurrency:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  items:
+                                    type: string
+                                  minSuccess:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  stopEarly:
+                                    type: boolean
+                                required:
+                                - items
+                                type: object
+                              isolation:
+                                enum:
+                                - Shared
+                                - ReadOnly
+                                - Scratch
+                                - Merge
+                                type: string
+                              join:
+                                enum:
+                                - Headings
+                                - Plain
+                                type: string
+                              loop:
+                                properties:
+                                  max:
+                                    format: int32
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                  onExhausted:
+                                    enum:
+                                    - Fail
+                                    - Continue
+                                    type: string
+                                  until:
+                                    type: string
+                                required:
+                                - max
+                                type: object
+                              maxIdleTurns:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              maxTransitions:
+                                format: int32
+                                maximum: 2147483647
+                                minimum: 1
+                                type: integer
+                              model:
+                                type: string
+                              name:
+                                type: string
+                              needs:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              next:
+                                items:
+                                  properties:
+                                    goto:
+                                      type: string
+                                    when:
+                                      type: string
+                                  required:
+                                  - goto
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              output:
+                                type: string
+                              outputSchema:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              parallel:
+                                properties:
+                                  concurrency:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 1
+                                    type: integer
+                                  minSuccess:
+                                    format: int32
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                  stopEarly:
+                                    type: boolean
+                                type: object
+                              pod:
+                                properties:
+                                  image:
+                                    type: string
+                                  nodeSelector:
+                                    additionalProperties:
+                                      type: string
+                                    type: object
+                                  resources:
+                                    properties:
+                                      limits:
+                                        additionalProperties:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                      requests:
+                                        additionalProperties:
+                                          anyOf:
+                                          - type: integer
+                                          - type: string
+                                          pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                    type: object
+                                  tolerations:
+                                    items:
+                                      properties:
+                                        effect:
+                                          type: string
+                                        key:
+                                          type: string
+                                        operator:
+                                          type: string
+                                        tolerationSeconds:
+                                          format: int64
+                                          maximum: 9007199254740991
+                                          minimum: -9007199254740991
+                                          type: integer
+                                        value:
+                                          type: string
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              prompt:
+                                type: string
+                              push:
+                                properties:
+                                  branch:
+                                    type: string
+                                  message:
+                                    type: string
+                                  pullRequest:
+                                    properties:
+                                      body:
+                                        type: string
+                                      forge:
+                                        enum:
+                                        - GitHub
+                                        - GitLab
+                                        type: string
+                                      title:
+                                        type: string
+                                    required:
+                                    - title
+                                    type: object
+                                required:
+                                - branch
+                                - message
+                                type: object
+                              reportAs:
+                                type: string
+                              require:
+                                type: string
+                              retries:
+                                format: int32
+                                maximum: 100
+                                minimum: 0
+                                type: integer
+                              retryEmpty:
+                                type: boolean
+                              retryOn:
+                                enum:
+                                - Any
+                                - Transient
+                                type: string
+                              role:
+                                type: string
+                              run:
+                                type: string
+                              secrets:
+                                additionalProperties:
+                                  properties:
+                                    secretRef:
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                                type: object
+                              services:
+                                items:
+                                  properties:
+                                    args:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    command:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    env:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    image:
+                                      type: string
+                                    name:
+                                      type: string
+                                    readinessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items:
+                                                type: string
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        grpc:
+                                          properties:
+                                            mode:
+                                              type: string
+                                            port:
+                                              format: int32
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              type: integer
+                                            service:
+                                              default: ""
+                                              type: string
+                                          required:
+                                          - port
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host:
+                                              type: string
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                  value:
+                                                    type: string
+                                                required:
+                                                - name
+                                                - value
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path:
+                                              type: string
+                                            port:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              x-kubernetes-int-or-string: true
+                                            protocol:
+                                              type: string
+                                            scheme:
+                                              type: string
+                                          required:
+                                          - port
+                                          type: object
+                                        initialDelaySeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        periodSeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        tcpSocket:
+                                          properties:
+                                            host:
+                                              type: string
+                                            port:
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483647
+                                              x-kubernetes-int-or-string: true
+                                          required:
+                                          - port
+                                          type: object
+                                        timeoutSeconds:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                      type: object
+                                    resources:
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - type: integer
+                                            - type: string
+                                            pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    runAsUser:
+                                      format: int64
+                                      maximum: 2147483647
+                                      minimum: 0
+                                      type: integer
+                                    secrets:
+                                      additionalProperties:
+                                        properties:
+                                          secretRef:
+                                            properties:
+                                              key:
+                                                type: string
+                                              name:
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        type: object
+                                      type: object
+                                  required:
+                                  - image
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              session:
+                                type: string
+                              signals:
+                                properties:
+                                  ask:
+                                    type: string
+                                  halt:
+                                    type: string
+                                  mask:
+                                    type: string
+                                  patch:
+                                    type: string
+                                type: object
+                              skills:
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              skipWarning:
+                                type: string
+                              steps:
+                                items:
+                                  properties:
+                                    allowEmpty:
+                                      type: boolean
+                                    approval:
+                                      properties:
+                                        approvers:
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        message:
+                                          type: string
+                                        onReject:
+                                          properties:
+                                            goto:
+                                              type: string
+                                          required:
+                                          - goto
+                                          type: object
+                                        timeout:
+                                          maxLength: 32
+                                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                          type: string
+                                      type: object
+                                    artifacts:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    budget:
+                                      properties:
+                                        tokens:
+                                          format: int64
+                                          maximum: 9007199254740991
+                                          minimum: 0
+                                          type: integer
+                                        usd:
+                                          format: double
+                                          maximum: 1000000000
+                                          minimum: 0
+                                          type: number
+                                      type: object
+                                    continueOnError:
+                                      type: boolean
+                                    displayName:
+                                      type: string
+                                    env:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    failWhen:
+                                      type: string
+                                    fallbackModel:
+                                      type: string
+                                    finally:
+                                      items:
+                                        properties:
+                                          allowEmpty:
+                                            type: boolean
+                                          approval:
+                                            properties:
+                                              approvers:
+                                                items:
+                                                  type: string
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              message:
+                                                type: string
+                                              onReject:
+                                                properties:
+                                                  goto:
+                                                    type: string
+                                                required:
+                                                - goto
+                                                type: object
+                                              timeout:
+                                                maxLength: 32
+                                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                                type: string
+                                            type: object
+                                          artifacts:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          budget:
+                                            properties:
+                                              tokens:
+                                                format: int64
+                                                maximum: 9007199254740991
+                                                minimum: 0
+                                                type: integer
+                                              usd:
+                                                format: double
+                                                maximum: 1000000000
+                                                minimum: 0
+                                                type: number
+                                            type: object
+                                          continueOnError:
+                                            type: boolean
+                                          displayName:
+                                            type: string
+                                          env:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          failWhen:
+                                            type: string
+                                          fallbackModel:
+                                            type: string
+                                          finally:
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          followUp:
+                                            type: string
+                                          forEach:
+                                            properties:
+                                              agreeOn:
+                                                type: string
+                                              concurrency:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              items:
+                                                type: string
+                                              minSuccess:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              stopEarly:
+                                                type: boolean
+                                            required:
+                                            - items
+                                            type: object
+                                          isolation:
+                                            enum:
+                                            - Shared
+                                            - ReadOnly
+                                            - Scratch
+                                            - Merge
+                                            type: string
+                                          join:
+                                            enum:
+                                            - Headings
+                                            - Plain
+                                            type: string
+                                          loop:
+                                            properties:
+                                              max:
+                                                format: int32
+                                                maximum: 10000
+                                                minimum: 1
+                                                type: integer
+                                              onExhausted:
+                                                enum:
+                                                - Fail
+                                                - Continue
+                                                type: string
+                                              until:
+                                                type: string
+                                            required:
+                                            - max
+                                            type: object
+                                          maxIdleTurns:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          maxTransitions:
+                                            format: int32
+                                            maximum: 2147483647
+                                            minimum: 1
+                                            type: integer
+                                          model:
+                                            type: string
+                                          name:
+                                            type: string
+                                          needs:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          next:
+                                            items:
+                                              properties:
+                                                goto:
+                                                  type: string
+                                                when:
+                                                  type: string
+                                              required:
+                                              - goto
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          output:
+                                            type: string
+                                          outputSchema:
+                                            type: object
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          parallel:
+                                            properties:
+                                              concurrency:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              minSuccess:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              stopEarly:
+                                                type: boolean
+                                            type: object
+                                          pod:
+                                            properties:
+                                              image:
+                                                type: string
+                                              nodeSelector:
+                                                additionalProperties:
+                                                  type: string
+                                                type: object
+                                              resources:
+                                                properties:
+                                                  limits:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                  requests:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - type: integer
+                                                      - type: string
+                                                      pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                type: object
+                                              tolerations:
+                                                items:
+                                                  properties:
+                                                    effect:
+                                                      type: string
+                                                    key:
+                                                      type: string
+                                                    operator:
+                                                      type: string
+                                                    tolerationSeconds:
+                                                      format: int64
+                                                      maximum: 9007199254740991
+                                                      minimum: -9007199254740991
+                                                      type: integer
+                                                    value:
+                                                      type: string
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          prompt:
+                                            type: string
+                                          push:
+                                            properties:
+                                              branch:
+                                                type: string
+                                              message:
+                                                type: string
+                                              pullRequest:
+                                                properties:
+                                                  body:
+                                                    type: string
+                                                  forge:
+                                                    enum:
+                                                    - GitHub
+                                                    - GitLab
+                                                    type: string
+                                                  title:
+                                                    type: string
+                                                required:
+                                                - title
+                                                type: object
+                                            required:
+                                            - branch
+                                            - message
+                                            type: object
+                                          reportAs:
+                                            type: string
+                                          require:
+                                            type: string
+                                          retries:
+                                            format: int32
+                                            maximum: 100
+                                            minimum: 0
+                                            type: integer
+                                          retryEmpty:
+                                            type: boolean
+                                          retryOn:
+                                            enum:
+                                            - Any
+                                            - Transient
+                                            type: string
+                                          role:
+                                            type: string
+                                          run:
+                                            type: string
+                                          secrets:
+                                            additionalProperties:
+                                              properties:
+                                                secretRef:
+                                                  properties:
+                                                    key:
+                                                      type: string
+                                                    name:
+                                                      type: string
+                                                  required:
+                                                  - key
+                                                  - name
+                                                  type: object
+                                              type: object
+                                            type: object
+                                          services:
+                                            items:
+                                              properties:
+                                                args:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                command:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                env:
+                                                  additionalProperties:
+                                                    type: string
+                                                  type: object
+                                                image:
+                                                  type: string
+                                                name:
+                                                  type: string
+                                                readinessProbe:
+                                                  properties:
+                                                    exec:
+                                                      properties:
+                                                        command:
+                                                          items:
+                                                            type: string
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      type: object
+                                                    failureThreshold:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                    grpc:
+                                                      properties:
+                                                        mode:
+                                                          type: string
+                                                        port:
+                                                          format: int32
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          type: integer
+                                                        service:
+                                                          default: ""
+                                                          type: string
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    httpGet:
+                                                      properties:
+                                                        host:
+                                                          type: string
+                                                        httpHeaders:
+                                                          items:
+                                                            properties:
+                                                              name:
+                                                                type: string
+                                                              value:
+                                                                type: string
+                                                            required:
+                                                            - name
+                                                            - value
+                                                            type: object
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                        path:
+                                                          type: string
+                                                        port:
+                                                          anyOf:
+                                                          - type: integer
+                                                          - type: string
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          x-kubernetes-int-or-string: true
+                                                        protocol:
+                                                          type: string
+                                                        scheme:
+                                                          type: string
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    initialDelaySeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 0
+                                                      type: integer
+                                                    periodSeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                    tcpSocket:
+                                                      properties:
+                                                        host:
+                                                          type: string
+                                                        port:
+                                                          anyOf:
+                                                          - type: integer
+                                                          - type: string
+                                                          maximum: 2147483647
+                                                          minimum: -2147483647
+                                                          x-kubernetes-int-or-string: true
+                                                      required:
+                                                      - port
+                                                      type: object
+                                                    timeoutSeconds:
+                                                      format: int32
+                                                      maximum: 2147483647
+                                                      minimum: 1
+                                                      type: integer
+                                                  type: object
+                                                resources:
+                                                  properties:
+                                                    limits:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - type: integer
+                                                        - type: string
+                                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                    requests:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - type: integer
+                                                        - type: string
+                                                        pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                  type: object
+                                                runAsUser:
+                                                  format: int64
+                                                  maximum: 2147483647
+                                                  minimum: 0
+                                                  type: integer
+                                                secrets:
+                                                  additionalProperties:
+                                                    properties:
+                                                      secretRef:
+                                                        properties:
+                                                          key:
+                                                            type: string
+                                                          name:
+                                                            type: string
+                                                        required:
+                                                        - key
+                                                        - name
+                                                        type: object
+                                                    type: object
+                                                  type: object
+                                              required:
+                                              - image
+                                              - name
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          session:
+                                            type: string
+                                          signals:
+                                            properties:
+                                              ask:
+                                                type: string
+                                              halt:
+                                                type: string
+                                              mask:
+                                                type: string
+                                              patch:
+                                                type: string
+                                            type: object
+                                          skills:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          skipWarning:
+                                            type: string
+                                          steps:
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          timeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                          totalTimeout:
+                                            maxLength: 32
+                                            pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                            type: string
+                                          uses:
+                                            type: string
+                                          when:
+                                            type: string
+                                          with:
+                                            additionalProperties:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: object
+                                          workdir:
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    followUp:
+                                      type: string
+                                    forEach:
+                                      properties:
+                                        agreeOn:
+                                          type: string
+                                        concurrency:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        items:
+                                          type: string
+                                        minSuccess:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        stopEarly:
+                                          type: boolean
+                                      required:
+                                      - items
+                                      type: object
+                                    isolation:
+                                      enum:
+                                      - Shared
+                                      - ReadOnly
+                                      - Scratch
+                                      - Merge
+                                      type: string
+                                    join:
+                                      enum:
+                                      - Headings
+                                      - Plain
+                                      type: string
+                                    loop:
+                                      properties:
+                                        max:
+                                          format: int32
+                                          maximum: 10000
+                                          minimum: 1
+                                          type: integer
+                                        onExhausted:
+                                          enum:
+                                          - Fail
+                                          - Continue
+                                          type: string
+                                        until:
+                                          type: string
+                                      required:
+                                      - max
+                                      type: object
+                                    maxIdleTurns:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    maxTransitions:
+                                      format: int32
+                                      maximum: 2147483647
+                                      minimum: 1
+                                      type: integer
+                                    model:
+                                      type: string
+                                    name:
+                                      type: string
+                                    needs:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    next:
+                                      items:
+                                        properties:
+                                          goto:
+                                            type: string
+                                          when:
+                                            type: string
+                                        required:
+                                        - goto
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    output:
+                                      type: string
+                                    outputSchema:
+                                      type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    parallel:
+                                      properties:
+                                        concurrency:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 1
+                                          type: integer
+                                        minSuccess:
+                                          format: int32
+                                          maximum: 2147483647
+                                          minimum: 0
+                                          type: integer
+                                        stopEarly:
+                                          type: boolean
+                                      type: object
+                                    pod:
+                                      properties:
+                                        image:
+                                          type: string
+                                        nodeSelector:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        resources:
+                                          properties:
+                                            limits:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                            requests:
+                                              additionalProperties:
+                                                anyOf:
+                                                - type: integer
+                                                - type: string
+                                                pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                          type: object
+                                        tolerations:
+                                          items:
+                                            properties:
+                                              effect:
+                                                type: string
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              tolerationSeconds:
+                                                format: int64
+                                                maximum: 9007199254740991
+                                                minimum: -9007199254740991
+                                                type: integer
+                                              value:
+                                                type: string
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    prompt:
+                                      type: string
+                                    push:
+                                      properties:
+                                        branch:
+                                          type: string
+                                        message:
+                                          type: string
+                                        pullRequest:
+                                          properties:
+                                            body:
+                                              type: string
+                                            forge:
+                                              enum:
+                                              - GitHub
+                                              - GitLab
+                                              type: string
+                                            title:
+                                              type: string
+                                          required:
+                                          - title
+                                          type: object
+                                      required:
+                                      - branch
+                                      - message
+                                      type: object
+                                    reportAs:
+                                      type: string
+                                    require:
+                                      type: string
+                                    retries:
+                                      format: int32
+                                      maximum: 100
+                                      minimum: 0
+                                      type: integer
+                                    retryEmpty:
+                                      type: boolean
+                                    retryOn:
+                                      enum:
+                                      - Any
+                                      - Transient
+                                      type: string
+                                    role:
+                                      type: string
+                                    run:
+                                      type: string
+                                    secrets:
+                                      additionalProperties:
+                                        properties:
+                                          secretRef:
+                                            properties:
+                                              key:
+                                                type: string
+                                              name:
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        type: object
+                                      type: object
+                                    services:
+                                      items:
+                                        properties:
+                                          args:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          command:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          env:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          image:
+                                            type: string
+                                          name:
+                                            type: string
+                                          readinessProbe:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              failureThreshold:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              grpc:
+                                                properties:
+                                                  mode:
+                                                    type: string
+                                                  port:
+                                                    format: int32
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    type: integer
+                                                  service:
+                                                    default: ""
+                                                    type: string
+                                                required:
+                                                - port
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host:
+                                                    type: string
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name:
+                                                          type: string
+                                                        value:
+                                                          type: string
+                                                      required:
+                                                      - name
+                                                      - value
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path:
+                                                    type: string
+                                                  port:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
+                                                  scheme:
+                                                    type: string
+                                                required:
+                                                - port
+                                                type: object
+                                              initialDelaySeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 0
+                                                type: integer
+                                              periodSeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                              tcpSocket:
+                                                properties:
+                                                  host:
+                                                    type: string
+                                                  port:
+                                                    anyOf:
+                                                    - type: integer
+                                                    - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483647
+                                                    x-kubernetes-int-or-string: true
+                                                required:
+                                                - port
+                                                type: object
+                                              timeoutSeconds:
+                                                format: int32
+                                                maximum: 2147483647
+                                                minimum: 1
+                                                type: integer
+                                            type: object
+                                          resources:
+                                            properties:
+                                              limits:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                              requests:
+                                                additionalProperties:
+                                                  anyOf:
+                                                  - type: integer
+                                                  - type: string
+                                                  pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                                  x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
+                                          runAsUser:
+                                            format: int64
+                                            maximum: 2147483647
+                                            minimum: 0
+                                            type: integer
+                                          secrets:
+                                            additionalProperties:
+                                              properties:
+                                                secretRef:
+                                                  properties:
+                                                    key:
+                                                      type: string
+                                                    name:
+                                                      type: string
+                                                  required:
+                                                  - key
+                                                  - name
+                                                  type: object
+                                              type: object
+                                            type: object
+                                        required:
+                                        - image
+                                        - name
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    session:
+                                      type: string
+                                    signals:
+                                      properties:
+                                        ask:
+                                          type: string
+                                        halt:
+                                          type: string
+                                        mask:
+                                          type: string
+                                        patch:
+                                          type: string
+                                      type: object
+                                    skills:
+                                      items:
+                                        type: string
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    skipWarning:
+                                      type: string
+                                    steps:
+                                      items:
+                                        properties:
+                                          allowEmpty:
+                                            type: boolean
+                                          approval:
+                                            properties:
+                                              approvers:
+                                                items:
+                                                  type: string
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              message:
+                                                type: string
+                                              onReject:
+                                                properties:
+                                                  goto:
+                                                    type: string
+                                                required:
+                                                - goto
+                                                type: object
+                                              timeout:
+                                                maxLength: 32
+                                                pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
+                                                type: string
+                                            type: object
+                                          artifacts:
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          budget:
+                                            properties:
+                                              tokens:
+                                                format: int64
+                                                maximum: 9007199254740991
+                                                minimum: 0
+                                                type: integer
+                                              usd:
+                                                format: double
+                                                maximum: 1000000000
+                                                minimum: 0
+                                                type: number
+                                            type: object
+                                          continueOnError:
+                                            type: boolean
+                                          displayName:
+                                            type: string
+                                          env:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                          failWhen:
+                                            type: string
+                                          fallbackModel:
+                                            type: string
+                                          finally:
+                                            items:
+                                              type: object
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            maxItems: 0
+                                            type: array
+                                            x-kubernetes-list-type: atomic
                                           followUp:
                                             type: string
                                           forEach:
@@ -7574,37 +10351,22 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         timeout:
-                          description: |-
-                            timeout bounds each attempt of a leaf, or all that a group contains. Time spent waiting for
-                            a person or a quota does not count.
                           maxLength: 32
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                           type: string
                         totalTimeout:
-                          description: 'totalTimeout bounds one visit of a leaf: all
-                            its attempts, passes and copies together.'
                           maxLength: 32
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                           type: string
                         uses:
-                          description: |-
-                            uses runs another workflow, whose output is the step's. It is a relative path such as
-                            ./review.yaml, or the name of a Workflow: one in the run's namespace, or else a shared one.
                           type: string
                         when:
-                          description: when is a CEL condition. False skips the step,
-                            and its next.
                           type: string
                         with:
                           additionalProperties:
                             x-kubernetes-preserve-unknown-fields: true
-                          description: |-
-                            with gives the used workflow its declared inputs and, under the name input, its free text.
-                            Strings are templates.
                           type: object
                         workdir:
-                          description: workdir is a template for the directory to
-                            work in, relative to the workspace.
                           type: string
                       required:
                       - name
@@ -7612,51 +10374,31 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   timeout:
-                    description: timeout bounds the whole run. Time spent waiting
-                      for a person or a quota does not count.
                     maxLength: 32
                     pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                     type: string
                   workflows:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
-                    description: |-
-                      workflows are the specs that steps can name in uses, by path or by name. They are looked up
-                      before files and Workflows. "baton convert" and "baton submit" put the used files here.
                     type: object
                   workspace:
-                    description: workspace is the directory that the steps share.
                     properties:
                       accessMode:
-                        description: accessMode of a new volume. With ReadWriteOnce,
-                          the default, the run's Pods share a node.
                         enum:
                         - ReadWriteOnce
                         - ReadWriteMany
                         type: string
                       caches:
-                        description: |-
-                          caches are folders outside the workspace that last across the run's steps. They share a second
-                          new volume, to which size and storageClassName also apply. A local run ignores them.
                         items:
-                          description: Cache is a folder in which a tool keeps what
-                            it has downloaded or built.
                           properties:
                             key:
-                              description: |-
-                                key is a template that can read the inputs. With it or keyFiles, and an archive, the cache also
-                                lasts across the runs of one namespace, workflow and repository that have the same key.
                               type: string
                             keyFiles:
-                              description: keyFiles are patterns of files in the workspace,
-                                such as **/go.sum, whose contents are part of the
-                                key.
                               items:
                                 type: string
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
-                              description: path starts with ~/ or /, as in ~/.cache/go-build.
                               type: string
                           required:
                           - path
@@ -7664,38 +10406,19 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       claimName:
-                        description: claimName uses an existing PersistentVolumeClaim
-                          instead of a new one.
                         type: string
                       git:
-                        description: git fills the workspace with a clone, and is
-                          where push steps publish.
                         properties:
                           ref:
-                            description: |-
-                              ref is a branch, a tag or a commit. Unset, it is the default branch. It is a template that
-                              can read inputs.
                             type: string
                           secretRef:
-                            description: |-
-                              secretRef names a Secret with "password" (a token) and optionally "username", or with
-                              "identity" and "known_hosts". Only the Pods that clone and push receive it.
                             properties:
                               name:
                                 default: ""
-                                description: |-
-                                  Name of the referent.
-                                  This field is effectively required, but due to backwards compatibility is
-                                  allowed to be empty. Instances of this type with an empty value here are
-                                  almost certainly wrong.
-                                  More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
                                 type: string
                             type: object
                             x-kubernetes-map-type: atomic
                           url:
-                            description: |-
-                              url is an HTTPS or SSH address, without a password. It is a template that can read inputs;
-                              with a secretRef, only in the path.
                             type: string
                         required:
                         - url
@@ -7704,16 +10427,11 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: size of a new volume. The default is set at installation.
                         pattern: ^[+-]?([0-9]{1,19}(\.[0-9]{0,9})?|\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                         x-kubernetes-int-or-string: true
                       storageClassName:
-                        description: storageClassName of a new volume. Unset, it is
-                          the cluster's default.
                         type: string
                       type:
-                        description: 'type is Volume (the default: one volume for
-                          the run) or None (an empty directory for each Pod).'
                         enum:
                         - Volume
                         - None

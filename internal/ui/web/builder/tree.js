@@ -15,7 +15,7 @@ export function kindOf(step) {
  * @param {Step[]} [steps]
  * @returns {Step[]}
  */
-export const flatSteps = (steps) => (steps ?? []).flatMap((step) => [step, ...flatSteps(step.steps)]);
+export const flatSteps = (steps) => (steps ?? []).flatMap((step) => [step, ...flatSteps(step.steps), ...flatSteps(step.finally)]);
 
 /** @type {Record<ReturnType<typeof kindOf>, () => Step>} */
 const blanks = {
@@ -34,7 +34,7 @@ const blanks = {
  */
 function nameNewSteps(editor) {
   if (!editor.draft.native) return;
-  const steps = flatSteps(editor.root.steps);
+  const steps = flatSteps([...editor.root.steps, ...(editor.draft.native.spec.finally ?? [])]);
   const taken = new Set(steps.map((step) => step.name));
   let n = 1;
   for (const step of steps.filter(({ name }) => name === undefined)) {

@@ -67,7 +67,7 @@ export class Controls {
 
   /** @param {Run} run */
   dialogs(run) {
-    const steps = allSteps(this.#state.program?.steps).filter(({ name, kind }) => kind !== "clone" && this.#state.steps.has(name));
+    const steps = allSteps(this.#state.program?.steps, this.#state.program?.finalSteps).filter(({ name, kind }) => kind !== "clone" && this.#state.steps.has(name));
     const resume = (/** @type {HTMLFormElement} */ form) => {
       dialogOf("resume").close();
       this.#send("resume", { from: form.from.value, budget: budgetOf(form) });

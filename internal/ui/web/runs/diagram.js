@@ -40,7 +40,7 @@ export function diagram(state, inspector) {
       h("div.tags", null, tags(step, status)),
       step.forEach && status?.fanOut && fan(status.fanOut),
       attempts.length > 1 && cells(attempts),
-      step.members && h("ol.flow", null, rows(step.members, step.parallel)));
+      step.members && h("ol.flow", null, rows(step.members, step.parallel), finalRows(step.finalSteps)));
   }
 
   /**
@@ -56,6 +56,11 @@ export function diagram(state, inspector) {
       : h("li", null, h("ul.branches", { class: layer.length > abreast && "stacked" }, layer.map(item))));
   }
 
+  /** @param {ProgramStep[]} [finalSteps] */
+  function finalRows(finalSteps) {
+    return finalSteps && [h("li", null, h("span.tag.finally", null, "finally")), rows(finalSteps)];
+  }
+
   /** @param {Attempt[]} attempts */
   function cells(attempts) {
     return h("div.cells", null,
@@ -69,6 +74,7 @@ export function diagram(state, inspector) {
   if (!steps.length) return empty("Not started yet");
   return h("div.diagram", null, h("ol.flow", null,
     rows(steps, state.program?.parallel),
+    finalRows(state.program?.finalSteps),
     h("li", null, h("button.terminal", { type: "button", "aria-pressed": String(!chosen.step), onclick: () => inspector.choose("") }, "Result"))));
 }
 

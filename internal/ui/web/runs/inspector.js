@@ -64,7 +64,7 @@ export class Inspector {
   /** @param {RunStatus} status */
   view(status) {
     const { step: name, attempt } = this.chosen();
-    const step = allSteps(this.#state.program?.steps).find((other) => other.name === name);
+    const step = allSteps(this.#state.program?.steps, this.#state.program?.finalSteps).find((other) => other.name === name);
     const summary = name ? this.#state.steps.get(name) : status;
     const phase = attempt?.phase ?? summary?.phase ?? "Pending";
     const ref = attempt ? attempt.finished && String(attempt.id) : summary?.output;

@@ -140,6 +140,7 @@ export class RunState {
 /**
  * Lists every step, each group before its members.
  * @param {ProgramStep[]} [steps]
+ * @param {ProgramStep[]} [finalSteps]
  * @returns {ProgramStep[]}
  */
-export const allSteps = (steps = []) => steps.flatMap((step) => [step, ...allSteps(step.members)]);
+export const allSteps = (steps = [], finalSteps = []) => [...steps, ...finalSteps].flatMap((step) => [step, ...allSteps(step.members, step.finalSteps)]);

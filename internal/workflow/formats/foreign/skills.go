@@ -45,7 +45,7 @@ func (w *Workflow) AddSkills(dirs []string) (problems diag.List) {
 // MissingSkills lists the skills that are named but not inline.
 func (w *Workflow) MissingSkills() []string {
 	var named [][]string
-	for _, step := range AllSteps(w.Spec.Steps) {
+	for _, step := range AllSteps(w.Spec.Steps, w.Spec.Finally) {
 		named = append(named, step.Skills)
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Spec.Roles)) {

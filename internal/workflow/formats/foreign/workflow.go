@@ -55,7 +55,7 @@ func (w *Workflow) MissingRoles() []string {
 	if w.Spec.Defaults != nil {
 		named = append(named, w.Spec.Defaults.Role)
 	}
-	for _, step := range AllSteps(w.Spec.Steps) {
+	for _, step := range AllSteps(w.Spec.Steps, w.Spec.Finally) {
 		named = append(named, step.Role)
 	}
 	return slices.DeleteFunc(Distinct(named), func(name string) bool {
@@ -93,10 +93,12 @@ func split(members []Step, parent *source.Node) ([]v1.Step, *source.Node) {
 	return steps, parent.With("steps", list)
 }
 
-// AllSteps lists every step, each group before its members.
-func AllSteps(steps []v1.Step) (all []*v1.Step) {
-	for i := range steps {
-		all = append(append(all, &steps[i]), AllSteps(steps[i].Steps)...)
+// AllSteps lists every step of the lists, each group before its members and its finally steps.
+func AllSteps(lists ...[]v1.Step) (all []*v1.Step) {
+	for _, steps := range lists {
+		for i := range steps {
+			all = append(append(all, &steps[i]), AllSteps(steps[i].Steps, steps[i].Finally)...)
+		}
 	}
 	return all
 }

@@ -1,0 +1,40 @@
+//go:build browser
+
+package browser
+
+import "testing"
+
+const graph = `
+parallel: {}
+steps:
+- {name: docs, needs: [plan, checks], run: "true"}
+- {name: plan, run: "true"}
+- {name: build, run: "true"}
+- name: checks
+  needs: [build]
+  parallel: {}
+  steps: [{name: vet, run: "true"}, {name: unit, run: "false"}]
+  finally: [{name: teardown, run: "true"}]
+finally: [{name: report, run: "echo It has ${{ run.phase }}"}]`
+
+func TestAGraphIsDrawnInLayersAndKeptByTheBuilder(t *testing.T) {
+	f := newFixture(t)
+	file := f.flow("graph", graph)
+	f.baton(1, "run", file)
+	p := f.open()
+	p.click(".run-list a", "graph")
+	p.see(".diagram > .flow > li:nth-child(1) "+step("build", "Succeeded"), "")
+	p.see(".diagram > .flow > li:nth-child(2) "+step("teardown", "Succeeded"), "")
+	p.see(".diagram > .flow > li:nth-child(3) "+step("docs", "Skipped"), "needs plan, checks")
+	p.click(step("report", "Succeeded")+" .node-head", "")
+	p.see(".verbatim", "It has Failed")
+	p.look("graph")
+
+	p.click("nav a", "Builder")
+	p.upload(file)
+	p.fill(at("steps[1].run"), "edited")
+	for _, text := range []string{"edited", "needs:", "parallel: {}", "teardown", "run.phase"} {
+		p.see("#source", text)
+	}
+	p.see("#verdict", "Valid")
+}

@@ -172,7 +172,11 @@ func (t *DebugTarget) workspace() *v1.Workspace {
 	had := cmp.Or(t.program.Workspace, &v1.Workspace{})
 	same := &v1.Workspace{ClaimName: cmp.Or(had.ClaimName, child.Name(t.run, child.ClaimSuffix))}
 	for _, cache := range had.Caches {
-		same.Caches = append(same.Caches, v1.Cache{Path: cache.Path}) // Without its key, it is neither restored nor saved.
+		if program.HasKey(cache) {
+			// With another key in between, what a person leaves in the folder is never saved.
+			cache.Key, cache.KeyFiles = "debug", nil
+		}
+		same.Caches = append(same.Caches, cache)
 	}
 	return same
 }

@@ -69,15 +69,16 @@ const (
 	MaxOutput = 8 << 20
 	// MaxResult is the size of the largest encoded Result.
 	MaxResult = 96 << 20
-	// MaxUpload is the size of all the parts that one attempt may store, and MaxPartsInRecords that of
-	// those which may go into a cluster's records for want of a bucket.
-	MaxUpload, MaxPartsInRecords = 10 << 30, 8 << 20
+	// MaxUpload is the size of all the parts that one attempt may store.
+	MaxUpload = 10 << 30
+	// MaxPartsInRecords is how much of that may go into a cluster's records, for want of a bucket.
+	MaxPartsInRecords = 8 << 20
 )
 
-// Refusal says why the broker does not store a part. It travels as the body of a 409 Conflict.
-type Refusal string
+// RefusedError says why the broker does not store a part. It travels as the body of a 409 Conflict.
+type RefusedError string
 
-func (r Refusal) Error() string { return string(r) }
+func (e RefusedError) Error() string { return string(e) }
 
 // WorkRequest asks for an assignment.
 type WorkRequest struct {

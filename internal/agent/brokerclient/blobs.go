@@ -9,7 +9,7 @@ import (
 )
 
 // NewBlob returns a writer whose parts are stored with the run. The result must name the Blob, in a
-// field that Result.Blobs lists. A write fails with a Refusal if there is no room.
+// field that Result.Blobs lists. A write fails with a RefusedError if there is no room.
 func (c *Client) NewBlob(ctx context.Context) *blobs.Writer {
 	return blobs.NewWriter(func(part []byte) error {
 		_, err := c.transfer(ctx, protocol.PartPath, part)

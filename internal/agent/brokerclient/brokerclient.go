@@ -192,7 +192,7 @@ func (c *Client) try(ctx context.Context, path, token string, body []byte) (repl
 	case status == http.StatusGone:
 		return nil, false, ErrGone
 	case status == http.StatusConflict:
-		return nil, false, protocol.Refusal(bytes.TrimSpace(reply))
+		return nil, false, protocol.RefusedError(bytes.TrimSpace(reply))
 	case status >= http.StatusMultipleChoices:
 		return nil, status >= http.StatusInternalServerError, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reply))
 	}

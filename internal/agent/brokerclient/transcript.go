@@ -7,7 +7,7 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-// StoreTranscript returns once a part is stored, or with a protocol.Refusal if there is no room for it.
+// StoreTranscript returns once a part is stored, or with a protocol.RefusedError if there is no room for it.
 func (c *Client) StoreTranscript(ctx context.Context, part int32, packed []byte) error {
 	_, err := c.transfer(ctx, fmt.Sprint(protocol.TranscriptPath, part), packed)
 	return err

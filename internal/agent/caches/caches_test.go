@@ -149,6 +149,11 @@ func TestOnlyWhatHasBeenSearchedIsSaved(t *testing.T) {
 	b.Expect(os.WriteFile(folders[0]+"/unsearched-2", nil, 0o600)).To(Succeed())
 	b.Expect(killed.save()).To(ContainSubstring("attempt 2 did not finish searching"))
 
+	debugged := b.newRun("v1").step("touch a")
+	debugged.Key = "debug"
+	debugged.step(`echo "$TOKEN" > a`).Key = "deps"
+	b.Expect(debugged.save() + debugged.step("touch b").save()).To(BeEmpty())
+
 	successor := b.newRun("v1")
 	b.Expect(os.WriteFile(b.dir+"/left-without-a-key", []byte(secret), 0o600)).To(Succeed())
 	b.Expect(successor.step("touch a").save()).To(BeEmpty())

@@ -2,6 +2,7 @@ package caches
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -35,8 +36,9 @@ type Watch struct {
 	since int64
 }
 
+// watch adds to the attempt's id, since a debug run on the same volume counts from 1 too.
 func (c Cache) watch(attempt int32) (*Watch, error) {
-	mark, err := os.OpenFile(c.statePath(fmt.Sprint(markPrefix, attempt)), os.O_RDWR|os.O_CREATE, snapshot.FileMode)
+	mark, err := os.OpenFile(c.statePath(fmt.Sprint(markPrefix, attempt, "-", rand.Text())), os.O_RDWR|os.O_CREATE, snapshot.FileMode)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +107,8 @@ func (c Cache) checkSearched(ctx context.Context) error {
 	defer cancel()
 	entries, err := os.ReadDir(c.statePath(""))
 	for _, entry := range entries {
-		if attempt, isMark := strings.CutPrefix(entry.Name(), markPrefix); isMark && err == nil {
+		if rest, isMark := strings.CutPrefix(entry.Name(), markPrefix); isMark && err == nil {
+			attempt, _, _ := strings.Cut(rest, "-")
 			err = awaitSearch(ctx, c.statePath(entry.Name()), attempt)
 		}
 	}

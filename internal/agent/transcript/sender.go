@@ -126,7 +126,7 @@ func (s *Sender) sendPart(ctx context.Context) error {
 // settle takes the answer to the sealed part, and leaves a mark in its place if there is no room for it.
 func (s *Sender) settle(err error) error {
 	head := &s.backlog.head
-	if refusal, refused := errors.AsType[protocol.Refusal](err); refused {
+	if refusal, refused := errors.AsType[protocol.RefusedError](err); refused {
 		// A mark that was a part by itself would be refused again and again.
 		s.backlog.cut(min(max(head.sealed, 2), len(head.items)), string(refusal))
 		return nil

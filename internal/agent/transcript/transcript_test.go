@@ -36,7 +36,7 @@ func (b *broker) StoreTranscript(ctx context.Context, part int32, packed []byte)
 	}
 	b.mu.Unlock()
 	if b.full {
-		return protocol.Refusal("no room")
+		return protocol.RefusedError("no room")
 	} else if b.answer != nil {
 		return b.answer(ctx)
 	}

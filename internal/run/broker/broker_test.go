@@ -40,7 +40,7 @@ func (*run) AllowMerge(_ context.Context, key string) error {
 
 func (*run) StorePart(_ context.Context, _ string, data []byte) error {
 	if len(data) > 1 {
-		return protocol.Refusal("there is no room")
+		return protocol.RefusedError("there is no room")
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (b *Broker) readCache(w http.ResponseWriter, request *http.Request) error {
 		defer time.AfterFunc(uploadTime, release).Stop()
 		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Length", strconv.Itoa(len(data)))
-		_, _ = w.Write(data) //nolint:gosec // It goes to an agent, which asks again if it is cut short.
+		_, _ = w.Write(data) //nolint:gosec,nolintlint // It goes to an agent, which asks again if it is cut short.
 		return nil
 	})
 }

@@ -179,7 +179,7 @@ func (b *Broker) serve(handle func(http.ResponseWriter, *http.Request) error) ht
 			status = http.StatusUnauthorized
 		case errors.Is(err, errMalformed):
 			status = http.StatusBadRequest
-		case errors.As(err, new(protocol.Refusal)):
+		case errors.As(err, new(protocol.RefusedError)):
 			status = http.StatusConflict
 		}
 		b.config.Log.V(1).Info("Refused an agent's request", "path", request.URL.Path, "status", status, "cause", err.Error())

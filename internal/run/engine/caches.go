@@ -30,7 +30,7 @@ func (t *transition) advanceRun() *result {
 }
 
 func (t *transition) hasCachesToSave() bool {
-	return len(t.program.Caches) > 0 && t.replayed == nil && t.state.Attempts > t.state.Inherited
+	return t.program.SavesCaches() && t.replayed == nil && t.state.Attempts > t.state.Inherited
 }
 
 func (n *node) isSavingCaches() bool {
@@ -39,7 +39,7 @@ func (n *node) isSavingCaches() bool {
 
 // savingAhead is the forecast of what follows the workflow.
 func (t tree) savingAhead() forecast {
-	if len(t.program.Caches) == 0 {
+	if !t.program.SavesCaches() {
 		return forecast{}
 	}
 	return workOf(t.program.Step(program.CachesStep))

@@ -55,6 +55,12 @@ func TestAKeyIsTheSameInAUsedWorkflow(t *testing.T) {
 	NewWithT(t).Expect(r.Calls).To(And(HaveLen(2), HaveEach(HaveField("Caches", ConsistOf(HaveField("Key", "hi"))))))
 }
 
+func TestADebugRunSavesNoCache(t *testing.T) {
+	p := withCache(t, `steps: [{name: a, run: a}]`)
+	p.Debug = true
+	NewWithT(t).Expect(enginetest.Start(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })).To(HaveField("Calls", HaveLen(1)))
+}
+
 func TestSavingHasASpareAndGivesWayToACancellation(t *testing.T) {
 	g, p := NewWithT(t), withCache(t, `steps: [{name: a, run: a}]`)
 	r := enginetest.New(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })

@@ -26,7 +26,7 @@ func (noParts) Put(context.Context, v1.Ref, []byte) error {
 	return fmt.Errorf("%w on a cluster without an archive", ErrUseRecords)
 }
 
-// StorePart stores a part of a live attempt's blob. It returns a protocol.Refusal if there is no room.
+// StorePart stores a part of a live attempt's blob. It returns a protocol.RefusedError if there is no room.
 func (r *Runner) StorePart(ctx context.Context, key string, data []byte) error {
 	a, err := r.atWork(ctx, key)
 	if err != nil {
@@ -52,7 +52,7 @@ func (r *Runner) StorePart(ctx context.Context, key string, data []byte) error {
 
 func (a *attempt) checkRoom(size int64) error {
 	if a.uploaded.Load()+size > protocol.MaxUpload {
-		return protocol.Refusal(fmt.Sprintf("an attempt may keep only %d GiB of files", protocol.MaxUpload>>30))
+		return protocol.RefusedError(fmt.Sprintf("an attempt may keep only %d GiB of files", protocol.MaxUpload>>30))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ type Caches interface {
 	Write(ctx context.Context, key, name string, data []byte) error
 }
 
-const errNoCaches protocol.Refusal = "the installation has no archive"
+const errNoCaches protocol.RefusedError = "the installation has no archive"
 
 // ReadCache gives a live attempt a file of a cache, or nil.
 func (r *Runner) ReadCache(ctx context.Context, key, cache, name string) ([]byte, error) {
@@ -37,7 +37,7 @@ func (r *Runner) WriteCache(ctx context.Context, key, cache, name string, data [
 	case r.config.Caches == nil:
 		return errNoCaches
 	case a.task.Step.Kind != program.KindCaches:
-		return protocol.Refusal("a step cannot save a cache")
+		return protocol.RefusedError("a step cannot save a cache")
 	}
 	if err := a.checkRoom(int64(len(data))); err != nil {
 		return err
@@ -51,5 +51,5 @@ func refusal(err error) error {
 	if err == nil {
 		return nil
 	}
-	return protocol.Refusal(err.Error())
+	return protocol.RefusedError(err.Error())
 }

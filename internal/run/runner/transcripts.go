@@ -25,7 +25,7 @@ const (
 )
 
 // errNoTranscriptRoom is why a transcript gives way.
-const errNoTranscriptRoom = protocol.Refusal("the cluster's records are near their cap")
+const errNoTranscriptRoom = protocol.RefusedError("the cluster's records are near their cap")
 
 // transcripts stores those of one run. No step waits for that.
 type transcripts struct {
@@ -51,7 +51,7 @@ func (t *transcripts) putInParts(ctx context.Context, ref v1.Ref, packed []byte)
 	return err == nil
 }
 
-// StoreTranscript stores a part of a live attempt's transcript. It returns a protocol.Refusal if there is no room.
+// StoreTranscript stores a part of a live attempt's transcript. It returns a protocol.RefusedError if there is no room.
 func (r *Runner) StoreTranscript(ctx context.Context, key string, part int32, packed []byte) error {
 	a, err := r.atWork(ctx, key)
 	if err != nil {

@@ -21,7 +21,7 @@ func (c *compiler) compileCaches() {
 		at := c.top.In("workspace").Element("caches", i)
 		key := template.ParsePlain(at.In("key"), cache.Key, expr.Compiler{Env: c.names, Visibility: keyVisibility{visibility{reader{c.root, beforeWork}, c}}})
 		checkPatterns(at, "keyFiles", cache.KeyFiles)
-		if c.opts.Cluster && hasKey(cache) {
+		if c.opts.Cluster && program.HasKey(cache) {
 			c.program.Caches = append(c.program.Caches, program.Cache{Dir: protocol.PodPath(cache.Path), Key: key, KeyFiles: cache.KeyFiles})
 		}
 	}
@@ -41,7 +41,7 @@ func (v keyVisibility) ReadsVariable(at diag.Site, name string) {
 func checkSameKeys(top diag.Site, earlier, p *program.Program) {
 	keyed := func(of *program.Program) (caches []v1.Cache) {
 		for _, cache := range cachesOf(of) {
-			if hasKey(cache) {
+			if program.HasKey(cache) {
 				caches = append(caches, cache)
 			}
 		}
@@ -56,5 +56,3 @@ func checkSameKeys(top diag.Site, earlier, p *program.Program) {
 }
 
 func cachesOf(p *program.Program) []v1.Cache { return ptr.Deref(p.Workspace, v1.Workspace{}).Caches }
-
-func hasKey(cache v1.Cache) bool { return cache.Key != "" || len(cache.KeyFiles) > 0 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/workflow/expr"
 	"baton.dev/baton/internal/workflow/template"
@@ -13,6 +14,12 @@ type Cache struct {
 	Key      template.Template `json:"key,omitempty"`
 	KeyFiles []string          `json:"keyFiles,omitempty"`
 }
+
+// HasKey reports whether a cache is to last across runs.
+func HasKey(cache v1.Cache) bool { return cache.Key != "" || len(cache.KeyFiles) > 0 }
+
+// SavesCaches is false of a debug run, whose shell is searched by no agent.
+func (p *Program) SavesCaches() bool { return len(p.Caches) > 0 && !p.Debug }
 
 // runScope has the run's own inputs, also for a step of a used workflow.
 type runScope struct {

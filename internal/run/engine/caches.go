@@ -12,7 +12,7 @@ import (
 func (t *transition) advanceRun() *result {
 	if root := t.tree.root(); !root.isSavingCaches() {
 		ended := t.advance(root)
-		if ended == nil || ended.phase != v1.PhaseSucceeded || !t.hasCachesToSave() {
+		if ended == nil || ended.phase != v1.PhaseSucceeded || root.Stop != nil || !t.hasCachesToSave() {
 			return ended
 		}
 		t.status.Output = ended.latest.Output
@@ -23,7 +23,8 @@ func (t *transition) advanceRun() *result {
 	if root.Stop != nil {
 		stop(root.Children[0], *root.Stop)
 	}
-	if t.advance(root.only()) == nil {
+	// No hold keeps a run that has done its work from ending.
+	if saving := root.only(); t.advance(saving) == nil && (saving.Leaf.Attempt != nil || t.state.Hold == nil) {
 		return nil
 	}
 	return success(t.status.Output) // The work is done, whatever became of the caches.

@@ -65,18 +65,45 @@ func TestSavingHasASpareAndGivesWayToACancellation(t *testing.T) {
 	g, p := NewWithT(t), withCache(t, `steps: [{name: a, run: a}]`)
 	r := enginetest.New(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })
 	g.Expect(r.Apply(engine.Started{})).To(Succeed())
-	advance := func() {
-		event, err := r.Next()
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(r.Apply(event)).To(Succeed())
-	}
-	advance()
+	advanceOnce(g, r)
 	g.Expect(r.Engine.Desired(&r.Status).Ahead).To(HaveKey(p.Step(program.CachesStep).Shape.Key))
-	advance()
-	advance()
+	advanceOnce(g, r)
+	advanceOnce(g, r)
 	g.Expect(r.Status.Message).To(Equal("running $caches"))
 	g.Expect(r.Engine.Desired(&r.Status).Ahead).To(BeEmpty())
 	g.Expect(r.Go(engine.Stopped{Cause: v1.Cause{Reason: v1.ReasonCancelled}})).To(Succeed())
 	g.Expect(r.Status.Phase).To(Equal(v1.PhaseSucceeded))
 	g.Expect(r.Output("")).To(Equal("A"))
+}
+
+func TestCachesAreSavedAfterFinallyUnlessTheRunIsHeldOrCancelled(t *testing.T) {
+	for name, tc := range map[string]struct {
+		duringFinally engine.Event
+		steps         []string
+	}{
+		"nothing":   {engine.Held{}, []string{"a", "z", program.CachesStep}},
+		"a quota":   {engine.Held{Cause: &v1.Cause{Reason: v1.ReasonQuota}}, []string{"a", "z"}},
+		"cancelled": {engine.Stopped{Cause: v1.Cause{Reason: v1.ReasonCancelled}}, []string{"a", "z"}},
+	} {
+		g := NewWithT(t)
+		var steps []string
+		r := enginetest.New(withCache(t, `{steps: [{name: a, run: a}], finally: [{name: z, run: z}]}`), func(c enginetest.Call) enginetest.Reply {
+			steps = append(steps, c.Step)
+			return enginetest.Says(c.Step)
+		})
+		g.Expect(r.Apply(engine.Started{})).To(Succeed())
+		for range 3 {
+			advanceOnce(g, r)
+		}
+		g.Expect(r.Go(tc.duringFinally)).To(Succeed())
+		g.Expect(steps).To(Equal(tc.steps), name)
+		g.Expect(r.Status.Phase).To(Equal(v1.PhaseSucceeded), name)
+		g.Expect(r.Output("")).To(Equal("a"), name)
+	}
+}
+
+func advanceOnce(g *WithT, r *enginetest.Run) {
+	event, err := r.Next()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(r.Apply(event)).To(Succeed())
 }

@@ -41,7 +41,12 @@ func (g *generator) upTo(n int) int   { return rapid.IntRange(0, n).Draw(g.T, "c
 
 func (g *generator) workflow() *shape {
 	g.byName = map[string]*shape{}
-	s, top := &shape{items: -1, minSuccess: -1}, place{depth: 1, session: "main"}
+	return g.root(place{depth: 1, session: "main"})
+}
+
+// root makes the workflow itself, or one that a step uses.
+func (g *generator) root(top place) *shape {
+	s := &shape{items: -1, minSuccess: -1}
 	if g.oneIn(5) {
 		g.parallel(s, top)
 		g.fan(s)
@@ -166,8 +171,7 @@ func (g *generator) work(s *shape, at place) {
 	case at.depth == 4 || !g.oneIn(2):
 		g.leaf(s, at)
 	case !at.inFinally && g.oneIn(4):
-		s.uses, s.keepGoing = true, g.oneIn(3)
-		s.members = g.list(place{depth: inside.depth, session: at.session, used: true})
+		s.uses, s.members = true, []*shape{g.root(place{depth: inside.depth, session: at.session, used: true})}
 	case g.oneIn(2):
 		g.parallel(s, inside)
 	default:
@@ -196,7 +200,7 @@ func (g *generator) parallel(s *shape, inside place) {
 		}
 		shares := inSession == nil || slices.Contains(waiting.upstream(), inSession)
 		if !shares {
-			at.session = fmt.Sprintf("%s-%d", s.name, i)
+			at.session = fmt.Sprintf("%d-%d", g.made, i)
 		}
 		member := g.step(at)
 		member.needs = waiting.needs

@@ -19,7 +19,7 @@ type shape struct {
 	members, finally []*shape
 	// isFinally is set on those in a finally, and readsPhase on the leaves at or below them.
 	isFinally, readsPhase bool
-	// uses says that the members are a workflow of their own, whose input is prev. Its leaves read that.
+	// uses says that the only member is a workflow, whose input is prev. Its leaves read that.
 	uses, readsInput bool
 
 	needs                 []*shape
@@ -107,7 +107,7 @@ func (s *shape) usedWorkflows() map[string]apiextensionsv1.JSON {
 			maps.Copy(used, member.usedWorkflows())
 			continue
 		}
-		spec, _ := json.Marshal((&shape{items: -1, members: member.members, keepGoing: member.keepGoing}).workflow())
+		spec, _ := json.Marshal(member.members[0].workflow())
 		used[member.name] = apiextensionsv1.JSON{Raw: spec}
 	}
 	return used

@@ -205,7 +205,7 @@ func (r *reference) work(s *shape, path string, in *scope, wait waiter) ending {
 	case s.uses:
 		own := newScope()
 		own.input = in.prev
-		return r.inOrder(s, path+".", own, wait)
+		return r.visit(s.members[0], path+".", own, wait)
 	case s.parallel:
 		return r.members(s, path, in, wait)
 	case s.members != nil:

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"slices"
+	"strings"
 
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/source/diag"
@@ -14,7 +15,8 @@ import (
 // warnIfNothingPrecedes is for a variable that tells of earlier steps.
 func (v visibility) warnIfNothingPrecedes(at diag.Site, variable string) {
 	precedes := func(step *node) bool { return v.compiler.flow.precedes(step, v.reader) }
-	if v.step.parent != nil && !slices.ContainsFunc(v.compiler.nodes, precedes) {
+	// A followUp is sent only after its own step has run.
+	if v.step.parent != nil && !strings.HasSuffix(at.Field(), ".followUp") && !slices.ContainsFunc(v.compiler.nodes, precedes) {
 		at.Warnf("reads %s, and no step runs earlier", variable).Hint("the text that the run was started with is input")
 	}
 }

@@ -18,6 +18,8 @@ func TestWarningsOfWhatCannotWork(t *testing.T) {
 		"{name: a, run: x, when: prev != ''}": first,
 		"{name: g, parallel: {}, steps: [{name: a, run: x}, {name: b, run: 'echo {{prev}}'}]}":  first,
 		"{name: a, prompt: '{{prev}}', loop: {max: 2}}":                                         "",
+		"{name: a, prompt: x, session: s, followUp: '{{prev}}'}":                                "",
+		"{name: a, approval: {}}, {name: b, prompt: '{{a}}'}":                                   "which only asks and has none",
 		"{name: a, run: x, output: '{{prev}}'}":                                                 "",
 		"{name: a, prompt: '{{prev}}'}, {name: b, run: x, next: [{when: prev == '', goto: a}]}": "",
 

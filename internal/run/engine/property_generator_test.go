@@ -120,6 +120,7 @@ func (g *generator) step(at place) *shape {
 	}
 	s.onlyAsks = s.approval && g.oneIn(3)
 	if s.onlyAsks {
+		s.readsInput = at.used // It becomes a leaf if its approval is dropped.
 		return s
 	}
 	if g.timed && g.oneIn(4) {

@@ -23,6 +23,9 @@ func (v visibility) warnIfNothingPrecedes(at diag.Site, variable string) {
 
 // warnIfFailureIsNeverSeen is for a test of whether a step has succeeded or failed.
 func (v visibility) warnIfFailureIsNeverSeen(at diag.Site, target *node, field string) {
+	if v.step.InFinally() {
+		return
+	}
 	for step := range target.outward {
 		if step.toleratesFailure() {
 			return

@@ -23,16 +23,17 @@ func TestWarningsOfWhatCannotWork(t *testing.T) {
 		"{name: a, run: x, output: '{{prev}}'}":                                                 "",
 		"{name: a, prompt: '{{prev}}'}, {name: b, run: x, next: [{when: prev == '', goto: a}]}": "",
 
-		"{name: g, " + until + ", steps: [{name: t, run: x}]}":                                "warning: step 'g': loop.until tests whether step 't' has succeeded, " + unseen,
-		"{name: t, " + until + ", run: x}":                                                    unseen,
-		"{name: t, run: x}, {name: b, run: x, when: steps.t.failed}":                          unseen,
-		"{name: t, run: x, next: [{when: steps.t.failed, goto: t}]}":                          unseen,
-		"{name: t, run: x}, {name: b, run: x, when: '!steps.t.succeeded'}":                    unseen,
-		"{name: g, " + until + ", steps: [{name: t, run: x, continueOnError: true}]}":         "",
-		"{name: g, " + until + ", continueOnError: true, steps: [{name: t, run: x}]}":         "",
-		"{name: g, " + until + ", steps: [{name: t, run: x, when: iteration > 1}]}":           "",
-		"{name: t, run: x, when: input != ''}, {name: b, run: x, when: '!steps.t.succeeded'}": "",
-		"{name: g, " + until + ", parallel: {minSuccess: 0}, steps: [{name: t, run: x}]}":     "",
+		"{name: g, " + until + ", steps: [{name: t, run: x}]}":                                                    "warning: step 'g': loop.until tests whether step 't' has succeeded, " + unseen,
+		"{name: g, steps: [{name: t, run: x}], finally: [{name: b, run: 'echo {{prev}}', when: steps.t.failed}]}": "",
+		"{name: t, " + until + ", run: x}":                                                                        unseen,
+		"{name: t, run: x}, {name: b, run: x, when: steps.t.failed}":                                              unseen,
+		"{name: t, run: x, next: [{when: steps.t.failed, goto: t}]}":                                              unseen,
+		"{name: t, run: x}, {name: b, run: x, when: '!steps.t.succeeded'}":                                        unseen,
+		"{name: g, " + until + ", steps: [{name: t, run: x, continueOnError: true}]}":                             "",
+		"{name: g, " + until + ", continueOnError: true, steps: [{name: t, run: x}]}":                             "",
+		"{name: g, " + until + ", steps: [{name: t, run: x, when: iteration > 1}]}":                               "",
+		"{name: t, run: x, when: input != ''}, {name: b, run: x, when: '!steps.t.succeeded'}":                     "",
+		"{name: g, " + until + ", parallel: {minSuccess: 0}, steps: [{name: t, run: x}]}":                         "",
 	} {
 		t.Run(steps, func(t *testing.T) { wantProblem(t, problemsOf(t, "steps: ["+steps+"]", compile.Options{}), want) })
 	}

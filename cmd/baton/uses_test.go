@@ -49,6 +49,20 @@ func TestErrorsInUsedFilesHaveTheirOwnLines(t *testing.T) {
 	f.baton(2, "run", "remote.yaml", "go").says("remote.yaml:6", "no such workflow is found here")
 }
 
+func TestAnApprovalBindsThePushOfAUsedFile(t *testing.T) {
+	f := newFixture(t,
+		"w.yaml", flow("\nsteps: [{name: write, run: 'touch new.txt'}, {name: ship, approval: {}, uses: ./ship.yaml, with: {branch: out}}]"),
+		"ship.yaml", flow("\ninputs: {branch: {}}\nsteps: [{name: p, push: {branch: '{{inputs.branch}}', message: Ship}}]"))
+	f.commitAll()
+
+	f.baton(3, "run", "w.yaml").says("new.txt")
+	f.write("ship.yaml", "The run has its own copy.")
+	approved := f.baton(0, "approve", f.run())
+
+	f.inOrder(f.pushed(), "new.txt")
+	wantParts(t, approved.stderr.String(), false, "nobody approved")
+}
+
 func TestAWorkdirDoesNotFollowALinkOutOfTheWorkspace(t *testing.T) {
 	outside := t.TempDir()
 	f := newFixture(t, "w.yaml", flow("\nsteps: [{name: a, run: 'ln -s "+outside+" out; echo out'}, {name: b, run: pwd, workdir: '{{a}}'}]"))

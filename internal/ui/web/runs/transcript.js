@@ -23,7 +23,7 @@ export function transcriptList(entries, attempt) {
       h("p", null,
         h("span.tool", null, title(entry)),
         h("small", null, entry.recovered ? "from an earlier attempt's checkpoint" : entry.at && elapsed(attempt.started, entry.at))),
-      entry.text && verbatim(entry.text))));
+      entry.text && h("div.contents", { tabindex: 0 }, verbatim(entry.text)))));
 }
 
 /**

@@ -113,6 +113,7 @@ func TestATranscriptHasEachTurnOfAStoppedStepOnce(t *testing.T) {
 func TestACommandIsLiveAndKeptWhenItIsInterrupted(t *testing.T) {
 	f := newFixture(t, "flow.yaml", flow(`
 steps: [{name: build, run: "trap 'echo cleaning up; exit 1' TERM; echo compiling >&2; sleep 600 & wait"}]`))
+	f.env = append(f.env, "GITHUB_TOKEN=ghp_0123456789abcdef") // The line ends as this begins.
 	run := f.command("run", "flow.yaml")
 	run.Stderr = nil
 	stderr, err := run.StderrPipe()

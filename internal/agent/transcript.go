@@ -27,9 +27,9 @@ func (a *attempt) recordCommand(values map[string]string) {
 // stream masks one of a command's streams, and passes it on to a capture, the transcript and the activity.
 func (a *attempt) stream(kind protocol.EntryType, to *capture) (_ io.Writer, flush func()) {
 	recorded := a.log.Transcript.Stream(kind)
-	masked := a.secrets.Writer(io.MultiWriter(to, recorded, a.log.Output(kind)))
-	return masked, func() {
-		_ = masked.Flush() // All three take everything.
+	captured, live := a.secrets.Writer(to), a.secrets.LiveWriter(io.MultiWriter(recorded, a.log.Output(kind)))
+	return io.MultiWriter(captured, live), func() {
+		_, _ = captured.Flush(), live.Flush() // All three take everything.
 		recorded.Flush()
 	}
 }

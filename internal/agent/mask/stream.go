@@ -53,6 +53,8 @@ type Writer struct {
 	// held has been scanned, and not written.
 	held   []byte
 	masked bytes.Buffer
+	// live is set by LiveWriter.
+	live bool
 }
 
 // Writer returns a Writer that writes to out.
@@ -64,7 +66,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 		return w.out.Write(p)
 	}
 	w.take(current, p)
-	return len(p), w.release(w.scanner.settled())
+	return len(p), w.release(w.settled())
 }
 
 // take scans more of the stream, and holds it.

@@ -39,7 +39,7 @@ export function runPage(root, signal, [namespace, name]) {
         phase === "Failed" && notice(message),
         // The message of a run that has failed says why already.
         [...state.remarks.values()].map(({ text, failed }) => (failed ? phase !== "Failed" && notice(text) : notice(text, "Pending"))),
-        steps?.filter(({ reason }) => ["Unapproved", "FellBack", "ArtifactsMissing"].includes(reason)).map((step) => notice(`step '${step.name}': ${step.message}`, "Waiting")),
+        steps?.filter(({ reason }) => ["Unapproved", "FellBack", "ArtifactsMissing"].includes(reason ?? "")).map((step) => notice(`step '${step.name}': ${step.message}`, "Waiting")),
         (phase === "Pending" || phase === "Waiting") && !waits?.length && notice(message, "Pending")),
       figures(run.status),
       h("div.waits", null, controls.waits(waits)),

@@ -26,13 +26,14 @@ func (n *node) journal() arcturn.Rows {
 
 // updateJournal moves what the visit n has summed up into its step's row, when it or a pass has ended.
 func (n *node) updateJournal(ended result) {
-	if !n.program.ReadsJournal || !n.step.InJournal() {
+	sums := !n.program.JournalOfLatestVisits
+	if !n.program.ReadsJournal || !n.step.InJournal() || !sums && ended.phase != v1.PhaseSucceeded && ended.phase != v1.PhaseFailed {
 		return
 	}
 	tally := n.Visit.Tally
 	n.Visit.Tally.Attempts, n.Visit.Tally.Cost = 0, v1.Amount{}
 	var notes []string
-	if copies := ended.copies; copies != nil && copies.Failed > 0 {
+	if copies := ended.copies; sums && copies != nil && copies.Failed > 0 {
 		notes = append(notes, fmt.Sprintf("%d of %d copies failed", copies.Failed, copies.Total))
 	}
 	if ended.phase == v1.PhaseFailed {
@@ -42,7 +43,9 @@ func (n *node) updateJournal(ended result) {
 	}
 	tally.Note = strings.Join(notes, " · ")
 	n.update(func(outcome *v1.Outcome) {
-		tally.Attempts, tally.Cost = tally.Attempts+outcome.Tally.Attempts, tally.Cost.Plus(outcome.Tally.Cost)
+		if sums {
+			tally.Attempts, tally.Cost = tally.Attempts+outcome.Tally.Attempts, tally.Cost.Plus(outcome.Tally.Cost)
+		}
 		outcome.Tally = tally
 	})
 }

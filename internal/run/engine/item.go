@@ -60,7 +60,9 @@ func (n *node) nameFailedCopy(branch *v1.Frame, ended *result) {
 	if !n.isForEach() || ended.phase != v1.PhaseFailed {
 		return
 	}
-	ended.cause.Message = v1.Path(n.step.Name).Copy(branch.Index).WithItem(branch.Item) + ": " + ended.cause.Message
+	if !n.program.JournalOfLatestVisits { // The journal quotes the message.
+		ended.cause.Message = v1.Path(n.step.Name).Copy(branch.Index).WithItem(branch.Item) + ": " + ended.cause.Message
+	}
 	if branch.Item != "" && len(n.Fan.FailedItems) < namedFailures {
 		n.Fan.FailedItems = append(n.Fan.FailedItems, branch.Item)
 	}

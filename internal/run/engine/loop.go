@@ -38,7 +38,8 @@ func (t *transition) afterPass(n *node, pass *result) *result {
 		return pass
 	}
 	n.bind(*pass)
-	if n.parent.Visit != nil { // What a copy sees must not depend on how far the others are.
+	// What a copy sees must not depend on how far the others are.
+	if n.parent.Visit != nil && !n.program.JournalOfLatestVisits {
 		n.parent.updateJournal(*pass)
 	}
 	if loop.Until != nil {

@@ -32,6 +32,9 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	defaults.Tools, defaults.ProjectInstructions = earlier.DefaultTools, earlier.DefaultProjectInstructions
 	opts.Run, opts.Builtins, opts.Defaults = &run, earlier.Builtins, &defaults
 	p, problems := Workflow(name, spec, opts)
+	if p != nil {
+		p.JournalOfLatestVisits = earlier.JournalOfLatestVisits
+	}
 	if p == nil || opts.Replacement == nil {
 		return p, problems
 	}

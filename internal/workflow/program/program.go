@@ -70,6 +70,9 @@ type Program struct {
 	Root *Step `json:"root"`
 	// ReadsJournal is set when some template uses {{journal}}.
 	ReadsJournal bool `json:"readsJournal,omitempty"`
+	// JournalOfLatestVisits keeps the journal as a run of version 1 read it. A successor keeps that
+	// too, so that the steps which quoted it are not paid for again.
+	JournalOfLatestVisits bool `json:"journalOfLatestVisits,omitempty"`
 	// ReadsInput is the same for the run's input. Only whoever starts a run needs to know.
 	ReadsInput bool `json:"-"`
 

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/test/kubelet"
@@ -15,7 +18,10 @@ import (
 
 const (
 	graphSize     = 500
+	layerWidth    = 4
 	graphStepTime = 150 * time.Millisecond
+	// graphPoll is long, since reading so large a run takes the API server's time from the gaps.
+	graphPoll = time.Second
 )
 
 // graphOf is commands in layers of the given widths, which repeat. Each needs the whole layer before its own.
@@ -47,12 +53,22 @@ func listOf(size int) v1.WorkflowSpec {
 // stepTimes holds when each step of a run began and ended, as its Pod saw it.
 type stepTimes struct {
 	mu           sync.Mutex
+	takes        time.Duration
 	starts, ends map[string]time.Time
+}
+
+func (t *stepTimes) setStepTime(takes time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.takes = takes
 }
 
 func (t *stepTimes) work(assignment *protocol.Assignment) protocol.Result {
 	began := time.Now()
-	time.Sleep(graphStepTime)
+	t.mu.Lock()
+	takes := t.takes
+	t.mu.Unlock()
+	time.Sleep(takes)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.starts[assignment.Path.Step()], t.ends[assignment.Path.Step()] = began, time.Now()
@@ -87,10 +103,13 @@ type graphRun struct {
 func runGraph(ctx context.Context, sim *simulation, times *stepTimes, spec v1.WorkflowSpec) (measured graphRun, err error) {
 	run, err := sim.submit(ctx, spec)
 	if err == nil {
-		err = sim.poll(ctx, run, func() bool {
+		err = wait.PollUntilContextCancel(ctx, graphPoll, false, func(ctx context.Context) (bool, error) {
+			if err := sim.client.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil {
+				return false, err
+			}
 			status, _ := json.Marshal(run.Status) // It has just been decoded.
 			measured.largest = max(measured.largest, len(status))
-			return run.Status.Phase.Final() || run.Status.Reason == v1.ReasonInvalid
+			return run.Status.Phase.Final() || run.Status.Reason == v1.ReasonInvalid, nil
 		})
 	}
 	if err == nil {
@@ -102,7 +121,7 @@ func runGraph(ctx context.Context, sim *simulation, times *stepTimes, spec v1.Wo
 
 // measureGraphs runs the largest graphs through the operator and an API server, beside the same work without needs.
 func measureGraphs(ctx context.Context, s settings) ([]figure, error) {
-	times := &stepTimes{starts: map[string]time.Time{}, ends: map[string]time.Time{}}
+	times := &stepTimes{takes: graphStepTime, starts: map[string]time.Time{}, ends: map[string]time.Time{}}
 	return simulate(ctx, s, scenario{
 		modelURL: unusedModel,
 		pod:      func(ctx context.Context, agent *kubelet.Agent) error { return agent.Serve(ctx, times.work) },
@@ -114,7 +133,9 @@ func measureGraphs(ctx context.Context, s settings) ([]figure, error) {
 				return measured
 			}
 			short, list, chain := run(listOf(graphSize/10)), run(listOf(graphSize)), run(graphOf(graphSize, 1))
-			layered, wide, flat := run(graphOf(graphSize, 4)), run(graphOf(graphSize, 1, graphSize-2)), run(graphOf(graphSize, graphSize))
+			wide, flat := run(graphOf(graphSize, 1, graphSize-2)), run(graphOf(graphSize, graphSize))
+			times.setStepTime(layerWidth * graphStepTime) // Each spare has as long to start as in the chain.
+			layered := run(graphOf(graphSize, layerWidth))
 			if err != nil {
 				return nil, err
 			}

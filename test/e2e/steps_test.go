@@ -51,6 +51,7 @@ steps:
 - {name: right, run: printf R}
 finally:
 - {name: report, run: "echo ${{ run.phase }} $(cat state)"}`)
+		r.awaits(HaveField("State.Attempts", int32(3)))
 		r.podThatMade("serving")
 
 		must(t.baton("cancel", r.Name))

@@ -13,8 +13,10 @@ import (
 
 // Limits on a transcript.
 const (
-	// MaxTranscript is how much of its start is kept, and TranscriptTail how much of its end after that.
-	MaxTranscript, TranscriptTail = 16 << 20, 256 << 10
+	// MaxTranscript is how much of its start is kept.
+	MaxTranscript = 16 << 20
+	// TranscriptTail is how much of its end is kept after that.
+	TranscriptTail = 256 << 10
 	// MaxTranscriptRest is the size of the largest Transcript.Rest.
 	MaxTranscriptRest = 1 << 20
 	// MaxTranscriptParts is more than an agent sends.

@@ -105,7 +105,7 @@ var _ = Describe("A transcript without a bucket", func() {
 		r.awaits(inPhase(v1.PhaseCancelled))
 		contents := must(transcriptFor(member, r.Name, "held"))
 		Expect(contents).To(haveCut("ended from outside"))
-		Expect(contents[protocol.EntryStderr] == warnings(2100)).To(BeTrue())
+		Expect(contents[protocol.EntryStderr]).To(Equal(warnings(2100)))
 	})
 
 	Context("at a cap", func() {
@@ -125,7 +125,7 @@ var _ = Describe("A transcript without a bucket", func() {
 			t.start(`workflow: {steps: [{name: a, run: "1"}]}`).succeeds()
 			Expect(transcriptFor(member, first.Name, "a")).To(haveCut("gave way"))
 			Expect(outputFor(member, first.Name, "a")).To(Equal("done"))
-			Expect(second.output() == noise).To(BeTrue())
+			Expect(second.output()).To(Equal(noise))
 		})
 	})
 })

@@ -33,7 +33,8 @@ func TestTheTranscriptHasWhatTheCLIPrints(t *testing.T) {
 		sender := f.Model.Log.Transcript.Send(t.Context(), quietBroker{})
 		f.Expect(f.ask("Fix it.", behaviour{Stdout: v.success, Stderr: "a warning"})).To(Equal("Fixed."))
 		var got []string
-		for entry := range protocol.UnpackEntries(sender.End(t.Context(), "", "").Rest) {
+		for entry, err := range protocol.UnpackEntries(sender.End(t.Context(), "", "").Rest) {
+			f.Expect(err).NotTo(HaveOccurred())
 			got = append(got, fmt.Sprintf("%s %s %t %s", entry.Type, entry.Tool, entry.Failed, entry.Text))
 		}
 		f.Expect(got).To(Equal(want[v.program]))

@@ -155,7 +155,7 @@ func TestBothStreamsComeBackExactlyHoweverTheyAreWritten(t *testing.T) {
 			writers.Wait()
 			entries := f.end(&protocol.Result{Output: texts[protocol.EntryStdout]})
 			for kind, text := range texts {
-				f.Expect(joined(entries, kind) == text).To(BeTrue(), "%s with seed %d", kind, seed)
+				f.Expect(joined(entries, kind)).To(Equal(text), "%s with seed %d", kind, seed)
 			}
 			f.Expect(entries).NotTo(ContainElement(And(HaveField("Type", protocol.EntryStdout), HaveField("Bytes", Not(BeEmpty())))), "good text stays text")
 		})
@@ -172,7 +172,7 @@ func TestAShortAttemptMakesNoRequestAndRepeatsNothingOfItsResult(t *testing.T) {
 		entries := f.end(result)
 		f.Expect(f.broker.requests).To(BeZero())
 		f.Expect(len(result.Transcript.Rest)).To(BeNumerically("<", 1<<10))
-		f.Expect(joined(entries, protocol.EntrySystem)+joined(entries, protocol.EntryUser)+joined(entries, protocol.EntryStdout) == system+result.Prompt+result.Output).To(BeTrue())
+		f.Expect(joined(entries, protocol.EntrySystem) + joined(entries, protocol.EntryUser) + joined(entries, protocol.EntryStdout)).To(Equal(system + result.Prompt + result.Output))
 	})
 }
 
@@ -225,7 +225,7 @@ func TestWhatCannotBeStoredLeavesOneMark(t *testing.T) {
 			f.print(protocol.EntryStderr, "the end")
 			entries := f.end(&protocol.Result{})
 			f.Expect(joined(entries, protocol.EntryCut)).To(Equal(why))
-			f.Expect(joined(entries, protocol.EntryStderr) == (text + "the end")[omitted(entries):]).To(BeTrue())
+			f.Expect(joined(entries, protocol.EntryStderr)).To(Equal((text + "the end")[omitted(entries):]))
 			f.Expect(entries[len(entries)-1].Contents()).To(HaveSuffix("the end"))
 		})
 	}

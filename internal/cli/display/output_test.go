@@ -21,8 +21,8 @@ func inPipe(t *testing.T) (*Progress, *strings.Builder, *time.Time) {
 	return progress, screen, &now
 }
 
-func printLines(progress *Progress, attempt int32, from, to int) {
-	for n := from; n <= to; n++ {
+func printLines(progress *Progress, attempt int32, count int) {
+	for n := 1; n <= count; n++ {
 		progress.Acted(protocol.Activity{Attempt: attempt, N: n, Stream: protocol.EntryStdout, Detail: fmt.Sprint("line ", n)})
 	}
 }
@@ -30,7 +30,7 @@ func printLines(progress *Progress, attempt int32, from, to int) {
 func TestASlowCommandIsShownAsItPrintsAndNothingTwice(t *testing.T) {
 	progress, screen, now := inPipe(t)
 	progress.Started(follow.Start{ID: 1, Step: "alone", Path: "alone"})
-	printLines(progress, 1, 1, 2)
+	printLines(progress, 1, 2)
 	progress.Flush()
 	expectDrawn(t, screen, "\n╭ alone\n")
 	*now = now.Add(time.Second)
@@ -46,7 +46,7 @@ func TestASlowCommandIsShownAsItPrintsAndNothingTwice(t *testing.T) {
 func TestAQuickCommandShowsOnlyItsLastLines(t *testing.T) {
 	progress, screen, _ := inPipe(t)
 	progress.Started(follow.Start{ID: 1, Step: "alone", Path: "alone"})
-	printLines(progress, 1, 1, 100)
+	printLines(progress, 1, 100)
 	progress.Ended(&records.Attempt{ID: 1})
 	progress.Clear()
 	if shown := screen.String(); !strings.HasPrefix(shown, "\n╭ alone\n│ … 80 lines left out; see `baton logs --transcript`\n│ line 81\n") {
@@ -58,8 +58,8 @@ func TestSiblingsNameTheirLinesInAPipe(t *testing.T) {
 	progress, screen, now := inPipe(t)
 	progress.Started(follow.Start{ID: 1, Step: "each", Path: "each[0]"})
 	progress.Started(follow.Start{ID: 2, Step: "each", Path: "each[1]"})
-	printLines(progress, 1, 1, 1)
-	printLines(progress, 2, 1, 1)
+	printLines(progress, 1, 1)
+	printLines(progress, 2, 1)
 	*now = now.Add(time.Second)
 	progress.Flush()
 	expectDrawn(t, screen, "\neach[0] │ line 1\neach[1] │ line 1\n")

@@ -61,7 +61,7 @@ func (t *Transcript) heading(entry client.TranscriptEntry) {
 	switch entry.Type {
 	case client.EntryStart:
 		if !t.started.IsZero() {
-			t.to.WriteString("\n")
+			t.print("\n")
 		}
 		t.started, title = entry.At, "╭ "+string(entry.Path)
 		facts = append(facts, fmt.Sprint("attempt ", entry.Attempt), entry.At.Format(time.RFC3339))
@@ -87,30 +87,33 @@ func (t *Transcript) heading(entry client.TranscriptEntry) {
 	} else if !entry.At.IsZero() && entry.Type != client.EntryStart {
 		facts = append(facts, "+"+Elapsed(max(0, entry.At.Sub(t.started))))
 	}
-	t.to.WriteString(t.out.Paint(style, oneLine(title)))
+	t.print(t.out.Paint(style, oneLine(title)))
 	for _, fact := range facts {
 		if fact != "" {
-			t.to.WriteString(t.out.Paint(term.Dim, "  · "+oneLine(fact)))
+			t.print(t.out.Paint(term.Dim, "  · "+oneLine(fact)))
 		}
 	}
-	t.to.WriteString("\n")
+	t.print("\n")
 }
+
+// print leaves an error to Add and Flush.
+func (t *Transcript) print(text string) { _, _ = t.to.WriteString(text) }
 
 func oneLine(text string) string { return strings.ReplaceAll(term.Escape(text), "\n", " ") }
 
 func (t *Transcript) contents(text string) {
 	for line := range strings.Lines(term.Escape(withBytesSpelledOut(text))) {
 		if !t.midLine && line != "\n" {
-			t.to.WriteString("    ")
+			t.print("    ")
 		}
-		t.to.WriteString(line)
+		t.print(line)
 		t.midLine = !strings.HasSuffix(line, "\n")
 	}
 }
 
 func (t *Transcript) endLine() {
 	if t.midLine {
-		t.to.WriteString("\n")
+		t.print("\n")
 	}
 	t.midLine = false
 }

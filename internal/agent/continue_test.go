@@ -115,6 +115,22 @@ func TestACopyIsMadeAgainWithItsEdits(t *testing.T) {
 	}
 }
 
+func TestACopyIsMadeAgainWithItsStash(t *testing.T) {
+	const stash = "git -c user.name=a -c user.email=a@example.com stash -q"
+	r := newFixture(t)
+	r.besideWorkspace()
+	r.sh("echo 0 > a; echo 0 > b" + commitAll + "; echo mine > a; " + stash)
+	r.answer(turns("echo 1 > a; echo new > c; "+stash+" -u", "echo 2 > b; "+stash, killAgent,
+		"git stash pop -q; test $(cat a) = 0 && touch ordered", killAgent+" # again", "git stash pop -q; git stash list > left"))
+	a := prompt(v1.ProtocolAnthropic, "Work.")
+	a.Isolation = v1.IsolationMerge
+	r.dies(try(1, a))
+	r.dies(try(2, a))
+	r.succeed(try(3, a))
+
+	r.Expect(r.sh("cat a b c ordered left; git stash list | wc -l | tr -d ' '")).To(Equal("1\n2\nnew\n1\n"))
+}
+
 func TestOnAUsersClaimTheCheckpointStaysOutOfTheWay(t *testing.T) {
 	r := newFixture(t)
 	r.answer(turns("ls -A > ../listing; git init -q; echo 1 > log", "git status --short > ../status; git clean -qfdx -e log", killAgent))

@@ -40,6 +40,8 @@ type Copy struct {
 	// watcher finds the changes for Edits, and edited has the files that it has named.
 	watcher *snapshot.Watcher
 	edited  map[string]bool
+	// stashed is the mark of the stash that Edits has reported.
+	stashed string
 }
 
 // NewCopy copies a workspace, but for the folders in omit, into an empty directory that the caller
@@ -59,7 +61,7 @@ func NewCopy(ctx context.Context, source, temp string, env proc.Env, omit ...str
 		return nil, err
 	}
 	c.before, err = c.store.Take(ctx)
-	c.watcher, c.edited = c.store.Watch(c.before), map[string]bool{}
+	c.watcher, c.edited, c.stashed = c.store.Watch(c.before), map[string]bool{}, c.stashMark()
 	return c, err
 }
 

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type Edits struct {
 	Dir string `json:"dir"`
 	// Files are by their quoted paths.
 	Files map[string]Edit `json:"files,omitempty"`
+	// Stash is nil if it has not changed.
+	Stash *Stash `json:"stash,omitempty"`
 }
 
 // Edit is the change of one file.
@@ -44,7 +47,7 @@ func (e *Edits) Add(later Edits) {
 	if e.Files == nil {
 		e.Files = map[string]Edit{}
 	}
-	e.Dir = later.Dir
+	e.Dir, e.Stash = later.Dir, cmp.Or(later.Stash, e.Stash)
 	for name, edit := range later.Files {
 		if edit.Old == nil {
 			edit.Old = e.Files[name].Old
@@ -69,6 +72,7 @@ func (c *Copy) Edits(ctx context.Context) (*Edits, error) {
 		edit.New = c.version(change.New, &left)
 		edits.Files[patch.Quote(change.Path)] = edit
 	}
+	edits.Stash = c.changedStash(ctx, left)
 	return edits, nil
 }
 
@@ -133,6 +137,9 @@ func (c *Copy) Redo(ctx context.Context, edits Edits) (lost []string, err error)
 		c.edited[base.Path] = true
 	}
 	c.before = before
+	if !c.redoStash(ctx, edits.Stash) {
+		lost = append(lost, stashName)
+	}
 	_, err = c.watcher.Changes(ctx) // These edits have been reported.
 	return lost, err
 }

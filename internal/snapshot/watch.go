@@ -171,11 +171,15 @@ func (w *Watcher) hasHad(path string) bool {
 }
 
 // read stores a small regular file, which no rule changes, and reports false for anything else that exists.
+// That includes a file with a second name, since an event has only one of them.
 func (w *Watcher) read(path string) (object.Entry, bool) {
 	path = filepath.Join(w.store.root, path)
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return object.Entry{}, errors.Is(err, fs.ErrNotExist)
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); !ok || stat.Nlink > 1 {
+		return object.Entry{}, false
 	}
 	data, _, err := regular.Read(path, smallFile)
 	if err != nil {

@@ -65,6 +65,7 @@ func TestAWatcherScansOnlyWhenItMust(t *testing.T) {
 		{script: "echo 2 >dir/a; echo 2 >new; echo 2 >kept.log", changed: []string{"dir/a", "kept.log", "new"}},
 		{script: "sed -i s/1/2/ dir/a; chmod +x kept.log", changed: []string{"dir/a", "kept.log"}},
 		{script: "mv dir/a b", changed: []string{"b", "dir/a"}},
+		{script: "ln dir/a b; echo 2 >>b", changed: []string{"b", "dir/a"}, scans: true},
 		{script: "mv dir other", changed: []string{"dir/a", "other/a"}, scans: true},
 		{script: "echo new >>.gitignore; echo 2 >new", changed: []string{".gitignore"}, scans: true},
 		{script: "for i in $(seq 20000); do : >$i.log; done; echo 2 >dir/a", changed: []string{"dir/a"}, scans: true},

@@ -227,6 +227,7 @@ func TestTheResultThatFailsARunIsPrinted(t *testing.T) {
 	for name, c := range map[string]struct{ steps, want string }{
 		"last":            {"[{name: a, run: echo fine}, " + review + "]", "two faults\n"},
 		"in parallel":     {"[{name: all, parallel: {}, steps: [" + review + ", {name: b, run: echo fine}]}]", "── review ──\ntwo faults\n\n── b ──\nfine\n"},
+		"keepGoing":       {"[" + review + ", {name: b, run: echo fine}]\nkeepGoing: true", "two faults\n"},
 		"another failure": {"[{name: a, run: echo fine}, {name: b, run: 'echo half; false'}]", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

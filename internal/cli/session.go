@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -131,7 +132,16 @@ func (s *session) conclude(ctx context.Context, run client.Run, latest *v1.Workf
 
 // resultOf is the output of a run that has succeeded, or the one that a failWhen has failed it for.
 func resultOf(status *v1.WorkflowRunStatus) (result v1.Ref, has bool) {
-	return status.Output, status.Phase == v1.PhaseSucceeded || status.Phase == v1.PhaseFailed && status.Reason == v1.ReasonFailWhen
+	if status.Phase != v1.PhaseFailed || status.Reason != v1.ReasonFailWhen {
+		return status.Output, status.Phase == v1.PhaseSucceeded
+	}
+	// With keepGoing, the run's own output is that of a later step. A step's message is cut shorter than the run's.
+	for _, step := range status.Steps {
+		if step.Reason == v1.ReasonFailWhen && strings.HasPrefix(status.Message, strings.TrimSuffix(step.Message, "…")) {
+			return step.Output, true
+		}
+	}
+	return status.Output, true
 }
 
 // cannotStart reports whether the operator will not start a run until something is corrected.

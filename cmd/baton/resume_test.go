@@ -68,6 +68,15 @@ steps:
 	f.baton(0, "get", second).prints("directory " + f.dir)
 }
 
+func TestAPreviewLeavesOutWhatAnEarlierResumeHasReplaced(t *testing.T) {
+	const steps = "\nsteps: [{name: a, run: echo a >> log}, {name: note, run: echo noted >> log}, {name: check, run: 'false'}]"
+	f := newFixture(t, "flow.yaml", flow(steps), "corrected.yaml", flow(strings.Replace(steps, "noted", "seen", 1)))
+	first := f.baton(1, "run", "flow.yaml").runName()
+	second := f.baton(1, "resume", first, "--file", "corrected.yaml").runName()
+
+	f.baton(0, "resume", second, "--dry-run").printsExactly("Would be used again: a, note.\nWould run again if it is reached: check.\n")
+}
+
 // interrupt stops a command once a step has opened $HOME/alive, and then makes $HOME/again.
 func (f *fixture) interrupt(signal syscall.Signal, args ...string) {
 	f.Helper()

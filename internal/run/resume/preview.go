@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/workflow/program"
 )
 
@@ -37,12 +38,21 @@ func (p *Plan) Preview(ctx context.Context) (string, error) {
 			reused.add(attempt.Step)
 		}
 	}
-	takenOut := sets.New(p.reusable.Undone...)
+	takenOut, err := p.newlyUndone(ctx)
+	if err != nil {
+		return "", asCannotResume(err)
+	}
+	latest := map[v1.Path]int32{}
+	for _, attempt := range p.attempts {
+		latest[attempt.Path] = attempt.ID
+	}
 	for _, attempt := range p.attempts {
 		if takenOut.Has(attempt.ID) && p.mayHaveChanged(attempt) && !slices.Contains(undone.names, attempt.Step) {
 			undone.add(attempt.Step)
 		}
-		if !seen.Has(attempt.Fingerprint) && !program.IsInternal(attempt.Step) {
+		// An earlier resume has made this leaf anew.
+		superseded := attempt.ID <= p.predecessor.status.State.Inherited && latest[attempt.Path] != attempt.ID
+		if !seen.Has(attempt.Fingerprint) && !program.IsInternal(attempt.Step) && !superseded {
 			seen.Insert(attempt.Fingerprint)
 			dropped.add(attempt.Step)
 		}
@@ -52,6 +62,20 @@ func (p *Plan) Preview(ctx context.Context) (string, error) {
 	}
 	return strings.TrimSpace(reused.line("Would be used again") + continued.line("Would go on from its last turn") +
 		dropped.line("Would run again if it is reached") + undone.line("Would have its changes taken out of the files")), nil
+}
+
+// newlyUndone is Undone without the attempts whose changes an earlier resume has taken out.
+func (p *Plan) newlyUndone(ctx context.Context) (sets.Set[int32], error) {
+	undone := sets.New(p.Undone()...)
+	ref := p.predecessor.status.State.Reusable
+	if ref == "" {
+		return undone, nil
+	}
+	earlier, err := p.predecessor.records.with(ctx)(ref)
+	if err != nil {
+		return nil, err
+	}
+	return undone.Delete(earlier.Reusable.Undone...), nil
 }
 
 // stepCounts lists steps in the order in which they were first added.

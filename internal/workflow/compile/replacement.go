@@ -26,7 +26,7 @@ func Replace(names map[string]string, models ModelResolver) *Replacement {
 }
 
 func (r *Replacement) apply(top diag.Site, p *program.Program) {
-	m, at := newModelChecker(r.Models), top.In("the replacement of models")
+	m, at := newModelChecker(r.Models), top.WithSubject("the replacement of models")
 	old, matched := slices.Sorted(maps.Keys(r.Names)), map[string]bool{"": true}
 	var inUse []string
 	for _, step := range p.Steps {

@@ -13,6 +13,9 @@ import (
 	"baton.dev/baton/internal/cluster/retention"
 )
 
+// dryRunTTL is how long a dry run stays if the command that made it was killed before it could delete it.
+const dryRunTTL = 10 * time.Minute
+
 // TTLReconciler removes what a run has left once its ttlAfterFinished is over. Its Pods went when it ended.
 type TTLReconciler struct {
 	Cache, Live client.Reader
@@ -49,6 +52,9 @@ func (r *TTLReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 }
 
 func (r *TTLReconciler) expiry(run *v1.WorkflowRun) (at time.Time, expires bool) {
+	if run.Status.Reason == v1.ReasonDryRun {
+		return run.CreationTimestamp.Add(dryRunTTL), isGenerated(run)
+	}
 	if run.Status.FinishedAt == nil || run.DeletionTimestamp != nil || run.Status.Records.Removed == v1.ReasonExpired {
 		return at, false
 	}
@@ -67,12 +73,12 @@ func (r *TTLReconciler) expiry(run *v1.WorkflowRun) (at time.Time, expires bool)
 
 func isGenerated(run *v1.WorkflowRun) bool { return run.Labels[v1.LabelGenerated] != "" }
 
-// SetupWithManager looks at ended runs, and at each that another run resumes.
+// SetupWithManager looks at ended runs and dry runs, and at each that another run resumes.
 func (r *TTLReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("ttl").
 		Watches(&v1.WorkflowRun{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (affected []ctrl.Request) {
 			run := object.(*v1.WorkflowRun)
-			if run.Status.Phase.Final() {
+			if run.Status.Phase.Final() || run.Status.Reason == v1.ReasonDryRun {
 				affected = append(affected, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(run)})
 			}
 			if from := run.Spec.ResumeFrom; from != nil && run.Unstarted() {

@@ -260,6 +260,22 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(debug.records()).NotTo(BeEmpty())
 	})
 
+	It("keeps no trace of a dry run", func() {
+		op.restartAfter(0)
+		first := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, prompt: b}]}`)
+		Eventually(first.status).Should(copied)
+		preview, _, err := member.PreviewResume(ctx, must(member.Find(ctx, first.Name)), baton.ResumeOptions{From: "b"})
+		Expect(preview, err).To(Equal("Would be used again: a.\nWould run again if it is reached: b."))
+		var runs v1.WorkflowRunList
+		Expect(k8s.List(ctx, &runs, client.InNamespace(t.name))).To(Succeed())
+		Expect(runs.Items).To(ConsistOf(HaveField("Name", first.Name)))
+
+		dry := t.start(`resumeFrom: {dryRun: true, run: ` + first.Name + `}`)
+		dry.awaits(forReason(v1.ReasonDryRun))
+		Expect(latest(dry.WorkflowRun)()).NotTo(Satisfy(archive.Held))
+		Expect(t.events()).NotTo(ContainElement(string(v1.ReasonDryRun)))
+	})
+
 	It("gives a run to one successor, also once it is deleted, while its volume is there", func() {
 		first := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, prompt: b}]}`)
 		Eventually(first.status).Should(archived)

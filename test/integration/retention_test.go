@@ -53,7 +53,10 @@ var _ = Describe("A TTL", func() {
 			r.succeeds()
 		}
 		raised.change(`{ttlAfterFinished: 3h}`)
+		dry := generate(`resumeFrom: {dryRun: true, run: ` + named.Name + `}`)
+		dry.awaits(forReason(v1.ReasonDryRun))
 		op.restartAfter(2 * time.Hour)
+		Eventually(exists(dry.WorkflowRun)).Should(BeFalse())
 		Eventually(exists(generated.WorkflowRun)).Should(BeFalse())
 
 		raised.change(`{ttlAfterFinished: 1h}`)

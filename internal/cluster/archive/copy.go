@@ -34,7 +34,10 @@ func Takes(run *v1.WorkflowRun) bool {
 }
 
 // Wants reports whether a run is of a kind that is archived.
-func Wants(run *v1.WorkflowRun) bool { return run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug }
+func Wants(run *v1.WorkflowRun) bool {
+	from := run.Spec.ResumeFrom
+	return run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug && (from == nil || !from.DryRun)
+}
 
 // Abandoned reports whether a run is being deleted without waiting for the archive.
 func Abandoned(run *v1.WorkflowRun) bool { return run.DeletionTimestamp != nil && !Held(run) }

@@ -17,7 +17,7 @@ func recordChange(ctx context.Context, recorder events.Recorder, run *v1.Workflo
 	if before.State.Version == 0 && after.State.Version > 0 {
 		ctrl.LoggerFrom(ctx).Info("A run has started", "uid", run.UID)
 	}
-	ordinary := after.Reason == v1.ReasonRunning || after.Reason == v1.ReasonBackOff
+	ordinary := after.Reason == v1.ReasonRunning || after.Reason == v1.ReasonBackOff || after.Reason == v1.ReasonDryRun
 	if ordinary || (before.Phase == after.Phase && before.Reason == after.Reason) {
 		return
 	}

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -103,16 +104,38 @@ steps: [{name: u, uses: w}, {name: c, prompt: c, isolation: ReadOnly}]`
 	}
 }
 
-func TestAnApproverIsNotShownTheCallersValuesForAUsedWorkflowsPush(t *testing.T) {
-	g := NewWithT(t)
-	run := start(t, `
+func TestAnApproverSeesTheBranchOfAPushInAnotherWorkflow(t *testing.T) {
+	const first = `
 inputs: {branch: {default: outer}}
-workflows: {w: {inputs: {branch: {default: inner}}, steps: [{name: p, push: {branch: "{{inputs.branch}}", message: m}}]}}
-steps: [{name: u, approval: {}, uses: w}]`, nil)
+workflows:
+  ship: {inputs: {branch: {default: inner}, note: {default: ""}}, steps: [{name: p, push: {branch: "{{inputs.branch}}", message: "m{{inputs.note}}"}}]}
+  relay: {requireInput: true, steps: [{name: v, uses: ship, with: {branch: "via/{{input}}"}}]}
+  named: {steps: [{name: a, prompt: later}, {name: p, push: {branch: "{{a}}", message: m}}]}
+  ask: {inputs: {branch: {default: asking}}, steps: [{name: a, prompt: inside}, {name: gate, approval: {}}]}
+steps:
+- {name: a, prompt: first}
+`
+	for _, c := range []struct{ steps, shown, pushed string }{
+		{steps: "- {name: u, approval: {}, uses: ship}", shown: "inner"},
+		{steps: "- {name: u, approval: {}, uses: ship, with: {branch: '{{prev}}/${{ run.name }}'}}", shown: "FIRST/test-1"},
+		{steps: "- {name: g, approval: {}, prompt: x}\n- {name: u, uses: ship, with: {branch: '{{a}}', note: '{{g}}'}}", shown: "FIRST"},
+		{steps: "- {name: u, approval: {}, uses: relay, with: {input: '{{inputs.branch}}'}}", shown: "via/outer"},
+		{steps: "- {name: q, uses: ask}\n- {name: p, push: {branch: '{{a}}/{{inputs.branch}}', message: m}}", shown: "FIRST/outer"},
+		{steps: "- {name: q, uses: ask}\n- {name: u, uses: ship, with: {branch: '{{inputs.branch}}'}}", shown: "outer"},
+		{"- {name: g, approval: {}, prompt: x}\n- {name: u, uses: ship, with: {branch: '{{g}}'}}", "{{inputs.branch}}", "X"},
+		{"- {name: u, approval: {}, uses: ship, forEach: {items: '[7]'}, with: {branch: 'n{{item}}'}}", "{{inputs.branch}}", "n7"},
+		{"- {name: u, approval: {}, uses: named}", "{{a}}", "LATER"},
+		{"- {name: q, uses: ask}\n- {name: p, push: {branch: '{{q}}', message: m}}", "{{q}}", "INSIDE"},
+		{"- {name: g, approval: {}}\nfinally: [{name: p, push: {branch: 'x/${{ run.phase }}', message: m}}]", "x/${{ run.phase }}", "x/Succeeded"},
+	} {
+		g, run := NewWithT(t), startEditing(t, first+c.steps, nil)
+		review := run.Calls[len(run.Calls)-1].Review
+		g.Expect(review.Push.Branch.String()).To(Equal(c.shown), c.steps)
+		g.Expect(review.BranchIsTemplate).To(Equal(c.pushed != ""), c.steps)
 
-	review := run.Calls[0].Review
-	g.Expect(review.BranchIsTemplate).To(BeTrue())
-	g.Expect(review.Push.Branch.String()).To(Equal("{{inputs.branch}}"))
+		g.Expect(run.Decide(v1.ActionApprove, "")).To(Succeed())
+		g.Expect(run.Calls[len(run.Calls)-1].Push.Branch.String()).To(Equal(cmp.Or(c.pushed, c.shown)), c.steps)
+	}
 }
 
 func TestAStepsModelIsChosenAsItBegins(t *testing.T) {

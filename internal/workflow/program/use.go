@@ -125,6 +125,22 @@ func (u *Use) Give(scope expr.Scope) (*Given, error) {
 	return given, nil
 }
 
+// Giving is the use with only that part of its with which some variables of the used workflow hold.
+func (u *Use) Giving(variables []string) *Use {
+	part := *u
+	if !slices.Contains(variables, expr.VarInput) {
+		part.Input, part.RequireInput = nil, false
+	}
+	if !slices.Contains(variables, expr.VarInputs) {
+		part.With = maps.Clone(u.With)
+		maps.DeleteFunc(part.With, func(name string, _ Value) bool { return !slices.Contains(variables, expr.InputVariable(name)) })
+	}
+	return &part
+}
+
+// Variables lists the names that the step's with may read.
+func (u *Use) Variables() []string { return Value{Text: u.Input, Object: u.With}.Variables() }
+
 // Value is JSON whose strings are templates. The zero one is the empty string.
 type Value struct {
 	Text template.Template `json:"text,omitempty"`

@@ -63,9 +63,7 @@ func (e Decided) applyToStep(t *transition, n *node) {
 			return
 		}
 		explain(t.summaries.of(n.step), v1.Cause{Message: "approved by " + e.User})
-		if n.Visit.Review.Record != "" && n.step.Approval.Push != "" {
-			t.state.Files.Approved = n.Visit.Review
-		}
+		t.keepApproval(n)
 		t.keepDecision(n, records.Decision{Approved: true, Comment: e.Message, User: e.User})
 		t.startClock(n)
 	case v1.ActionAnswer:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -119,20 +118,6 @@ func (f files) needsReview(approval *program.Approval) bool {
 	return approval.Push != "" || state.Changes > 0 && state.Seq > 0
 }
 
-// binding is the review whose files a push is to publish: that of its own approval, or else the
-// latest approved one if no step has changed files since. It is empty if there is neither.
-func (f files) binding(push *node) v1.Ref {
-	for at := range push.outward() {
-		if at.Visit != nil && at.step == push.step && at.Visit.Review.Record != "" {
-			return at.Visit.Review.Record
-		}
-	}
-	if state := f.status.State.Files; state.Approved.Changes == state.Changes {
-		return state.Approved.Record
-	}
-	return ""
-}
-
 // complete adds to an assignment what depends on the workspace's history, none of which is in its
 // fingerprint. A failed read aborts the call.
 func (f files) complete(assignment *protocol.Assignment, v view, now time.Time) {
@@ -149,25 +134,4 @@ func (f files) complete(assignment *protocol.Assignment, v view, now time.Time) 
 	case program.KindPush:
 		assignment.Push.Approved, _ = f.approval(n, v.read)
 	}
-}
-
-// approval returns what binds a push, if anything does, and whether its approver was shown this very
-// push. One who was shown another has approved the files, but not the branch.
-func (f files) approval(push *node, read records.Reader) (approved *protocol.Approved, shown bool) {
-	ref := f.binding(push)
-	if ref == "" {
-		return nil, false
-	}
-	record, err := read(ref)
-	if err != nil {
-		return nil, false
-	}
-	if approved = record.Attempt.Review.Approved(); approved == nil {
-		return nil, false
-	}
-	gate := v1.Path(strings.TrimSuffix(string(record.Attempt.Path), "/"+program.ReviewStep)).Step()
-	if shown = f.program.Step(gate).Approval.Push == push.step.Name; !shown {
-		approved.Branch = ""
-	}
-	return approved, shown
 }

@@ -77,6 +77,9 @@ func (s *summaries) noteEntry(n *node) {
 func (s *summaries) noteExit(n *node, ended result, now time.Time) {
 	summary := s.of(n.step)
 	summary.Phase = ended.phase
+	if ended.phase == v1.PhaseFailed {
+		summary.Reason = "" // A failure outweighs any warning.
+	}
 	if ended.phase != v1.PhaseSucceeded || isTemporary(summary.Reason) {
 		explain(summary, ended.cause)
 	}
@@ -88,8 +91,11 @@ func (s *summaries) noteExit(n *node, ended result, now time.Time) {
 	}
 }
 
+// explain keeps the warning of a push that nobody approved, which no later copy or pass makes good.
 func explain(summary *v1.StepStatus, cause v1.Cause) {
-	summary.Reason, summary.Message = cause.Reason, oneLine(cause.Message, summaryLength)
+	if summary.Reason != v1.ReasonUnapproved {
+		summary.Reason, summary.Message = cause.Reason, oneLine(cause.Message, summaryLength)
+	}
 }
 
 // isTemporary is false of what a step goes on saying after it has succeeded: a warning, or who decided.

@@ -25,6 +25,8 @@ type Record struct {
 	Results *Results `json:"results,omitempty"`
 	// Decision is a person's word on an approval.
 	Decision *Decision `json:"decision,omitempty"`
+	// Approval is a review of a push that a person has approved.
+	Approval *Approval `json:"approval,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
 	// Given is the inputs of one call of a used workflow.
@@ -123,6 +125,14 @@ type Decision struct {
 	// Attempts is how many the run had made by then.
 	Attempts int32 `json:"attempts,omitempty"`
 	// Earlier links a run's rejections, so that a resume can find them.
+	Earlier v1.Ref `json:"earlier,omitempty"`
+}
+
+// Approval says which review of a push was approved, and where.
+type Approval struct {
+	Path   v1.Path `json:"path"`
+	Review v1.Ref  `json:"review"`
+	// Earlier links the approvals of the same files, each of which may have shown another push.
 	Earlier v1.Ref `json:"earlier,omitempty"`
 }
 

@@ -21,6 +21,7 @@ func TestAUsedFileRunsAndIsCarriedAlong(t *testing.T) {
 	f.baton(0, "output", f.run(), "check.run").prints("in sub")
 	f.baton(0, "run", "flows/w.yaml", "--config=config.yaml", "--script=script.yaml", "--dry-run").prints("check uses ./lib/check.yaml", "check.tell.say mine")
 
+	f.baton(0, "convert", "flows/w.yaml").says(`the role "mine" is not in the file`)
 	f.write("converted.yaml", f.baton(0, "convert", "flows/w.yaml", "--config=config.yaml").stdout.String())
 	f.must(os.RemoveAll(filepath.Join(f.dir, "flows")))
 	f.baton(0, "run", "converted.yaml", test, "--script=script.yaml", "--format=text", "go").prints("It printed in sub")
@@ -55,12 +56,20 @@ func TestAnApprovalBindsThePushOfAUsedFile(t *testing.T) {
 		"ship.yaml", flow("\ninputs: {branch: {}}\nsteps: [{name: p, push: {branch: '{{inputs.branch}}', message: Ship}}]"))
 	f.commitAll()
 
-	f.baton(3, "run", "w.yaml").says("new.txt")
+	f.baton(3, "run", "w.yaml").says("Branch: out", "new.txt")
 	f.write("ship.yaml", "The run has its own copy.")
 	approved := f.baton(0, "approve", f.run())
 
 	f.inOrder(f.pushed(), "new.txt")
 	wantParts(t, approved.stderr.String(), false, "nobody approved")
+}
+
+func TestAModelThatAnInputChoosesCanBeReplaced(t *testing.T) {
+	f := newFixture(t, "w.yaml", flow("\ninputs: {m: {}}\nsteps: [{name: a, prompt: x, model: '{{inputs.m}}'}]"),
+		"script.yaml", "replies: [{model: other, text: Replaced.}]")
+
+	f.baton(0, "run", "w.yaml", "--set=m=smart", "--model=smart=scripted:other", "--script=script.yaml", "--format=text").prints("Replaced.")
+	f.baton(2, "run", "w.yaml", "--set=m=smart", "--model=fast=scripted:other", "--script=script.yaml").says("it uses smart")
 }
 
 func TestAWorkdirDoesNotFollowALinkOutOfTheWorkspace(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/source/diag"
@@ -14,17 +15,24 @@ import (
 )
 
 // checkRemap refuses a --model FROM=TO that would replace nothing.
-func checkRemap(w *client.Workflow, values []string) error {
+func checkRemap(w *client.Workflow, spec v1.WorkflowRunSpec, values []string) error {
 	remap, err := providers.ParseRemap(values)
 	delete(remap, "") // That one replaces every model.
 	if len(remap) == 0 {
 		return err
 	}
-	if p, _ := w.Compile(compile.Options{}); p == nil {
+	var request *compile.RunRequest
+	p, _ := w.Compile(compile.Options{})
+	if p != nil && len(p.FixedInputs) > 0 { // Inputs may choose its models.
+		request = compile.RequestOf(w.Name, spec)
+		request.Input = "not read yet"
+		p, _ = w.Compile(compile.Options{Run: request})
+	}
+	if p == nil {
 		return nil // Its names cannot be trusted, and its errors are reported next.
 	}
 	used := modelNames{}
-	_, _ = w.Compile(compile.Options{Models: used})
+	_, _ = w.Compile(compile.Options{Run: request, Models: used})
 	names := slices.Sorted(maps.Keys(used))
 	for _, from := range slices.Sorted(maps.Keys(remap)) {
 		if !used[from] {

@@ -81,7 +81,7 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 		return c.con.check(append(problems, more...))
 	}
 	c.con.printProblems(problems)
-	if err := checkRemap(w, c.models); err != nil {
+	if err := checkRemap(w, spec, c.models); err != nil {
 		return err
 	}
 	if c.dryRun {

@@ -77,10 +77,10 @@ func (w *Workflow) ClusterOptions() compile.Options {
 // has them. It warns of what a cluster would lack or read differently.
 func (w *Workflow) InlineRoles(p *program.Program) (warnings diag.List) {
 	warnings = slices.Clone(w.ClusterWarnings)
-	warned := map[string]bool{}
+	missing := w.RolesMissingInUsed()
 	for _, step := range p.Steps {
 		name := step.RoleName
-		if _, inline := w.Spec.Roles[name]; name == "" || inline || warned[name] || step.Caller() != nil {
+		if _, inline := w.Spec.Roles[name]; name == "" || inline || step.Caller() != nil {
 			continue
 		}
 		if role, found := w.Config.Role(name); found {
@@ -88,8 +88,12 @@ func (w *Workflow) InlineRoles(p *program.Program) (warnings diag.List) {
 				w.Spec.Roles = map[string]v1.AgentRoleSpec{}
 			}
 			w.Spec.Roles[name] = role
-		} else if _, builtin := compile.BuiltinRole(name); !builtin {
-			warned[name] = true
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(missing))) {
+		if _, builtin := compile.BuiltinRole(name); !builtin {
 			warnings = append(warnings, diag.Problem{
 				Warning: true, Message: fmt.Sprintf("the role %q is not in the file, so the cluster must have an AgentRole of that name", name),
 			})

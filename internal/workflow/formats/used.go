@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -93,6 +94,18 @@ func (d *Document) hold(key string, used *Document) {
 	d.Spec.Workflows[key] = apiextensionsv1.JSON{Raw: raw}
 	d.origin = d.origin.With("workflows", d.origin.At("workflows").With(key, w.Origin))
 	d.ClusterWarnings = append(d.ClusterWarnings, used.ClusterWarnings...)
+}
+
+// RolesMissingInUsed lists the roles that the workflows in Spec.Workflows name and do not have inline.
+func (d *Document) RolesMissingInUsed() (names []string) {
+	for pending := slices.Collect(maps.Values(d.Spec.Workflows)); len(pending) > 0; pending = pending[1:] {
+		var w foreign.Workflow
+		if json.Unmarshal(pending[0].Raw, &w.Spec) == nil { // The compiler reports any other.
+			names = append(names, w.MissingRoles()...)
+			pending = slices.AppendSeq(pending, maps.Values(w.Spec.Workflows))
+		}
+	}
+	return names
 }
 
 // Used finds a workflow that a step names and the document does not hold: NAME.yaml beside the

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,6 +18,9 @@ import (
 // ErrUnchecked is what Options.Workflows says of a name that a cluster may know. It is an error only
 // in a local run.
 var ErrUnchecked = errors.New("no such workflow is found here")
+
+// fileExtensions end what was meant as a path, although it could be the name of a Workflow.
+var fileExtensions = []string{".yaml", ".yml", ".json", ".toml", ".md"}
 
 // IsFile tells a relative path in uses from a name.
 func IsFile(uses string) bool { return strings.HasPrefix(uses, "./") || strings.HasPrefix(uses, "../") }
@@ -67,6 +71,10 @@ func (c *compiler) findWorkflow(at diag.Site, uses string) (usedWorkflow, bool) 
 		if IsFile(key) {
 			key = FileKey(table.call.used.name, key)
 		}
+	}
+	if !IsFile(uses) && slices.Contains(fileExtensions, path.Ext(uses)) {
+		at.Errorf("is %q, and the path of a file must start with ./ or ../", diag.Brief(uses)).Hint("write ./" + diag.Brief(uses))
+		return usedWorkflow{}, false
 	}
 	return c.lookUpWorkflow(at, uses, key)
 }

@@ -49,6 +49,7 @@ func TestProblemsOfUses(t *testing.T) {
 		`{name: u, uses: typed, with: {count: 1}}`:                               "",
 		`{name: u, uses: missing}`:                                               `steps[1].uses: step 'u': uses names "missing", but there is none`,
 		`{name: u, uses: /etc/w.yaml}`:                                           "neither a relative path nor the name",
+		`{name: u, uses: plain.yaml}`:                                            "the path of a file must start with ./ or ../",
 		`{name: u, uses: plain, prompt: x}`:                                      "has prompt and uses",
 		`{name: u, uses: plain, parallel: {}}`:                                   "parallel is only for groups",
 		`{name: u, prompt: x, with: {a: b}}`:                                     "with needs a uses",

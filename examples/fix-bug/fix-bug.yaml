@@ -30,7 +30,7 @@ spec:
       role: developer
       session: fix
       prompt: |
-        Fix this bug. Leave the tests as they are.
+        Fix this bug. Leave the tests as they are, and make no commit.
 
         {{diagnose}}
       followUp: |

@@ -63,9 +63,10 @@ func (w *Watcher) Close() {
 
 // Changes returns what a snapshot would have that it would not have had at the last call.
 func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err error) {
-	tree, since := w.tree, w.since
+	since := w.since
 	candidates, known := w.readTouched()
 	if !known {
+		var tree object.ID
 		if tree, candidates, err = w.scan(ctx); err != nil {
 			w.Close() // It has taken events that nobody has acted on.
 			return nil, err

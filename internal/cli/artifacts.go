@@ -71,7 +71,8 @@ func (c *artifactsCommand) print(all []client.Artifact) error {
 	}
 	for _, artifact := range all {
 		if artifact.Missing != "" {
-			c.con.warn("%s is missing: %s", artifact.Name, artifact.Missing)
+			// A line break in a name must not begin a line that seems to be Baton's.
+			c.con.warn("%s", strings.ReplaceAll(artifact.Name+" is missing: "+artifact.Missing, "\n", `\n`))
 		}
 	}
 	if len(all) == 0 {

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -97,12 +99,19 @@ func (c console) printData(format string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	data = append(data, '\n')
 	if err == nil && format == "yaml" {
-		data, err = yaml.JSONToYAML(data)
+		data, err = yaml.JSONToYAML(notInYAML.ReplaceAllFunc(data, escapeJSON))
 	}
 	if err == nil {
 		_, err = c.out.Data().Write(data)
 	}
 	return err
+}
+
+// notInYAML matches what JSON leaves as it is, and a YAML parser refuses or takes for a line break.
+var notInYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{fffe}\x{ffff}]`)
+
+func escapeJSON(character []byte) []byte {
+	return fmt.Appendf(nil, `\u%04x`, bytes.Runes(character)[0])
 }
 
 // readInput takes the arguments, or else the text that a file has, or else standard input.

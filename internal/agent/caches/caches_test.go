@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -203,4 +205,27 @@ func TestACacheWritesNothingOutsideItsFolder(t *testing.T) {
 		b.Expect(b.newRun("v1").step(isEmpty + "; test ! -e ../file").remarks).To(ContainSubstring("path escapes"))
 		b.Expect(os.ReadDir(outside)).To(BeEmpty())
 	}
+}
+
+// hanging is a Store that never answers.
+type hanging struct{ caches.Store }
+
+func (hanging) ReadCache(ctx context.Context, _, _ string) ([]byte, error) {
+	<-ctx.Done()
+	return nil, context.Cause(ctx)
+}
+
+func TestASlowCacheLeavesAStepHalfOfItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newBucket(t).newRun("v1")
+		r.Store = hanging{}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		began := time.Now()
+		watch, err := r.Open(ctx, 1, func(format string, args ...any) { r.remarks += fmt.Sprintf(format, args...) })
+		r.Expect(err).NotTo(HaveOccurred())
+		r.Expect(watch.End(holder())).To(Succeed())
+		r.Expect(time.Since(began)).To(Equal(30 * time.Second))
+		r.Expect(r.remarks).To(ContainSubstring("half of the step's timeout"))
+	})
 }

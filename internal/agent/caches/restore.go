@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/mirror"
@@ -59,7 +60,9 @@ func (c Cache) fill(ctx context.Context, s state, remarkf func(string, ...any)) 
 	if err := c.store(state{Restoring: true}); err != nil {
 		return s, err
 	}
-	switch size, err := c.restore(ctx, s.Key); {
+	restoring, cancel := withHalfTheTime(ctx)
+	defer cancel()
+	switch size, err := c.restore(restoring, s.Key); {
 	case err != nil:
 		remarkf("the cache %s starts empty, since it cannot be restored: %v", c.Dir, err)
 		return s, errors.Join(ctx.Err(), c.clear())
@@ -70,6 +73,16 @@ func (c Cache) fill(ctx context.Context, s state, remarkf func(string, ...any)) 
 		s.Save = false
 	}
 	return s, nil
+}
+
+var errSlow = errors.New("that would take more than half of the step's timeout")
+
+// withHalfTheTime keeps a large cache from making a short step time out in every later run.
+func withHalfTheTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, limited := ctx.Deadline(); limited {
+		return context.WithTimeoutCause(ctx, time.Until(deadline)/2, errSlow)
+	}
+	return context.WithCancel(ctx)
 }
 
 // restore returns zero if nothing has been saved.

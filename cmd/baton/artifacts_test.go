@@ -88,3 +88,40 @@ steps:
 	f.baton(1, "artifacts", second, "--to", "damaged").says("build/app is missing", "has another hash")
 	f.equal(f.fetched("damaged"), "")
 }
+
+func TestAStepThatIsStoppedKeepsItsArtifacts(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps: [{name: test, run: "echo so far > log; sleep 600 > held", artifacts: [log]}]`))
+	held := f.pipe("held")
+	run := f.start("run", "flow.yaml")
+	ended := held.opened()
+	f.baton(0, "cancel", f.run())
+	run.exits(1).says("⊘ test")
+	ended()
+	f.baton(0, "artifacts", f.run(), "--to", "got")
+	f.equal(f.fetched("got"), "test/log=so far\n")
+}
+
+func TestALargeArtifactIsLeftOutOfAScratchStepsPatch(t *testing.T) {
+	f := newFixture(t, "app/notes", "old\n", "flow.yaml", flow(`
+steps:
+- name: build
+  isolation: Scratch
+  workdir: app
+  run: head -c 9000000 /dev/urandom > bin; echo changed > notes; echo added > other
+  artifacts: [bin, notes]`))
+	f.baton(0, "run", "flow.yaml").says("patch leaves out", "2 files changed")
+	f.baton(0, "output", f.run(), "build", "--patch").prints("+changed", "+added")
+	f.baton(0, "artifacts", f.run()).prints("build/bin", "9000000")
+}
+
+func TestAnArtifactsNameStaysText(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps:
+- name: odd
+  run: mkdir out; touch "out/$(printf 'a\033[2J\302\233\177')"; ln -s nowhere "out/$(printf 'b\nc')"
+  artifacts: [out]`))
+	f.baton(0, "run", "flow.yaml")
+	f.baton(1, "artifacts", f.run()).prints(`odd/out/a\u001b[2J\u009b\u007f`).says(`odd/out/b\nc is missing`)
+	f.baton(1, "artifacts", f.run(), "-o", "yaml").prints(`"out/a\e[2J\x9B\x7F"`)
+}

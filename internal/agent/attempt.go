@@ -61,6 +61,8 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	sender := a.log.Transcript.Send(ctx, a.broker)
 	a.gateway = a.broker.Gateway().Lingering(ctx, a.host.callGrace())
 	defer a.freeStableDirs()
+	keeping, cancel := withGracePeriod(ctx, artifactsGrace)
+	defer cancel()
 	limited := ctx
 	if a.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -87,7 +89,7 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 			a.result.Output, a.result.JSON = "", nil
 		}
 	}
-	a.keepArtifacts(ctx)
+	a.keepArtifacts(keeping, err != nil && ctx.Err() != nil)
 	a.result.Activity, a.result.ToolCalls = a.log.Summary()
 	a.result.ToolUses = a.log.ToolUses()
 	a.secrets.maskResult(&a.result)
@@ -153,7 +155,7 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 	// The patch is reported even if the step ran out of time.
 	patchCtx, cancel := withGracePeriod(ctx, snapshotGrace)
 	defer cancel()
-	patch, files, err := own.Patch(patchCtx, a.secrets.Masker)
+	patch, files, err := a.patch(patchCtx)
 	if errors.Is(err, workspace.ErrPatchTooLarge) {
 		err = tooLarge("the step's patch")
 	}

@@ -32,14 +32,16 @@ func (d *driver) saveDrafts(ctx context.Context) {
 }
 
 // refuseWhenStopping turns agents away once the driver is stopping. What an agent reports because of
-// that must not become the outcome of its attempt, and a real result waits in its checkpoint.
+// that must not become the outcome of its attempt, and a real result waits in its checkpoint. So
+// the artifacts of finished work are still taken, but no further ones may be announced.
 func (d *driver) refuseWhenStopping(life context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		const message = "the run's driver is stopping"
 		switch {
-		case life.Err() == nil && !d.draining.Load(), strings.HasPrefix(r.URL.Path, protocol.TranscriptPath):
+		case life.Err() == nil && !d.draining.Load(), strings.HasPrefix(r.URL.Path, protocol.TranscriptPath),
+			r.URL.Path == protocol.PartPath && r.ContentLength > 0:
 			next.ServeHTTP(w, r)
-		case r.URL.Path == protocol.ResultPath:
+		case r.URL.Path == protocol.ResultPath, r.URL.Path == protocol.PartPath:
 			http.Error(w, message, http.StatusGone)
 		default:
 			http.Error(w, message, http.StatusServiceUnavailable)

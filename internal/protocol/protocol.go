@@ -21,6 +21,7 @@ const (
 	// answers 204 once that is stored, and 410 to an attempt that has been stopped.
 	MergePath = "/merge"
 	// PartPath takes a part of a blob, with the Secret as bearer token, and answers 204 once it is stored.
+	// An empty body only says that more may follow.
 	PartPath = "/part"
 	// TranscriptPath is followed by the number of a part of the transcript, and takes that like PartPath.
 	TranscriptPath = "/transcript/"

@@ -17,6 +17,12 @@ func (c *Client) NewBlob(ctx context.Context) *blobs.Writer {
 	})
 }
 
+// Announce says that parts may follow, which keeps the attempt from being overdue. It fails if they are not wanted.
+func (c *Client) Announce(ctx context.Context) error {
+	_, err := c.transfer(ctx, protocol.PartPath, nil)
+	return err
+}
+
 // ReadCache returns a file of a cache, which is empty if there is none.
 func (c *Client) ReadCache(ctx context.Context, key, name string) ([]byte, error) {
 	return c.transfer(ctx, protocol.ReadCachePath+key+"/"+name, nil)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,12 +22,16 @@ func (c *Copy) Changed(ctx context.Context) (bool, error) {
 	return len(changes) > 0, err
 }
 
-// Patch returns what has changed in the copy, for "git apply", and in how many files.
-func (c *Copy) Patch(ctx context.Context, secrets *mask.Masker) (text string, files int, err error) {
+// Patch returns what has changed in the copy, for "git apply", and in how many files. It leaves out
+// the new files whose absolute paths are in omitNew.
+func (c *Copy) Patch(ctx context.Context, secrets *mask.Masker, omitNew map[string]bool) (text string, files int, err error) {
 	changes, err := c.findChanges(ctx)
 	if err != nil {
 		return "", 0, err
 	}
+	changes = slices.DeleteFunc(changes, func(change object.Change) bool {
+		return !change.Old.Exists() && omitNew[filepath.Join(c.top, change.Path)]
+	})
 	var out strings.Builder
 	for _, change := range changes {
 		file, err := patch.Of(c.store.Objects(), change, protocol.MaxOutput-out.Len(), secrets.Bytes)

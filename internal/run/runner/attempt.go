@@ -14,7 +14,7 @@ import (
 	"baton.dev/baton/internal/spend/ledger"
 )
 
-// timeoutGrace is how long an agent has to report its own timeout, with what was printed.
+// timeoutGrace is how long an agent has to report its own timeout, or its artifacts once it is stopped.
 const timeoutGrace = 20 * time.Second
 
 // attempt is a live attempt.
@@ -54,6 +54,9 @@ type attempt struct {
 	// back. lost is set until it does.
 	reachableSince time.Time
 	lost           bool
+	// stop is set once the attempt has been stopped, and is awaited until stopDue only for its artifacts.
+	stop    *v1.Cause
+	stopDue time.Time
 	// stopStoring is set once the outcome is on its way into a record.
 	stopStoring context.CancelFunc
 	// storeFailure is set while the record cannot be stored, unless that has only just begun.
@@ -79,10 +82,10 @@ func (a *attempt) usage() v1.Usage { return a.task.Attempt.Usage.Plus(a.spender.
 
 func (a *attempt) noteFallback() { a.beforeFallback.CompareAndSwap(nil, new(a.usage())) }
 
-// fail ends the attempt, unless it has ended or the cause is nil.
+// fail ends the attempt, unless it has ended or the cause is nil. One that was stopped ends for that reason.
 func (a *attempt) fail(cause *v1.Cause) {
 	if a.outcome == nil && cause != nil {
-		a.outcome = &protocol.Result{Failure: new(*cause)}
+		a.outcome = &protocol.Result{Failure: new(*cmp.Or(a.stop, cause))}
 	}
 }
 

@@ -112,7 +112,11 @@ func (s *attempts) report(key string, result protocol.Result) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.byKey[key]
-	if a != nil && a.outcome == nil {
+	switch {
+	case a == nil || a.outcome != nil:
+	case a.stop != nil:
+		a.outcome = &protocol.Result{Failure: new(*a.stop), Artifacts: result.Artifacts}
+	default:
 		a.outcome, a.reported = &result, true
 	}
 	return a
@@ -125,7 +129,9 @@ func (s *attempts) supervise(ctx context.Context, running []engine.Task, now tim
 	defer s.mu.Unlock()
 	for _, task := range running {
 		a := s.byKey[task.Attempt.Key]
-		a.fail(task.Stop)
+		if task.Stop != nil {
+			next = deadline.Earliest(next, s.stop(ctx, a, task.Stop, now))
+		}
 		a.fail(s.pool.EndOf(a.worker()))
 		a.noteLoss(s.pool.LossOf(a.worker()), now)
 		if task.Timeout > 0 && a.outcome == nil && !a.lost {
@@ -138,6 +144,23 @@ func (s *attempts) supervise(ctx context.Context, running []engine.Task, now tim
 		s.startStoring(ctx, a)
 	}
 	return next
+}
+
+// stop ends an attempt at once, unless its step has artifacts. Then it ends the attempt's model calls
+// and its worker, and returns until when the agent may still send those. It is called with mu held.
+func (s *attempts) stop(ctx context.Context, a *attempt, cause *v1.Cause, now time.Time) (due time.Time) {
+	inReach := !a.undelivered && s.pool.LossOf(a.worker()).Why == ""
+	if a.outcome == nil && a.stop == nil && inReach && len(a.task.Step.Artifacts) > 0 {
+		a.stop, a.stopDue = new(*cause), now.Add(timeoutGrace)
+		a.revoke()
+		s.pool.MarkBusy(a.worker())
+		s.pool.Remove(ctx, a.worker())
+	}
+	if a.outcome == nil && inReach && now.Before(a.stopDue) {
+		return a.stopDue
+	}
+	a.fail(cause)
+	return time.Time{}
 }
 
 // startStoring is called with mu held.

@@ -33,6 +33,9 @@ func (r *Runner) StorePart(ctx context.Context, key string, data []byte) error {
 		return err
 	}
 	defer r.attempts.noteTransfer(a)
+	if len(data) == 0 {
+		return nil
+	}
 	ref, size := blobs.RefOf(data), int64(len(data))
 	if err := a.checkRoom(size); err != nil {
 		return err

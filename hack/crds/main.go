@@ -67,7 +67,8 @@ func finish(def *crd) {
 	case "WorkflowRun":
 		edit(root(def), unrollSteps, "spec", "workflow")
 		edit(root(def), dropInnerDescriptions, "spec", "workflow")
-		edit(root(def), freezeRun, "spec")
+		edit(root(def), freezeSpec, "spec")
+		freezeWorkflow(root(def))
 	}
 }
 

@@ -189,6 +189,8 @@ var _ = Describe("Under GitOps", func() {
 		for _, change := range []string{`{input: new}`, `{workflow: {steps: [{name: a, run: two}]}}`, `{resumeFrom: {run: other}}`} {
 			Expect(patch(r.WorkflowRun, "spec: "+change)).To(MatchError(ContainSubstring("cannot be changed")), change)
 		}
+		withState := `{spec: {workflow: {steps: [{name: a, run: two}]}}, status: {state: {revision: 99}}}`
+		Expect(patch(r.WorkflowRun, withState)).To(MatchError(ContainSubstring("spec.workflow: Forbidden: cannot be changed")))
 		r.change(`{suspend: true, cancel: true, ttlAfterFinished: 1h}`)
 		Expect(patch(&r.records()[0], `spec: {data: eA==}`)).To(MatchError(ContainSubstring("cannot be changed")))
 		Eventually(healthOf(r.WorkflowRun)).Should(Equal(healthy))

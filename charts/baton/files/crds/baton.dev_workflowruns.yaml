@@ -10579,10 +10579,6 @@ spec:
               message: cannot be changed; create a new run
               reason: FieldValueForbidden
               rule: '[dyn(self).?startedBy] == [dyn(oldSelf).?startedBy]'
-            - fieldPath: .workflow
-              message: cannot be changed; create a new run
-              reason: FieldValueForbidden
-              rule: '[dyn(self).?workflow] == [dyn(oldSelf).?workflow]'
             - fieldPath: .workflowRef
               message: cannot be changed; create a new run
               reason: FieldValueForbidden
@@ -11085,6 +11081,12 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.workflow
+          message: cannot be changed; create a new run
+          reason: FieldValueForbidden
+          rule: '!([dyn(self).?status.?state] == [dyn(oldSelf).?status.?state]) ||
+            [dyn(self).?spec.?workflow] == [dyn(oldSelf).?spec.?workflow]'
     served: true
     storage: true
     subresources:

@@ -248,6 +248,11 @@ linters:
           files: ["!**/internal/run/tracing/**", "!**/test/**"]
           deny:
             - {pkg: go.opentelemetry.io, desc: only one package makes spans}
+        size:
+          files: ["!$test", "!**/test/**"]
+          deny:
+            - {pkg: google.golang.org/grpc, desc: it adds 20 MB to the command line}
+            - {pkg: go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptrace, desc: both clients import gRPC}
         kubernetes:
           files: ["**/internal/{agent,forge,local,protocol,run,snapshot,source,spend,workflow}/**", "!$test"]
           deny:

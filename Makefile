@@ -55,7 +55,7 @@ build: ## Write baton, manager and baton-agent to bin/.
 
 .PHONY: baton
 baton:
-	go build -tags grpcnotrace $(COVER_BUILD) -o $(BATON_DIR)/ ./cmd/baton ./cmd/baton-agent
+	go build $(COVER_BUILD) -o $(BATON_DIR)/ ./cmd/baton ./cmd/baton-agent
 
 .PHONY: demo
 demo: baton ## Fix a bug in a sample repository, with a scripted model. Needs no key or cluster.

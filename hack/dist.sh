@@ -22,11 +22,10 @@ helm package "$stage/chart" --version "$version" --app-version "$version" --dest
     grep -Ev '^# Source:|helm.sh/chart:|managed-by: Helm'
 } >"$out/install.yaml"
 
-# gRPC's debug pages would keep the linker from dropping unused methods, which take 20 MB.
 for platform; do
   folder=baton_${version}_${platform/\//_}
   GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 \
-    go build -tags grpcnotrace -ldflags "-s -w -X main.release=v$version" -o "$stage/$folder/baton" ./cmd/baton
+    go build -ldflags "-s -w -X main.release=v$version" -o "$stage/$folder/baton" ./cmd/baton
   ln -s baton "$stage/$folder/kubectl-baton"
   ln -s baton "$stage/$folder/kubectl_complete-baton"
   cp LICENSE "$stage/$folder"

@@ -6,17 +6,13 @@
 package tracing
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
@@ -46,9 +42,9 @@ type Exporter struct {
 // FromEnv returns nil unless the OTEL_ variables ask for traces. It makes no request. What goes
 // wrong, now or later, is passed to warn and fails no run.
 func FromEnv(ctx context.Context, getenv func(string) string, warn func(error)) *Exporter {
-	client, err := clientFor(getenv)
+	client, err := settings(getenv).newClient()
 	var otlp *otlptrace.Exporter
-	if client != nil {
+	if client != nil && err == nil {
 		otlp, err = otlptrace.New(ctx, client)
 	}
 	if err != nil {
@@ -65,31 +61,6 @@ func FromEnv(ctx context.Context, getenv func(string) string, warn func(error)) 
 	e.provider = sdk.NewTracerProvider(sdk.WithBatcher(e.sender, e.batching(getenv)...), sdk.WithResource(service), sdk.WithIDGenerator(givenIDs{}))
 	e.tracer = e.provider.Tracer("baton.dev/baton", trace.WithSchemaURL(semconv.SchemaURL))
 	return e
-}
-
-// clientFor chooses a client, which reads its address, headers and certificates by itself.
-func clientFor(getenv func(string) string) (otlptrace.Client, error) {
-	setting := func(name string) string {
-		return cmp.Or(getenv("OTEL_EXPORTER_OTLP_TRACES_"+name), getenv("OTEL_EXPORTER_OTLP_"+name))
-	}
-	switch exporters := strings.ToLower(getenv("OTEL_TRACES_EXPORTER")); {
-	case isTrue(getenv("OTEL_SDK_DISABLED")), exporters == "none", exporters == "" && setting("ENDPOINT") == "":
-		return nil, nil //nolint:nilnil // Traces are off.
-	case exporters != "" && !strings.Contains(exporters, "otlp"):
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q, and Baton has only otlp", exporters)
-	}
-	// The clients would send to localhost instead.
-	if endpoint := setting("ENDPOINT"); endpoint != "" && !strings.Contains(endpoint, "://") {
-		return nil, errors.New("OTEL_EXPORTER_OTLP_ENDPOINT must start with http:// or https://")
-	}
-	switch protocol := setting("PROTOCOL"); protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.NewClient(), nil
-	case "grpc":
-		return otlptracegrpc.NewClient(), nil
-	default:
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q, and Baton has only http/protobuf and grpc", protocol)
-	}
 }
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }

@@ -25,11 +25,13 @@ func TestWhichVariablesTurnTracesOn(t *testing.T) {
 		"a disabled SDK":          {env: map[string]string{endpoint: url, "OTEL_SDK_DISABLED": "TRUE"}},
 		"another exporter":        {env: map[string]string{"OTEL_TRACES_EXPORTER": "zipkin"}, problem: "only otlp"},
 		"another protocol":        {env: map[string]string{endpoint: url, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"}, problem: "only http/protobuf and grpc"},
+		"a header with no value":  {env: map[string]string{endpoint: url, "OTEL_EXPORTER_OTLP_HEADERS": "token"}, problem: "HEADERS must be a list"},
+		"a timeout with a unit":   {env: map[string]string{endpoint: url, "OTEL_EXPORTER_OTLP_TIMEOUT": "5s"}, problem: "milliseconds"},
 		"an endpoint with no URL": {env: map[string]string{endpoint: "127.0.0.1:1"}, problem: "must start with http://"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			client, err := clientFor(func(name string) string { return tc.env[name] })
+			client, err := settings(func(name string) string { return tc.env[name] }).newClient()
 			g.Expect(client != nil).To(Equal(tc.on))
 			if tc.problem == "" {
 				g.Expect(err).NotTo(HaveOccurred())

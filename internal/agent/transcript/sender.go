@@ -14,8 +14,7 @@ import (
 const (
 	// A part is sent once there is minPart for it, and holds up to maxPart of a longer backlog.
 	minPart, maxPart = 512 << 10, 2 << 20
-	// outputDelay is how long standard output waits to be sent in a part. A command that ends
-	// meanwhile has it in its result, and need not store it twice.
+	// outputDelay is the pause before each draft of a long standard output.
 	outputDelay = 2 * time.Second
 	// firstDelay spares a short attempt any request.
 	firstDelay = 100 * time.Millisecond
@@ -40,8 +39,10 @@ type Sender struct {
 	*Recorder
 	broker Broker
 	parts  int32
-	stop   context.CancelFunc
-	done   chan struct{}
+	// outputSent is when a draft last had a long standard output.
+	outputSent time.Time
+	stop       context.CancelFunc
+	done       chan struct{}
 }
 
 // Send starts sending, which goes on until End even if the context ends.
@@ -74,17 +75,13 @@ func sleep(ctx context.Context, limit time.Duration, woken <-chan struct{}) {
 // sendNext sends a part or a draft, and says how long nothing more is to be sent unless there is a change.
 func (s *Sender) sendNext(ctx context.Context, drafts *rate.Limiter) (time.Duration, error) {
 	s.mu.Lock()
-	head := s.backlog.head.size
-	var wait time.Duration
-	if head >= minPart && head-s.backlog.printed() < minPart {
-		wait = outputDelay - s.now().Sub(s.backlog.head.items[0].At)
-	}
+	head, printed := s.backlog.head.size, s.backlog.printed()
 	s.mu.Unlock()
 	switch {
-	case wait > 0:
-		return wait, nil
-	case head >= minPart:
+	case head-printed >= minPart:
 		return 0, s.sendPart(ctx)
+	case head >= minPart:
+		return s.sendOutput(ctx)
 	}
 	if err := drafts.Wait(ctx); err != nil {
 		return 0, err
@@ -96,6 +93,23 @@ func (s *Sender) sendNext(ctx context.Context, drafts *rate.Limiter) (time.Durat
 		return 0, nil
 	}
 	return refreshInterval, s.sendDraft(ctx)
+}
+
+// sendOutput keeps a long standard output in the draft while that has room. The result has it too, and
+// the attempts of a run share the text of their results, but not of their parts.
+func (s *Sender) sendOutput(ctx context.Context) (time.Duration, error) {
+	s.mu.Lock()
+	oldest := s.backlog.head.items[0].At
+	s.mu.Unlock()
+	if wait := outputDelay - min(s.now().Sub(oldest), s.now().Sub(s.outputSent)); wait > 0 {
+		return wait, nil
+	}
+	rest := s.rest()
+	if len(rest) > protocol.MaxTranscriptRest {
+		return 0, s.sendPart(ctx)
+	}
+	s.outputSent = s.now()
+	return refreshInterval, s.broker.DraftTranscript(ctx, s.parts, rest)
 }
 
 func (s *Sender) sendDraft(ctx context.Context) error {

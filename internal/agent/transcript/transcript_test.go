@@ -2,6 +2,7 @@ package transcript_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -173,6 +174,30 @@ func TestAShortAttemptMakesNoRequestAndRepeatsNothingOfItsResult(t *testing.T) {
 		f.Expect(f.broker.requests).To(BeZero())
 		f.Expect(len(result.Transcript.Rest)).To(BeNumerically("<", 1<<10))
 		f.Expect(joined(entries, protocol.EntrySystem) + joined(entries, protocol.EntryUser) + joined(entries, protocol.EntryStdout)).To(Equal(system + result.Prompt + result.Output))
+	})
+}
+
+func TestASlowCommandStoresItsOutputOnlyInItsResult(t *testing.T) {
+	withSender(t, &broker{}, func(f fixture) {
+		result := &protocol.Result{Output: base64.StdEncoding.EncodeToString([]byte(noise(750_000)))}
+		f.print(protocol.EntryStdout, result.Output)
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		f.Expect(joined(f.unpack(f.broker.draft), protocol.EntryStdout) == result.Output).To(BeTrue(), "in case it is killed")
+		f.Expect(joined(f.end(result), protocol.EntryStdout) == result.Output).To(BeTrue())
+		f.Expect(f.broker.parts).To(BeEmpty())
+		f.Expect(len(result.Transcript.Rest)).To(BeNumerically("<", 1<<10))
+	})
+}
+
+func TestAnOutputThatNoDraftCanHoldIsSentInParts(t *testing.T) {
+	withSender(t, &broker{}, func(f fixture) {
+		output := noise(3 << 20)
+		f.print(protocol.EntryStdout, output)
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		f.Expect(joined(f.unpack(append(slices.Clone(f.broker.parts), f.broker.draft)...), protocol.EntryStdout) == output).To(BeTrue())
+		f.end(&protocol.Result{})
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -20,6 +21,8 @@ import (
 
 const (
 	maxStderrLine = 200
+	// stderrEnds is how much an output has of a stderr that does not fit into it.
+	stderrEnds = 256 << 10
 	// maxSessionText is about as much as a model gets from a tool.
 	maxSessionText = 30_000
 	// statusKilled is how a shell exits when its child was killed.
@@ -47,11 +50,10 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	// Any amount of stderr is fine as long as the script succeeds.
-	stdout, stderr := &capture{full: stop}, &capture{full: func() {}}
+	stdout, stderr, ends := &capture{full: stop}, &capture{full: func() {}}, &clip.Ends{Limit: stderrEnds}
 	a.recordCommand(values)
 	maskedOut, flushOut := a.stream(protocol.EntryStdout, stdout)
-	maskedErr, flushErr := a.stream(protocol.EntryStderr, stderr)
+	maskedErr, flushErr := a.stream(protocol.EntryStderr, io.MultiWriter(stderr, ends))
 	err = proc.Script{
 		Name: "run", Text: a.Command.Script, Values: values, StopOnError: true,
 		Dir: place.Dir(), Env: place.Env, Stdout: maskedOut, Stderr: maskedErr,
@@ -60,23 +62,27 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 	flushErr()
 	a.log.EndOutput()
 
-	output := stdout.String()
-	if err != nil && stderr.Len() > 0 {
+	output, complaints := stdout.String(), stderr.String()
+	if len(output)+len(complaints) >= protocol.MaxOutput {
+		// A long log must not turn a command's failure into another kind.
+		complaints = ends.String()
+	}
+	if err != nil && complaints != "" {
 		if output != "" && !strings.HasSuffix(output, "\n") {
 			output += "\n"
 		}
-		output += stderr.String()
+		output += complaints
 	}
 	if len(output) > protocol.MaxOutput {
 		return tooLarge("the output")
 	}
 	a.result.Output = output
-	failed := commandFailure(err, stdout.String(), stderr.String())
+	failed := commandFailure(err, stdout.String(), complaints)
 	if !a.Command.KeepConversation {
 		return failed
 	}
 	session := &conversation.Conversation{}
-	session.Add(conversation.Message{Text: describeCommand(a.Command.Script, stdout.String()+stderr.String(), err)})
+	session.Add(conversation.Message{Text: describeCommand(a.Command.Script, stdout.String()+complaints, err)})
 	a.result.Conversation, err = session.Delta()
 	return errors.Join(failed, err)
 }

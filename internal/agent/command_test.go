@@ -43,7 +43,10 @@ func TestCommandOutput(t *testing.T) {
 		"output at the limit":      {script: "head -c 8388608 /dev/zero | tr '\\0' x", output: strings.Repeat("x", protocol.MaxOutput)},
 		"endless output":           {"yes", "", v1.ReasonLimitExceeded, "8 MiB"},
 		"much stderr, success":     {script: "head -c 9000000 /dev/zero >&2; echo ok", output: "ok\n"},
-		"much stderr, failure":     {"head -c 9000000 /dev/zero >&2; false", "", v1.ReasonLimitExceeded, "8 MiB"},
+		"much stderr, failure": {
+			"yes | head -c 9000000 >&2; echo end >&2; false",
+			strings.Repeat("y\n", 1<<16) + "\n[… 8737860 bytes left out …]\n" + strings.Repeat("y\n", 1<<16-2) + "end\n", v1.ReasonCommandFailed, "exit status 1: end",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

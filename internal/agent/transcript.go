@@ -25,7 +25,7 @@ func (a *attempt) recordCommand(values map[string]string) {
 }
 
 // stream masks one of a command's streams, and passes it on to a capture, the transcript and the activity.
-func (a *attempt) stream(kind protocol.EntryType, to *capture) (_ io.Writer, flush func()) {
+func (a *attempt) stream(kind protocol.EntryType, to io.Writer) (_ io.Writer, flush func()) {
 	recorded := a.log.Transcript.Stream(kind)
 	captured, live := a.secrets.Writer(to), a.secrets.LiveWriter(io.MultiWriter(recorded, a.log.Output(kind)))
 	return io.MultiWriter(captured, live), func() {

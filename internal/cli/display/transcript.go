@@ -66,7 +66,9 @@ func (t *Transcript) heading(entry client.TranscriptEntry) {
 		t.started, title = entry.At, "╭ "+string(entry.Path)
 		facts = append(facts, fmt.Sprint("attempt ", entry.Attempt), entry.At.Format(time.RFC3339))
 	case client.EntryEnd:
-		title, facts = "╰ "+string(entry.Path)+" "+string(entry.Phase), []string{string(entry.Reason)}
+		if title, facts = "╰ "+string(entry.Path)+" "+string(entry.Phase), nil; string(entry.Reason) != string(entry.Phase) {
+			facts = []string{string(entry.Reason)}
+		}
 	case protocol.EntryCall:
 		style, title, facts = term.Cyan, "▸ "+entry.Tool, []string{entry.Call}
 	case protocol.EntryResult:

@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/runners"
 	"baton.dev/baton/internal/run/engine"
@@ -93,10 +97,13 @@ func (r *DecisionReconciler) deliver(ctx context.Context, decision *v1.Decision)
 	return handle.Decide(ctx, decision)
 }
 
-// setOwner has the Decision deleted with its run.
+// setOwner has the Decision deleted with its run. One that the archive is to get is found by its labels, as a record is.
 func (r *DecisionReconciler) setOwner(ctx context.Context, decision *v1.Decision, run *v1.WorkflowRun) error {
 	patch := client.MergeFrom(decision.DeepCopy())
-	if err := controllerutil.SetOwnerReference(run, decision, r.Scheme()); err != nil {
+	if child.Held(run) && !run.Status.Phase.Final() {
+		decision.Labels = labels.Merge(decision.Labels, child.Labels(run))
+		decision.OwnerReferences = slices.DeleteFunc(decision.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == run.UID })
+	} else if err := controllerutil.SetOwnerReference(run, decision, r.Scheme()); err != nil {
 		return err
 	}
 	return r.Events.ReportTooLarge(decision, r.Patch(ctx, decision, patch))

@@ -22,6 +22,7 @@ import (
 	"baton.dev/baton/internal/cluster/backup"
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/catalog"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/leader"
 	"baton.dev/baton/internal/cluster/objectsize"
@@ -147,8 +148,8 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 }
 
 func (r *WorkflowRunReconciler) missingFinalizers(run *v1.WorkflowRun) []string {
-	if r.Holds && archive.Wants(run) && !archive.Held(run) {
-		return []string{archive.Finalizer}
+	if r.Holds && archive.Wants(run) && !child.Held(run) {
+		return []string{child.Finalizer}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type RunRecordSpec struct {
 
 // RunRecord is a run's compiled program or one of its results. The operator alone writes it, once.
 // +kubebuilder:object:root=true
-// +kubebuilder:printcolumn:name="Run",type=string,JSONPath=`.metadata.ownerReferences[0].name`
+// +kubebuilder:printcolumn:name="Run",type=string,JSONPath=`.metadata.labels.baton\.dev/run`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type RunRecord struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -139,6 +139,7 @@ rules:
     - deletecollection
     - get
     - list
+    - patch
   - apiGroups:
     - baton.dev
     resources:

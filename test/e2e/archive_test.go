@@ -124,6 +124,19 @@ steps:
 		Expect(t.kubectl("", append(approver, stranger)...)).Error().To(MatchError(ContainSubstring("Forbidden")))
 		readsAll()
 
+		By("keeping a run that is deleted under way and in the foreground, as Argo CD prunes")
+		pruned := t.start(`
+steps:
+- {name: first, approval: {}, run: echo first result}
+- {name: second, run: sleep 600}`)
+		pruned.awaits(HaveField("Reason", v1.ReasonApproval))
+		must(t.baton("approve", pruned.Name, member))
+		pruned.awaits(HaveField("Message", ContainSubstring("second")))
+		Expect(k8s.Delete(t.ctx, pruned.WorkflowRun, client.PropagationPolicy(metav1.DeletePropagationForeground))).To(Succeed())
+		Eventually(t.kubectl).WithArguments("", "get", "workflowruns,runrecords,decisions", "-o", "name").Should(BeEmpty())
+		Expect(t.baton("output", pruned.Name, "first", member)).To(ContainSubstring("first result"))
+		Expect(t.kubectl("", "get", "archivedrun", pruned.Name, "-o", "jsonpath={.decisions[*].spec.user}")).To(HaveSuffix(":baton-approve"))
+
 		By("passing a cache to the workflow's next run, unless it holds a Secret")
 		t.create(&corev1.Secret{ObjectMeta: t.meta("token"), StringData: map[string]string{"value": "made-up-value-4f9a1c77e2"}})
 		must(t.kubectl(cachingWorkflow, "create", "-f", "-"))

@@ -27,6 +27,7 @@ import (
 	baton "baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/archiveapi"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/test/aggregation"
@@ -114,6 +115,36 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 			To(HaveField("Rows", ConsistOf(And(HaveField("Model", t.name+":small"), HaveField("Amount", costOfCalls(2))))))
 	})
 
+	It("leaves the garbage collector nothing that it has not copied, and keeps what a deleted run was printing", func() {
+		op.restartAfter(-time.Hour)
+		drafted := make(chan error, 1)
+		t.main = func(ctx context.Context, agent *kubelet.Agent) error {
+			return agent.Serve(ctx, func(*protocol.Assignment) protocol.Result {
+				drafted <- agent.Link.DraftTranscript(ctx, 0, protocol.PackEntries([]protocol.Entry{{Type: protocol.EntryStderr, Text: "compiling"}}))
+				<-ctx.Done()
+				return protocol.Result{}
+			})
+		}
+		r := t.start(`workflow: {steps: [{name: a, approval: {}, run: a}]}`)
+		decision := r.approval("ann")
+		decision.OwnerReferences = child.Meta(r.WorkflowRun, "").OwnerReferences
+		t.create(decision)
+		Eventually(drafted).Should(Receive(BeNil()))
+		Expect(r.records()).To(HaveEach(HaveField("OwnerReferences", BeEmpty())))
+		Expect(latest(decision)()).To(HaveField("OwnerReferences", BeEmpty()))
+
+		Expect(k8s.Delete(ctx, r.WorkflowRun)).To(Succeed())
+		Eventually(exists(r.WorkflowRun)).Should(BeFalse())
+		Expect(r.records()).To(BeEmpty())
+		Expect(latest(decision)()).To(HaveField("OwnerReferences", ConsistOf(HaveField("UID", r.UID))))
+		var printed string
+		Expect(baton.ReadTranscript(ctx, must(member.Find(ctx, r.Name)), "a", func(entry baton.TranscriptEntry) error {
+			printed += entry.Text
+			return nil
+		})).To(Succeed())
+		Expect(printed).To(ContainSubstring("compiling"))
+	})
+
 	It("holds a deletion up while its bucket is down, but not for ever, nor once it is uninstalled", func() {
 		store.down.Store(true)
 		late, uninstalled := underWay(), underWay()
@@ -123,18 +154,23 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		op.restartAfter(0)
 		Eventually(exists(late.WorkflowRun)).Should(BeFalse())
 		Eventually(t.events).Should(ContainElement("NotArchived"))
+		Expect(late.records()).To(BeEmpty())
 
 		op.stop()
-		Expect(latest(uninstalled.WorkflowRun)()).To(Satisfy(archive.Held))
+		Expect(latest(uninstalled.WorkflowRun)()).To(Satisfy(child.Held))
 		Expect(archive.ReleaseAll(ctx, k8s)).To(Succeed())
-		Expect(latest(uninstalled.WorkflowRun)()).NotTo(Satisfy(archive.Held))
+		Expect(latest(uninstalled.WorkflowRun)()).NotTo(Satisfy(child.Held))
+		owned := HaveEach(HaveField("OwnerReferences", ConsistOf(HaveField("UID", uninstalled.UID))))
+		Expect(uninstalled.records()).To(owned)
 
 		By("holding it again with an archive, and releasing it without one")
 		op.start()
-		Eventually(latest(uninstalled.WorkflowRun)).Should(Satisfy(archive.Held))
+		Eventually(latest(uninstalled.WorkflowRun)).Should(Satisfy(child.Held))
 		op.Archive.Bucket = nil
 		op.restartAfter(0)
-		Eventually(latest(uninstalled.WorkflowRun)).ShouldNot(Satisfy(archive.Held))
+		Expect(patch(uninstalled.WorkflowRun, `spec: {cancel: true}`)).To(Succeed())
+		Eventually(latest(uninstalled.WorkflowRun)).ShouldNot(Satisfy(child.Held))
+		Expect(uninstalled.records()).To(owned)
 	})
 
 	It("lets no restored run pass for one that somebody else started", func() {

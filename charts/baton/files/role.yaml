@@ -124,6 +124,7 @@ rules:
   - deletecollection
   - get
   - list
+  - patch
 - apiGroups:
   - baton.dev
   resources:

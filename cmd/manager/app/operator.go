@@ -172,7 +172,7 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 		&controllers.RecordCapReconciler{
 			Room: room, Runners: o.runners, Transcripts: o.transcripts, Remover: &retention.TranscriptRemover{Cache: cache, Live: live, Caps: options.RecordCaps},
 		},
-		&controllers.ReleaseReconciler{Cache: cache, Live: live, Events: o.events, Clock: clock.RealClock{}, MaxWait: options.Archive.deletionWait()},
+		&controllers.ReleaseReconciler{Cache: cache, Live: live, Remover: remover, Events: o.events, Clock: clock.RealClock{}, MaxWait: options.Archive.deletionWait()},
 		&controllers.ScheduleReconciler{Client: cache, Live: live, Remover: remover, Events: o.events, Clock: options.Clock},
 		&controllers.SpendQuotaReconciler{Client: cache, Quotas: o.quotas, Events: o.events},
 		&controllers.TTLReconciler{Cache: cache, Live: live, Remover: remover, DefaultTTL: options.DefaultTTL, Clock: options.Clock},

@@ -15,7 +15,7 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .metadata.ownerReferences[0].name
+    - jsonPath: .metadata.labels.baton\.dev/run
       name: Run
       type: string
     - jsonPath: .metadata.creationTimestamp

@@ -12,6 +12,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archiveapi"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/runrecords"
 	"baton.dev/baton/internal/run/records"
@@ -40,7 +41,7 @@ func Wants(run *v1.WorkflowRun) bool {
 }
 
 // Abandoned reports whether a run is being deleted without waiting for the archive.
-func Abandoned(run *v1.WorkflowRun) bool { return run.DeletionTimestamp != nil && !Held(run) }
+func Abandoned(run *v1.WorkflowRun) bool { return run.DeletionTimestamp != nil && !child.Held(run) }
 
 // Copy returns once the bucket has given back the run and each of its records as etcd has them. It
 // may be repeated, and then writes only what is missing or differs.

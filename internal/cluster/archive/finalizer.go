@@ -7,47 +7,76 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/child"
 )
 
-// Finalizer keeps a deleted run, and so its records, until the archive has them.
-const Finalizer = "baton.dev/archive"
+// +kubebuilder:rbac:groups=baton.dev,resources=workflowruns;runrecords;decisions,verbs=list;patch
 
-// +kubebuilder:rbac:groups=baton.dev,resources=workflowruns,verbs=list;patch
-
-// Held reports whether a run has the Finalizer.
-func Held(run client.Object) bool { return slices.Contains(run.GetFinalizers(), Finalizer) }
-
-// Release takes the Finalizer off a run. Writes of its status cause no conflict.
-func Release(ctx context.Context, live client.Writer, run client.Object) error {
-	i := slices.Index(run.GetFinalizers(), Finalizer)
+// Release takes child.Finalizer off a run, after it has made the run the owner of any records and
+// Decisions that it has in etcd. Writes of its status cause no conflict.
+func Release(ctx context.Context, live client.Client, run *v1.WorkflowRun) error {
+	i := slices.Index(run.Finalizers, child.Finalizer)
 	if i < 0 {
 		return nil
 	}
+	if run.Status.Records.Removed == "" && !run.Restored() {
+		if err := errors.Join(adopt(ctx, live, run, "RunRecord"), adopt(ctx, live, run, "Decision")); err != nil {
+			return err
+		}
+	}
 	path := fmt.Sprint("/metadata/finalizers/", i)
 	patch, err := json.Marshal([]map[string]any{
-		{"op": "test", "path": "/metadata/uid", "value": run.GetUID()},
-		{"op": "test", "path": path, "value": Finalizer},
+		{"op": "test", "path": "/metadata/uid", "value": run.UID},
+		{"op": "test", "path": path, "value": child.Finalizer},
 		{"op": "remove", "path": path},
 	})
 	if err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(live.Patch(ctx, run, client.RawPatch(types.JSONPatchType, patch)))
+	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name}}
+	object.SetGroupVersionKind(v1.GroupVersion.WithKind("WorkflowRun"))
+	return client.IgnoreNotFound(live.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
+}
+
+func adopt(ctx context.Context, live client.Client, run *v1.WorkflowRun, kind string) error {
+	objects, err := listMetadata(ctx, live, kind, client.InNamespace(run.Namespace), client.MatchingLabels(child.Labels(run)))
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentRequests)
+	for _, object := range objects {
+		if len(object.OwnerReferences) > 0 {
+			continue
+		}
+		group.Go(func() error {
+			object.SetGroupVersionKind(v1.GroupVersion.WithKind(kind))
+			patch := client.MergeFrom(object.DeepCopy())
+			object.OwnerReferences = child.Meta(run, "").OwnerReferences
+			return client.IgnoreNotFound(live.Patch(ctx, &object, patch))
+		})
+	}
+	return group.Wait()
 }
 
 // ReleaseAll is for an uninstall, after which no operator would release a run.
 func ReleaseAll(ctx context.Context, live client.Client) error {
-	runs := &metav1.PartialObjectMetadataList{}
-	runs.SetGroupVersionKind(v1.GroupVersion.WithKind("WorkflowRunList"))
-	err := live.List(ctx, runs)
-	for i := range runs.Items {
-		runs.Items[i].SetGroupVersionKind(v1.GroupVersion.WithKind("WorkflowRun"))
-		err = errors.Join(err, Release(ctx, live, &runs.Items[i]))
+	runs, err := listMetadata(ctx, live, "WorkflowRun")
+	for _, run := range runs {
+		err = errors.Join(err, Release(ctx, live, &v1.WorkflowRun{ObjectMeta: run.ObjectMeta}))
 	}
 	return err
+}
+
+func listMetadata(ctx context.Context, live client.Reader, kind string, options ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(v1.GroupVersion.WithKind(kind + "List"))
+	err := live.List(ctx, list, options...)
+	return list.Items, err
 }

@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/runstatus"
 	"baton.dev/baton/internal/cluster/workers"
 	"baton.dev/baton/internal/run/runner"
 )
+
+// draftsTimeout is how long a bucket can keep the Pods of a deleted run from being removed.
+const draftsTimeout = 2 * time.Second
 
 // Handle is one runner, and the means to control it.
 type Handle struct {
@@ -40,6 +45,7 @@ func (h *Handle) run(ctx context.Context, recorder events.Recorder) (requeue boo
 	}
 	if h.deleted.Load() {
 		h.runner.EndTrace()
+		h.saveDrafts(ctx)
 	}
 	if tooLarge || h.deleted.Load() {
 		err = h.launcher.RemoveAll(context.WithoutCancel(ctx))
@@ -48,6 +54,18 @@ func (h *Handle) run(ctx context.Context, recorder events.Recorder) (requeue boo
 		h.log.Error(err, "The runner stopped")
 	}
 	return !tooLarge || h.deleted.Load()
+}
+
+// saveDrafts gives the archive what the attempts of a deleted run had done so far.
+func (h *Handle) saveDrafts(ctx context.Context) {
+	if !child.Held(h.store.Run) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), draftsTimeout)
+	defer cancel()
+	if err := h.runner.SaveDrafts(ctx); err != nil {
+		h.log.Error(err, "Failed to store the transcripts of a deleted run's last attempts")
+	}
 }
 
 // Update passes on the fields of a run that can change. For a run that is gone, pass an empty one.

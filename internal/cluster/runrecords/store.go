@@ -126,5 +126,5 @@ func (s Store) fetch(ctx context.Context, name string) (v1.RunRecordSpec, error)
 
 func (s Store) object(suffix string, spec v1.RunRecordSpec) *v1.RunRecord {
 	// The client decodes the reply into the object, which must not reach the caller's bytes.
-	return &v1.RunRecord{ObjectMeta: child.Meta(s.Run, suffix), Spec: *spec.DeepCopy()}
+	return &v1.RunRecord{ObjectMeta: child.RecordMeta(s.Run, suffix), Spec: *spec.DeepCopy()}
 }

@@ -5,6 +5,7 @@ package runstatus
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -97,6 +98,6 @@ func setPaths(ctx context.Context, c client.StatusClient, run *v1.WorkflowRun, v
 // identityOf is a run without its spec and status, which may be large.
 func identityOf(run *v1.WorkflowRun) *v1.WorkflowRun {
 	return &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{
-		Namespace: run.Namespace, Name: run.Name, UID: run.UID, CreationTimestamp: run.CreationTimestamp,
+		Namespace: run.Namespace, Name: run.Name, UID: run.UID, CreationTimestamp: run.CreationTimestamp, Finalizers: slices.Clone(run.Finalizers),
 	}}
 }

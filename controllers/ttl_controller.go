@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/retention"
 )
 
@@ -52,7 +53,7 @@ func (r *TTLReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ct
 }
 
 func (r *TTLReconciler) expiry(run *v1.WorkflowRun) (at time.Time, expires bool) {
-	if run.Status.Reason == v1.ReasonDryRun {
+	if conditions.IsDryRun(run) {
 		return run.CreationTimestamp.Add(dryRunTTL), isGenerated(run)
 	}
 	if run.Status.FinishedAt == nil || run.DeletionTimestamp != nil || run.Status.Records.Removed == v1.ReasonExpired {
@@ -78,7 +79,7 @@ func (r *TTLReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).Named("ttl").
 		Watches(&v1.WorkflowRun{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (affected []ctrl.Request) {
 			run := object.(*v1.WorkflowRun)
-			if run.Status.Phase.Final() || run.Status.Reason == v1.ReasonDryRun {
+			if run.Status.Phase.Final() || conditions.IsDryRun(run) {
 				affected = append(affected, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(run)})
 			}
 			if from := run.Spec.ResumeFrom; from != nil && run.Unstarted() {

@@ -297,11 +297,13 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("keeps no trace of a dry run", func() {
-		op.restartAfter(0)
+		op.restartAfter(-time.Hour)
 		first := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, prompt: b}]}`)
 		Eventually(first.status).Should(copied)
 		preview, _, err := member.PreviewResume(ctx, must(member.Find(ctx, first.Name)), baton.ResumeOptions{From: "b"})
 		Expect(preview, err).To(Equal("Would be used again: a.\nWould run again if it is reached: b."))
+		_, _, err = member.PreviewResume(ctx, must(member.Find(ctx, first.Name)), baton.ResumeOptions{From: "c"})
+		Expect(err).To(MatchError(ContainSubstring(`no step "c"`)))
 		var runs v1.WorkflowRunList
 		Expect(k8s.List(ctx, &runs, client.InNamespace(t.name))).To(Succeed())
 		Expect(runs.Items).To(ConsistOf(HaveField("Name", first.Name)))
@@ -309,7 +311,7 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		dry := t.start(`resumeFrom: {dryRun: true, run: ` + first.Name + `}`)
 		dry.awaits(forReason(v1.ReasonDryRun))
 		Expect(latest(dry.WorkflowRun)()).NotTo(Satisfy(archive.Held))
-		Expect(t.events()).NotTo(ContainElement(string(v1.ReasonDryRun)))
+		Expect(t.events()).NotTo(ContainElement(BeElementOf("DryRun", "CannotResume")))
 	})
 
 	It("gives a run to one successor, also once it is deleted, while its volume is there", func() {

@@ -36,8 +36,7 @@ func Takes(run *v1.WorkflowRun) bool {
 
 // Wants reports whether a run is of a kind that is archived.
 func Wants(run *v1.WorkflowRun) bool {
-	from := run.Spec.ResumeFrom
-	return run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug && (from == nil || !from.DryRun)
+	return run.Labels[v1.LabelGenerated] != v1.GeneratedForDebug && !conditions.IsDryRun(run)
 }
 
 // Abandoned reports whether a run is being deleted without waiting for the archive.

@@ -93,3 +93,8 @@ func OfProblems(problems diag.List) State {
 	}
 	return state
 }
+
+// IsDryRun reports whether a run is only there to be given a status, which says what a resume would do.
+func IsDryRun(run *v1.WorkflowRun) bool {
+	return run.Spec.ResumeFrom != nil && run.Spec.ResumeFrom.DryRun
+}

@@ -8,6 +8,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/events"
 )
 
@@ -17,8 +18,8 @@ func recordChange(ctx context.Context, recorder events.Recorder, run *v1.Workflo
 	if before.State.Version == 0 && after.State.Version > 0 {
 		ctrl.LoggerFrom(ctx).Info("A run has started", "uid", run.UID)
 	}
-	ordinary := after.Reason == v1.ReasonRunning || after.Reason == v1.ReasonBackOff || after.Reason == v1.ReasonDryRun
-	if ordinary || (before.Phase == after.Phase && before.Reason == after.Reason) {
+	ordinary := after.Reason == v1.ReasonRunning || after.Reason == v1.ReasonBackOff
+	if ordinary || conditions.IsDryRun(run) || (before.Phase == after.Phase && before.Reason == after.Reason) {
 		return
 	}
 	eventType := corev1.EventTypeWarning

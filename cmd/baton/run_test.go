@@ -224,14 +224,14 @@ func TestStandardInputIsReadOnlyIfTheWorkflowUsesIt(t *testing.T) {
 
 func TestTheResultThatFailsARunIsPrinted(t *testing.T) {
 	const review = `{name: review, run: echo two faults, failWhen: 'steps.review.output.contains("fault")'}`
-	for name, c := range map[string]struct{ steps, want string }{
-		"last":            {"[{name: a, run: echo fine}, " + review + "]", "two faults\n"},
-		"in parallel":     {"[{name: all, parallel: {}, steps: [" + review + ", {name: b, run: echo fine}]}]", "── review ──\ntwo faults\n\n── b ──\nfine\n"},
-		"keepGoing":       {"[" + review + ", {name: b, run: echo fine}]\nkeepGoing: true", "two faults\n"},
-		"another failure": {"[{name: a, run: echo fine}, {name: b, run: 'echo half; false'}]", ""},
+	for name, c := range map[string]struct{ steps, want, hint string }{
+		"last":            {"[{name: a, run: echo fine}, " + review + "]", "two faults\n", "--from review"},
+		"in parallel":     {"[{name: all, parallel: {}, steps: [" + review + ", {name: b, run: echo fine}]}]", "── review ──\ntwo faults\n\n── b ──\nfine\n", "--from all"},
+		"keepGoing":       {"[" + review + ", {name: b, run: echo fine}]\nkeepGoing: true", "two faults\n", "--from review"},
+		"another failure": {"[{name: a, run: echo fine}, {name: b, run: 'echo half; false'}]", "", "without repeating"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			newFixture(t, "flow.yaml", flow("\nsteps: "+c.steps)).baton(1, "run", "flow.yaml", "--format", "text").printsExactly(c.want)
+			newFixture(t, "flow.yaml", flow("\nsteps: "+c.steps)).baton(1, "run", "flow.yaml", "--format", "text").printsExactly(c.want).says(c.hint)
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,6 +107,10 @@ func (s *session) conclude(ctx context.Context, run client.Run, latest *v1.Workf
 	switch {
 	case status.Phase == v1.PhaseSucceeded:
 		return nil
+	case status.Phase == v1.PhaseFailed && status.Reason == v1.ReasonFailWhen:
+		// A plain resume would take the same result, and fail again.
+		s.con.err.Say("To try again from a step: %s --from %s", s.hints.command("resume", latest), cmp.Or(failedByCondition(status).Name, "STEP"))
+		return exitFailed
 	case status.Phase == v1.PhaseFailed && status.State.Attempts > 0:
 		s.con.err.Say("To try again without repeating the finished steps: %s", s.hints.command("resume", latest))
 		return exitFailed
@@ -135,13 +140,22 @@ func resultOf(status *v1.WorkflowRunStatus) (result v1.Ref, has bool) {
 	if status.Phase != v1.PhaseFailed || status.Reason != v1.ReasonFailWhen {
 		return status.Output, status.Phase == v1.PhaseSucceeded
 	}
-	// With keepGoing, the run's own output is that of a later step. A step's message is cut shorter than the run's.
-	for _, step := range status.Steps {
-		if step.Reason == v1.ReasonFailWhen && strings.HasPrefix(status.Message, strings.TrimSuffix(step.Message, "…")) {
-			return step.Output, true
-		}
+	// With keepGoing, the run's own output is that of a later step.
+	if step := failedByCondition(status); step.Name != "" {
+		return step.Output, true
 	}
 	return status.Output, true
+}
+
+// failedByCondition is the step whose failWhen has failed a run. It is zero if that was the workflow's own.
+func failedByCondition(status *v1.WorkflowRunStatus) v1.StepStatus {
+	for _, step := range status.Steps {
+		// A step's message is cut shorter than the run's.
+		if step.Reason == v1.ReasonFailWhen && strings.HasPrefix(status.Message, strings.TrimSuffix(step.Message, "…")) {
+			return step
+		}
+	}
+	return v1.StepStatus{}
 }
 
 // cannotStart reports whether the operator will not start a run until something is corrected.

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -71,7 +70,8 @@ func (a *Archive) forStep(ctx context.Context, requests func(context.Context) er
 	limited, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	err := requests(limited)
-	if err != nil && errors.Is(limited.Err(), context.DeadlineExceeded) {
+	// A caller with less patience, such as a transcript, says nothing of what other runs can expect.
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		a.hung.Store(new(time.Now()))
 		return errNoAnswer
 	}

@@ -310,7 +310,7 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 
 		dry := t.start(`resumeFrom: {dryRun: true, run: ` + first.Name + `}`)
 		dry.awaits(forReason(v1.ReasonDryRun))
-		Expect(latest(dry.WorkflowRun)()).NotTo(Satisfy(archive.Held))
+		Expect(latest(dry.WorkflowRun)()).NotTo(Satisfy(child.Held))
 		Expect(t.events()).NotTo(ContainElement(BeElementOf("DryRun", "CannotResume")))
 	})
 

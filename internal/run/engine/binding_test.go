@@ -20,8 +20,8 @@ workflows:
 	for name, c := range map[string]struct {
 		step string
 		// bound has the branch that was approved for each that is pushed.
-		bound      map[string]string
-		unapproved bool
+		bound   map[string]string
+		warning v1.Reason
 	}{
 		"copies": {step: `{name: u, uses: ship, forEach: {items: "['x', 'z']"}, with: {branch: "{{item}}"}}`, bound: map[string]string{"x": "x", "z": "z"}},
 		"members": {
@@ -30,7 +30,7 @@ workflows:
 		},
 		"a copy that did not ask": {
 			step:  `{name: u, uses: ship, forEach: {items: "['x', 'unasked']"}, with: {branch: "{{item}}"}}`,
-			bound: map[string]string{"x": "x", "unasked": ""}, unapproved: true,
+			bound: map[string]string{"x": "x", "unasked": ""}, warning: v1.ReasonUnapproved,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,7 +54,7 @@ workflows:
 				bound[push.Branch.String()] = push.Approved.Branch
 			}
 			g.Expect(bound).To(Equal(c.bound))
-			g.Expect(run.Step("u.p").Reason == v1.ReasonUnapproved).To(Equal(c.unapproved))
+			g.Expect(run.Step("u.p").Reason).To(Equal(c.warning))
 		})
 	}
 }

@@ -44,6 +44,39 @@ func TestFinallyFollowsACancellationAndNoInterruption(t *testing.T) {
 	f.baton(0, "get", f.run()).prints("Cancelled", "✓ report")
 }
 
+func TestAFinallyCommandStartsOnceAcrossACrash(t *testing.T) {
+	for _, command := range []string{"resume", "cancel"} {
+		t.Run(command, func(t *testing.T) {
+			f := newFixture(t, "flow.yaml", flow(`
+steps: [{name: work, run: echo work >> "$HOME/log"}]
+finally:
+- {name: alert, run: 'echo alert >> "$HOME/log"; test -e "$HOME/again" || exec sleep 600 > "$HOME/alive"'}
+- {name: report, run: 'echo ${{ run.phase }} >> "$HOME/log"'}`))
+			f.interrupt(syscall.SIGKILL, "run", "flow.yaml")
+
+			f.baton(1, command, f.run()).says("step 'alert' failed", "may have had effects")
+			f.equal(f.sh(`cat "$HOME/log"`), "work\nalert\nFailed\n")
+			f.baton(0, "resume", f.run()).says("work reused")
+			f.equal(f.sh(`cat "$HOME/log"`), "work\nalert\nFailed\nalert\nSucceeded\n")
+		})
+	}
+}
+
+func TestAFailureWithoutAnAttemptIsShownAfterAnother(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+parallel: {}
+steps:
+- {name: first, run: "false"}
+- {name: second, needs: [first], run: "true"}
+- {name: checked, run: "true", failWhen: "true"}
+- {name: also, run: "true", failWhen: "1 == 1"}
+finally: [{name: tidy, run: "echo ${{ steps.first.json.id }}"}]`))
+	run := f.baton(1, "run", "flow.yaml")
+	for _, name := range []string{"checked", "also", "tidy"} {
+		run.says("✗ step '"+name+"' failed", "total")
+	}
+}
+
 func TestCancellingASuspendedRunStartsItsFinally(t *testing.T) {
 	f := newFixture(t, "flow.yaml", stuckThenReports)
 	held := f.pipe("held")

@@ -77,6 +77,8 @@ type driver struct {
 	err          error
 	// noFinally is why a cancelled run ends without its finally steps.
 	noFinally error
+	// cleansUp is the program of a cancelled run whose finally steps this driver runs, and otherwise nil.
+	cleansUp *program.Program
 }
 
 // purpose is what a driver is started for. Only one that starts steps needs keys and the workspace.
@@ -126,7 +128,7 @@ func (r *Run) startDriver(ctx context.Context, to purpose) (_ *driver, err error
 	} else if to == toCancel && config.Program.HasFinally() && !config.Status.Phase.Final() {
 		var loaded *Models
 		if loaded, d.noFinally = r.prepareFinally(ctx, config.Program); d.noFinally == nil {
-			models, to = loaded, toCleanUp
+			models, to, d.cleansUp = loaded, toCleanUp, config.Program
 		}
 	}
 
@@ -204,8 +206,10 @@ func (r *Run) load(ctx context.Context) (config runner.Config, err error) {
 	case config.Program == nil:
 		err = fmt.Errorf("%s never started: delete it, and run its workflow again", r.name)
 	}
-	// Only a person starts a driver, so a step may be interrupted in this way any number of times.
-	engine.ResetInterruptions(&config.Status)
+	if err == nil {
+		// Only a person starts a driver, so a step may be interrupted in this way any number of times.
+		engine.ResetInterruptions(config.Program, &config.Status)
+	}
 	return config, err
 }
 

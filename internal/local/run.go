@@ -174,10 +174,26 @@ func (r *Run) Cancel(ctx context.Context) error {
 	case <-d.done:
 	case <-ctx.Done():
 	}
-	if err := errors.Join(d.release(), ctx.Err()); err != nil || d.noFinally == nil {
+	switch err := errors.Join(d.release(), ctx.Err()); {
+	case err != nil:
 		return err
+	case d.noFinally != nil:
+		return fmt.Errorf("%s is cancelled, but its finally steps could not run: %w", r.name, d.noFinally)
+	case d.cleansUp != nil:
+		return r.checkFinally(d.cleansUp)
 	}
-	return fmt.Errorf("%s is cancelled, but its finally steps could not run: %w", r.name, d.noFinally)
+	return nil
+}
+
+// checkFinally returns the failures of the finally steps, which nobody has watched.
+func (r *Run) checkFinally(p *program.Program) error {
+	status, err := r.stored()
+	for _, ended := range status.Steps {
+		if step := p.Step(ended.Name); ended.Phase == v1.PhaseFailed && step.IsFinally && !step.ContinueOnError {
+			err = errors.Join(err, fmt.Errorf("%s has ended, but not all its finally steps succeeded: %s", r.name, ended.Message))
+		}
+	}
+	return err
 }
 
 // Suspend keeps the run's driver from starting steps, or lets it again.

@@ -1,15 +1,19 @@
 package engine
 
-import v1 "baton.dev/baton/api/v1alpha1"
+import (
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/workflow/program"
+)
 
 // ResetInterruptions is for a run that its own user has stopped, and now lets go on. Such a stop is
-// no outcome of a step: each live attempt is made again, even a command's, any number of times.
-func ResetInterruptions(status *v1.WorkflowRunStatus) {
-	for frame := range Frames(status.State.Root) {
-		if leaf := frame.Leaf; leaf != nil {
+// no outcome of a step: each live attempt is made again, even a command's, any number of times. Only a
+// command in a finally counts as lost, since it starts once.
+func ResetInterruptions(p *program.Program, status *v1.WorkflowRunStatus) {
+	for n := range (tree{p, &status.State}).nodes() {
+		if leaf := n.Leaf; leaf != nil {
 			leaf.Interrupted = 0
 			if leaf.Attempt != nil {
-				leaf.Attempt.Stopped = true
+				leaf.Attempt.Stopped = n.step.Kind != program.KindRun || !n.step.InFinally()
 			}
 		}
 	}

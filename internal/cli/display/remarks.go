@@ -44,6 +44,8 @@ func (p *Progress) remark(status v1.StepStatus) string {
 		return p.out.Paint(term.Yellow, "↺ "+message+"; going on at "+step.Target(*step.OnReject))
 	case status.Phase == v1.PhaseFailed && (step.ContinueOnError || step.KeepGoing) && slices.Contains(engineFailures, status.Reason):
 		return p.out.Paint(term.Yellow, "⚠ "+message+"; going on")
+	case status.Phase == v1.PhaseFailed && failsUnseen(step, status):
+		return mark(p.out, status.Phase) + " " + message
 	case !status.Phase.Final() && slices.Contains(delays, status.Reason):
 		return mark(p.out, v1.PhaseWaiting) + " " + status.Name + ": " + message
 	}
@@ -53,6 +55,12 @@ func (p *Progress) remark(status v1.StepStatus) string {
 // wasReused reports whether a leaf has succeeded without an attempt of its own, so by a predecessor's result.
 func wasReused(step *program.Step, status v1.StepStatus) bool {
 	return status.Phase == v1.PhaseSucceeded && status.Reason == "" && status.Runs > 0 && status.Attempts == 0 && step.IsLeaf()
+}
+
+// failsUnseen reports whether a failure has no box, and may not be the one that the run ends with.
+func failsUnseen(step *program.Step, status v1.StepStatus) bool {
+	hasBox := !slices.Contains(engineFailures, status.Reason) && (status.Attempts > 0 || step.Kind == program.KindGroup)
+	return !hasBox && (step.InFinally() || step.Parent.IsGraph())
 }
 
 // delays keep a step from going on, and ask nothing at the terminal.

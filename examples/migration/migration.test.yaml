@@ -4,6 +4,8 @@ cases:
   input: Call greet in place of hello.
   inputs: {old: hello, test: "! grep -r hello src"}
   files: &files
+    .gitignore: vendor/
+    vendor/lib.sh: hello from a package
     src/a.sh: hello Ada
     src/b.sh: hello Grace
     src/c.sh: greet Edsger
@@ -39,3 +41,15 @@ cases:
     files:
       src/a.sh: greet Ada
       MIGRATION.md: {contains: ["Migration: Failed", "## Moved\n\n- src/a.sh\n\n"], matches: "## Left\n\n- src/b.sh: .*the file is generated"}
+
+- name: without rules no file is edited, and the report says that all are left
+  input: Call greet in place of hello.
+  inputs: {old: hello, test: "true"}
+  files: *files
+  script:
+    default: {text: ""}
+  expect:
+    phase: Failed
+    path: [files, rules, report]
+    files:
+      MIGRATION.md: {contains: ["## Left\n\n- src/a.sh\n- src/b.sh"]}

@@ -15,8 +15,9 @@ spec:
   parallel: {}
   output: "Files moved off {{inputs.old}}: ${{ size(steps.edit.results) }}. The tests pass."
   steps:
+  # Ignored files, such as installed packages, are left out. Status 1 means that no file has the text.
   - name: files
-    run: grep -rlFI --exclude-dir='.[!.]*' --exclude=MIGRATION.md -e {{inputs.old}} . | cut -c3- | sort
+    run: git -c core.quotePath=false grep --no-index --exclude-standard -lFI -e {{inputs.old}} -- ':!MIGRATION.md' || [ $? = 1 ]
 
   - name: rules
     model: smart
@@ -59,5 +60,6 @@ spec:
 
       ## Left
 
-      ${{ steps.edit.results.filter(r, !r.succeeded).map(r, "- " + r.item + ": " + r.message).join("\n") }}
+      ${{ size(steps.edit.results) == 0 ? steps.files.output.split("\n").filter(f, f != "").map(f, "- " + f).join("\n")
+        : steps.edit.results.filter(r, !r.succeeded).map(r, "- " + r.item + ": " + r.message).join("\n") }}
       END

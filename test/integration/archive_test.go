@@ -93,12 +93,12 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 	}
 	underWay := func() run {
 		GinkgoHelper()
-		r := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, run: hold}]}`)
+		r := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, run: hold}], finally: [{name: z, prompt: z}]}`)
 		r.awaits(saying("running b"))
 		return r
 	}
 
-	It("takes a run that is deleted under way, also while no operator runs", func() {
+	It("takes a run that is deleted under way without its finally steps, also while no operator runs", func() {
 		watched, unwatched := underWay(), underWay()
 		Expect(k8s.Delete(ctx, watched.WorkflowRun)).To(Succeed())
 		Eventually(exists(watched.WorkflowRun)).Should(BeFalse())
@@ -108,7 +108,8 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Eventually(exists(unwatched.WorkflowRun)).Should(BeFalse())
 
 		for _, r := range []run{watched, unwatched} {
-			Expect(must(member.Find(ctx, r.Name)).Object().Status).To(And(inPhase(v1.PhaseCancelled), saying("was deleted")))
+			Expect(must(member.Find(ctx, r.Name)).Object().Status).To(And(inPhase(v1.PhaseCancelled), saying("was deleted"),
+				HaveField("Steps", Not(ContainElement(HaveField("Name", "z"))))))
 			Expect(outputFor(member, r.Name, "a")).To(Equal("a"))
 		}
 		Expect(member.Costs(ctx, baton.CostQuery{By: []baton.Dimension{baton.ByModel}})).

@@ -38,6 +38,6 @@ func TestTheBuilderKeepsAnApprovalThatOnlyAsks(t *testing.T) {
 	p.see("#source", "goto: work")
 	p.see("#verdict", "Valid")
 	p.look("builder-approval")
-	p.fill(at("steps[1].approval.onReject.goto"), "wrok")
+	p.fill(at("steps[1].approval.onReject.goto"), "wark")
 	p.see(at("steps[1]")+" .problems", `"work"`)
 }

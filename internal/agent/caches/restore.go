@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/moby/sys/mountinfo"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/mirror"
@@ -99,11 +103,29 @@ func (c Cache) restore(ctx context.Context, key string) (size int64, err error) 
 	return blob.Size(), unpack(blobs.NewReader(blob, get).All(), c.Dir)
 }
 
-// clear leaves the folder itself, which is a mount.
+// clear leaves the folder itself, which is a mount, and any volume that the step has mounted in it.
 func (c Cache) clear() error {
-	entries, err := os.ReadDir(c.Dir)
+	dir, err := filepath.EvalSymlinks(c.Dir)
+	if err != nil {
+		return err
+	}
+	mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(dir))
+	if err != nil {
+		return err
+	}
+	return clearAround(dir, mounts)
+}
+
+func clearAround(dir string, mounts []*mountinfo.Info) error {
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		err = errors.Join(err, mirror.Remove(filepath.Join(c.Dir, entry.Name())))
+		switch path := filepath.Join(dir, entry.Name()); {
+		case slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool { return m.Mountpoint == path }):
+		case slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool { return strings.HasPrefix(m.Mountpoint, path+"/") }):
+			err = errors.Join(err, clearAround(path, mounts))
+		default:
+			err = errors.Join(err, mirror.Remove(path))
+		}
 	}
 	return err
 }

@@ -70,13 +70,16 @@ func TestACancelledRunRunsEachFinallyFromTheInsideOut(t *testing.T) {
 	run, _ := running(t, nestedFinally)
 	g.Expect(run.Apply(cancellation)).To(Succeed())
 	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(ConsistOf(HaveField("Shape.Pod.Image", "inner")))
+	var messages []string
 	// A runner repeats the cancellation with every write.
 	for event := engine.Event(cancellation); event != nil; {
 		g.Expect(run.Apply(event)).To(Succeed())
 		g.Expect(run.Apply(cancellation)).To(Succeed())
 		g.Expect(run.Status.Waits).To(BeEmpty())
+		messages = append(messages, run.Status.Message)
 		event, _ = run.Next()
 	}
+	g.Expect(messages).To(ContainElements("stopping: cancelled", "stopping: cancelled; waiting for the finally step report"))
 	g.Expect(transcript(run)).To(Equal([]string{"g/a", "g/inner", "report: Cancelled|cancelled", "last"}))
 	g.Expect(run.Step("inner").Phase).To(Equal(v1.PhaseSucceeded))
 	g.Expect(run.Step("ask").Message).To(ContainSubstring("nobody is asked"))

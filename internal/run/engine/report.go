@@ -137,6 +137,9 @@ func (r reporter) reportRun(active bool, seen survey) {
 	switch more := len(seen.running) - namedSteps; {
 	case r.status.State.Root.Stop != nil:
 		status.Reason, status.Message = r.status.State.Root.Stop.Reason, "stopping: "+r.status.State.Root.Stop.Message
+		if n := r.tree.find(func(n *node) bool { return n.Leaf != nil && n.isAfterStop() }); n != nil {
+			status.Message += "; waiting for the finally step " + n.label()
+		}
 	case seen.delay != nil:
 		status.Reason, status.Message = seen.delay.Reason, seen.delay.Message
 	case more > 0:

@@ -57,7 +57,7 @@ func TestACommandsSecretsAreMasked(t *testing.T) {
 	r.env = append(append(r.env, holding("ONE", values["declared"])...), "PLAIN="+values["plain"], protocol.EnvSecretPaths+"="+volume,
 		"CLOUD_TOKEN_FILE="+strings.TrimSpace(r.sh(`echo "$HOME/token"`)))
 	a := command(marker.Show + `show "$ONE"; show "$PLAIN"; cat "$CLOUD_TOKEN_FILE"; cd ` + volume + `; show "$(cat key)" >&2
-		ln -sfn ..2 ..data; show "$(cat key)"; set -x; test "` + strings.Repeat("x", 170) + `$ONE" = other`)
+		ln -sfn ..2 ..data; show "$(cat key)"; set -x; echo "` + strings.Repeat("x", 170) + `$ONE" >&2; false`)
 	a.Command.KeepConversation = true
 
 	result, all := r.allThatLeft(a)

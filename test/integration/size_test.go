@@ -206,6 +206,8 @@ var _ = Describe("The size of a run", func() {
 		t.create(r.WorkflowRun)
 
 		r.awaits(inPhase(v1.PhasePending), forReason(v1.ReasonInvalid), saying("<<<"), HaveField("Conditions", HaveEach(HaveField("Message", ""))))
+		Expect(r.Annotations).To(HaveKey(v1.AnnotationOrigin))
+		Expect(objectsize.Check(r.WorkflowRun)).To(Succeed(), "the operator's own annotation does not count")
 	})
 })
 

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -36,16 +36,21 @@ func (e *Error) Error() string {
 func Check(object any) error {
 	switch object := object.(type) {
 	case *v1.WorkflowRun:
-		return check("WorkflowRun", &object.ObjectMeta, object.Spec)
+		// What the operator adds must not fail a run that was accepted.
+		annotations := maps.Clone(object.Annotations)
+		if annotations[v1.AnnotationOrigin] == object.Origin() {
+			delete(annotations, v1.AnnotationOrigin)
+		}
+		return check("WorkflowRun", object.Labels, annotations, object.Spec)
 	case *v1.Workflow:
-		return check("Workflow", &object.ObjectMeta, object.Spec)
+		return check("Workflow", object.Labels, object.Annotations, object.Spec)
 	}
 	return nil
 }
 
-func check(kind string, meta *metav1.ObjectMeta, spec any) error {
+func check(kind string, parts ...any) error {
 	size := 0
-	for _, part := range []any{meta.Labels, meta.Annotations, spec} {
+	for _, part := range parts {
 		encoded, err := json.Marshal(part)
 		if err != nil {
 			return err

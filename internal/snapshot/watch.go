@@ -20,6 +20,8 @@ const (
 	maxWatched = 20_000
 	// maxTouched is about where a scan gets cheaper than looking up each file.
 	maxTouched = 200
+	// maxHeld is the size up to which a touched file is only held in memory.
+	maxHeld = 64 << 10
 )
 
 // Watcher follows the changes to a store's workspace. Where the kernel names the files that were
@@ -29,6 +31,9 @@ type Watcher struct {
 	// tree is the last snapshot, and since has the files that have changed after it.
 	tree  object.ID
 	since map[string]object.Entry
+	// listings has the folders of tree that have been read, and held the blobs of the last call that were not stored.
+	listings map[string][]object.TreeEntry
+	held     map[object.ID][]byte
 
 	mu sync.Mutex
 	// notifier is nil once it has failed, and folders are those of the last scan, by the ids of their watches.
@@ -64,14 +69,14 @@ func (w *Watcher) Close() {
 // Changes returns what a snapshot would have that it would not have had at the last call.
 func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err error) {
 	since := w.since
+	w.held = map[object.ID][]byte{}
 	candidates, known := w.readTouched()
 	if !known {
-		var tree object.ID
-		if tree, candidates, err = w.scan(ctx); err != nil {
+		if candidates, err = w.scan(ctx); err != nil {
 			w.Close() // It has taken events that nobody has acted on.
 			return nil, err
 		}
-		w.tree, w.since = tree, map[string]object.Entry{}
+		w.since = map[string]object.Entry{}
 	}
 	for _, path := range slices.Sorted(maps.Keys(candidates)) {
 		change := candidates[path]
@@ -85,28 +90,36 @@ func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err err
 	return changes, nil
 }
 
+// Held returns a blob that the last Changes has named, if it is not in the store.
+func (w *Watcher) Held(id object.ID) (data []byte, ok bool) {
+	data, ok = w.held[id]
+	return data, ok
+}
+
 // scan takes a snapshot. It compares each file that may have changed with the snapshot before.
-func (w *Watcher) scan(ctx context.Context) (tree object.ID, candidates map[string]object.Change, err error) {
+func (w *Watcher) scan(ctx context.Context) (map[string]object.Change, error) {
 	w.folders = map[int]watchedFolder{}
-	if tree, err = w.store.take(ctx, w); err != nil {
-		return "", nil, err
+	tree, err := w.store.take(ctx, w)
+	if err != nil {
+		return nil, err
 	}
 	changes, err := w.store.db.Diff(w.tree, tree)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	candidates = map[string]object.Change{}
+	candidates := map[string]object.Change{}
+	w.tree, w.listings = tree, map[string][]object.TreeEntry{}
 	for path := range w.since {
-		same, err := w.file(tree, path)
+		same, err := w.file(path)
 		if err != nil {
-			return "", nil, err
+			return nil, err
 		}
 		candidates[path] = object.Change{Path: path, Old: same, New: same}
 	}
 	for _, change := range changes {
 		candidates[change.Path] = change
 	}
-	return tree, candidates, nil
+	return candidates, nil
 }
 
 // add is called before a scan lists a folder, so that no change falls between the two.
@@ -153,7 +166,7 @@ func (w *Watcher) readTouched() (map[string]object.Change, bool) {
 		case touched.mode == object.ModeTree:
 			return nil, false
 		}
-		old, err := w.file(w.tree, path)
+		old, err := w.file(path)
 		now, ok := w.read(path)
 		if err != nil || !ok {
 			return nil, false
@@ -171,7 +184,7 @@ func (w *Watcher) hasHad(path string) bool {
 	})
 }
 
-// read stores a small regular file, which no rule changes, and reports false for anything else that exists.
+// read hashes a small regular file, which no rule changes, and reports false for anything else that exists.
 // That includes a file with a second name, since an event has only one of them.
 func (w *Watcher) read(path string) (object.Entry, bool) {
 	path = filepath.Join(w.store.root, path)
@@ -186,15 +199,31 @@ func (w *Watcher) read(path string) (object.Entry, bool) {
 	if err != nil {
 		return object.Entry{}, false
 	}
-	id, err := w.store.db.Write(object.TypeBlob, data)
+	id := w.store.db.Format().Hash(object.TypeBlob, data)
+	if len(data) <= maxHeld {
+		w.held[id] = data
+	} else {
+		_, err = w.store.db.Write(object.TypeBlob, data)
+	}
 	return object.Entry{Mode: object.ModeOf(syscall.S_IFREG | uint32(info.Mode().Perm())), ID: id}, err == nil
 }
 
-// file is Lookup, for which a folder is no file.
-func (w *Watcher) file(tree object.ID, path string) (object.Entry, error) {
-	entry, err := w.store.db.Lookup(tree, path)
-	if entry.Mode == object.ModeTree {
-		return object.Entry{}, err
+// file looks a path up in the last snapshot. A folder is no file.
+func (w *Watcher) file(path string) (_ object.Entry, err error) {
+	prefix, name := filepath.Split(path)
+	listing, known := w.listings[prefix]
+	if !known {
+		folder := object.Entry{Mode: object.ModeTree, ID: w.tree}
+		if prefix != "" {
+			folder, err = w.store.db.Lookup(w.tree, filepath.Clean(prefix))
+		}
+		if folder.Mode == object.ModeTree {
+			listing, err = w.store.db.ReadTree(folder.ID)
+		}
+		w.listings[prefix] = listing
 	}
-	return entry, err
+	if entry := object.Find(listing, name); entry.Mode != object.ModeTree {
+		return entry, err
+	}
+	return object.Entry{}, err
 }

@@ -41,6 +41,9 @@ func TestWatchedChangesAddUpToASnapshot(t *testing.T) {
 				f.must(err)
 				for _, change := range changes {
 					f.equal("the old version of "+change.Path, change.Old, known[change.Path])
+					if _, held := watcher.Held(change.New.ID); change.New.Exists() && !held {
+						f.equal("the store has "+change.Path, db.Has(change.New.ID), true)
+					}
 					if known[change.Path] = change.New; !change.New.Exists() {
 						delete(known, change.Path)
 					}

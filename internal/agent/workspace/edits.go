@@ -81,12 +81,17 @@ func (c *Copy) version(entry object.Entry, left *int64) *Version {
 	if !entry.Exists() {
 		return &Version{}
 	}
-	db := c.store.Objects()
-	if size, err := db.Size(entry.ID); err != nil || size > *left {
-		return nil
+	data, held := c.watcher.Held(entry.ID)
+	if db := c.store.Objects(); !held {
+		size, err := db.Size(entry.ID)
+		if err != nil || size > *left {
+			return nil
+		}
+		if data, err = db.ReadBlob(entry.ID); err != nil {
+			return nil
+		}
 	}
-	data, err := db.ReadBlob(entry.ID)
-	if err != nil || snapshot.IsPlaceholder(data) {
+	if int64(len(data)) > *left || snapshot.IsPlaceholder(data) {
 		return nil
 	}
 	*left -= int64(len(data))

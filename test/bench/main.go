@@ -59,6 +59,7 @@ var parts = []part{
 	{name: "local", measure: measureLocalGaps},
 	{name: "snapshots", measure: measureSnapshots},
 	{name: "cli", measure: measureCommands},
+	{name: "bucket", measure: measureBucket},
 	{name: "archive", measure: measureArchive, slow: true},
 	{name: "artifacts", measure: measureArtifacts, slow: true},
 }

@@ -25,7 +25,7 @@ const (
 func tellingLine(stdout, stderr string) string {
 	isFailedTest, isChatter := regexp.MustCompile(failedTest).MatchString, regexp.MustCompile(chatter).MatchString
 	isComplaint := regexp.MustCompile(complaint).MatchString
-	var test, complained, last string
+	var test, complained, last, traced string
 	for line := range lastLines(stdout) {
 		if test == "" && isFailedTest(line) {
 			test = line
@@ -40,9 +40,11 @@ func tellingLine(stdout, stderr string) string {
 		}
 		if !isChatter(line) {
 			last = line
+		} else if strings.HasPrefix(line, "+") { // Under set -x, a command that fails in silence is the last one shown.
+			traced = line
 		}
 	}
-	return cmp.Or(test, last, complained)
+	return cmp.Or(test, last, complained, traced)
 }
 
 // lastLines yields the lines at the end of a text that are not blank, trimmed and in order.

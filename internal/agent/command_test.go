@@ -28,7 +28,7 @@ func TestCommandOutput(t *testing.T) {
 			"echo 'go: downloading a v1' >&2; printf '%s\\r\\n' '--- FAIL: TestA (0.00s)' FAIL; exit 1",
 			"--- FAIL: TestA (0.00s)\r\nFAIL\r\ngo: downloading a v1\n", v1.ReasonCommandFailed, "exit status 1: --- FAIL: TestA (0.00s)",
 		},
-		"names a traced command that says nothing": {"set -x; test a = b", "+ test a = b\n", v1.ReasonCommandFailed, "exit status 1: + test a = b"},
+		"names a traced command that says nothing": {"echo '+ test a = b' >&2; exit 1", "+ test a = b\n", v1.ReasonCommandFailed, "exit status 1: + test a = b"},
 		"passes over what make adds": {
 			"echo 'a.go:3: undefined: x' >&2; echo 'make: *** [all] Error 1' >&2; exit 2",
 			"a.go:3: undefined: x\nmake: *** [all] Error 1\n", v1.ReasonCommandFailed, "exit status 2: a.go:3: undefined: x",

@@ -2,6 +2,7 @@ package snapshot_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -23,16 +24,7 @@ func TestWatchedChangesAddUpToASnapshot(t *testing.T) {
 			store, tree := f.open(), f.take()
 			db, watcher := store.Objects(), store.Watch(tree)
 			defer watcher.Close()
-			files := func(tree object.ID) map[string]object.Entry {
-				all, err := db.Diff("", tree)
-				f.must(err)
-				entries := map[string]object.Entry{}
-				for _, file := range all {
-					entries[file.Path] = file.New
-				}
-				return entries
-			}
-			known := files(tree)
+			known := entriesOf(f, db, tree)
 			for round := range 60 {
 				for range r.IntN(3) {
 					edit(f, r)
@@ -40,18 +32,26 @@ func TestWatchedChangesAddUpToASnapshot(t *testing.T) {
 				changes, err := watcher.Changes(t.Context())
 				f.must(err)
 				for _, change := range changes {
+					_, held := watcher.Held(change.New.ID)
+					f.equal("the content of "+change.Path+" is at hand", held || !change.New.Exists() || db.Has(change.New.ID), true)
 					f.equal("the old version of "+change.Path, change.Old, known[change.Path])
-					if _, held := watcher.Held(change.New.ID); change.New.Exists() && !held {
-						f.equal("the store has "+change.Path, db.Has(change.New.ID), true)
-					}
-					if known[change.Path] = change.New; !change.New.Exists() {
-						delete(known, change.Path)
-					}
+					known[change.Path] = change.New
 				}
-				f.equal(fmt.Sprint("the files in round ", round), known, files(f.take()))
+				maps.DeleteFunc(known, func(_ string, entry object.Entry) bool { return !entry.Exists() })
+				f.equal(fmt.Sprint("the files in round ", round), known, entriesOf(f, db, f.take()))
 			}
 		})
 	}
+}
+
+func entriesOf(f *fixture, db *object.Database, tree object.ID) map[string]object.Entry {
+	all, err := db.Diff("", tree)
+	f.must(err)
+	entries := map[string]object.Entry{}
+	for _, file := range all {
+		entries[file.Path] = file.New
+	}
+	return entries
 }
 
 func TestAWatcherScansOnlyWhenItMust(t *testing.T) {

@@ -162,6 +162,7 @@ linters:
             - baton.dev/baton/api/
             - baton.dev/baton/internal/clip
             - baton.dev/baton/internal/cluster/
+            - baton.dev/baton/internal/forge
             - baton.dev/baton/internal/protocol
             - baton.dev/baton/internal/run/
             - baton.dev/baton/internal/source/diag

@@ -29,6 +29,7 @@ func addKinds(scheme *runtime.Scheme) error {
 		&RunRecord{}, &RunRecordList{},
 		&CostReport{}, &CostReportList{},
 		&ModelProvider{}, &ModelProviderList{},
+		&Forge{}, &ForgeList{},
 		&SpendQuota{}, &SpendQuotaList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -11,7 +11,7 @@ type Jump struct {
 	Goto string `json:"goto"`
 }
 
-// Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
+// Step is a leaf (prompt, run, push or comment), a group (steps) or an approval alone. Its controls apply from
 // the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, finally, next.
 type Step struct {
 	// name is unique in the workflow: letters, digits, "_" and "-", not starting with a digit or "-".
@@ -165,6 +165,9 @@ type Step struct {
 	// push commits the workspace and publishes it. The output is the address of the result.
 	// +optional
 	Push *Push `json:"push,omitempty"`
+	// comment posts on the issue or the pull request of the run's event. The output is its address.
+	// +optional
+	Comment *Comment `json:"comment,omitempty"`
 	// uses runs another workflow, whose output is the step's. It is a relative path such as
 	// ./review.yaml, or the name of a Workflow: one in the run's namespace, or else a shared one.
 	// +optional
@@ -332,7 +335,7 @@ type Push struct {
 	Branch string `json:"branch"`
 	// message is a template for the commit message.
 	Message string `json:"message"`
-	// pullRequest opens a pull request on GitHub or GitLab, or updates the branch's open one.
+	// pullRequest opens a pull request on GitHub, GitLab or Gitea, or updates the branch's open one.
 	// +optional
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 }
@@ -344,8 +347,19 @@ type PullRequest struct {
 	// body is a template.
 	// +optional
 	Body string `json:"body,omitempty"`
-	// forge is GitHub or GitLab. Unset, it is inferred from the repository's host name.
-	// +kubebuilder:validation:Enum=GitHub;GitLab
+	// forge is GitHub, GitLab or Gitea. Unset, it is the type of the repository's Forge, or else is
+	// inferred from its host name.
+	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
 	// +optional
 	Forge string `json:"forge,omitempty"`
+}
+
+// Comment is text for an issue or a pull request. It can mention nobody, and gives no command.
+type Comment struct {
+	// body is a template, in Markdown.
+	Body string `json:"body"`
+	// lines is a CEL expression for a list of objects with path, line and body, which become line
+	// comments of the pull request.
+	// +optional
+	Lines string `json:"lines,omitempty"`
 }

@@ -76,6 +76,11 @@ type WorkflowSpec struct {
 	// schedule starts runs at set times. It applies only to a Workflow on a cluster.
 	// +optional
 	Schedule *Schedule `json:"schedule,omitempty"`
+	// triggers start runs on a forge's events. They apply only to a Workflow on a cluster.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Triggers []Trigger `json:"triggers,omitempty"`
 	// notify calls a webhook when a run waits or ends. It applies only on a cluster.
 	// +optional
 	Notify *Notify `json:"notify,omitempty"`
@@ -200,6 +205,10 @@ type WorkflowStatus struct {
 	// nextScheduleTime is the first time that the schedule has not acted on.
 	// +optional
 	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
+	// ignoredEvents say why the last events started no run, the latest first.
+	// +listType=atomic
+	// +optional
+	IgnoredEvents []IgnoredEvent `json:"ignoredEvents,omitempty"`
 }
 
 // Workflow is a reusable definition of steps, which a WorkflowRun executes.

@@ -25,6 +25,7 @@ const LabelGenerated = "baton.dev/generated"
 const (
 	GeneratedByCLI      = "cli"
 	GeneratedBySchedule = "schedule"
+	GeneratedByTrigger  = "trigger"
 	// GeneratedForDebug marks a run of one step, which holds a Pod open for "baton debug".
 	GeneratedForDebug = "debug"
 )
@@ -71,6 +72,13 @@ type WorkflowRunSpec struct {
 	// inputs are values for the workflow's declared inputs.
 	// +optional
 	Inputs map[string]apiextensionsv1.JSON `json:"inputs,omitempty"`
+	// event is what happened on a forge to start the run. A trigger sets it.
+	// +optional
+	Event *Event `json:"event,omitempty"`
+	// continueSessions goes on with the conversations of the last run on the event's pull request, or
+	// of the run that opened it.
+	// +optional
+	ContinueSessions bool `json:"continueSessions,omitempty"`
 	// budget overrides the workflow's, field by field.
 	// +optional
 	Budget *Budget `json:"budget,omitempty"`

@@ -95,6 +95,7 @@ rules:
     - baton.dev
     resources:
     - agentroles
+    - forges
     - modelproviders
     - spendquotas
     - workflows

@@ -80,6 +80,7 @@ rules:
   - baton.dev
   resources:
   - agentroles
+  - forges
   - modelproviders
   - spendquotas
   - workflows

@@ -21,6 +21,7 @@ import (
 	"baton.dev/baton/internal/cluster/catalog"
 	"baton.dev/baton/internal/cluster/certs"
 	"baton.dev/baton/internal/cluster/events"
+	"baton.dev/baton/internal/cluster/forges"
 	"baton.dev/baton/internal/cluster/leader"
 	"baton.dev/baton/internal/cluster/metrics"
 	"baton.dev/baton/internal/cluster/notify"
@@ -49,6 +50,7 @@ type Operator struct {
 
 	election     *leader.Election
 	catalog      catalog.Catalog
+	forges       *forges.Registry
 	archive      *archive.Archive
 	access       *archiveserver.Access
 	certificates *certs.Holder
@@ -91,6 +93,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		live:         live,
 		cache:        cache,
 		catalog:      catalog.Catalog{Cache: cache, Namespace: options.Namespace},
+		forges:       &forges.Registry{Cache: cache, Namespace: options.Namespace},
 		archive:      options.Archive.open(mgr),
 		access:       archiveserver.NewAccess(live),
 		certificates: certs.NewHolder(brokerURL.Hostname()),

@@ -120,6 +120,114 @@ spec:
                 description: cancel stops the run for good. Its finally steps still
                   run.
                 type: boolean
+              continueSessions:
+                description: |-
+                  continueSessions goes on with the conversations of the last run on the event's pull request, or
+                  of the run that opened it.
+                type: boolean
+              event:
+                description: event is what happened on a forge to start the run. A
+                  trigger sets it.
+                properties:
+                  author:
+                    description: author is the login of whoever caused the event.
+                    type: string
+                  base:
+                    description: base is the branch that the pull request is to be
+                      merged into.
+                    type: string
+                  body:
+                    description: body is the text of the issue, the pull request,
+                      the comment or the review.
+                    type: string
+                  branch:
+                    description: branch is the head of the pull request, or the branch
+                      that was pushed to or checked.
+                    type: string
+                  check:
+                    description: check is the name of the check that failed.
+                    type: string
+                  comments:
+                    description: comments are the line comments of a review.
+                    items:
+                      description: LineComment is a comment on one line of a pull
+                        request.
+                      properties:
+                        body:
+                          description: body is the text.
+                          type: string
+                        line:
+                          description: line counts from 1, in the file as the pull
+                            request has it.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483647
+                          type: integer
+                        path:
+                          description: path is that of the file.
+                          type: string
+                      required:
+                      - body
+                      - path
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  forge:
+                    description: forge is the name of a Forge.
+                    maxLength: 253
+                    type: string
+                  fork:
+                    description: fork says that the branch is in another repository.
+                      Such a run cannot push, and gets no Secret.
+                    type: boolean
+                  label:
+                    description: label is the one that was added.
+                    type: string
+                  number:
+                    description: number is that of the issue or the pull request,
+                      if there is one.
+                    format: int64
+                    maximum: 9007199254740991
+                    minimum: -9007199254740991
+                    type: integer
+                  payload:
+                    description: payload is the JSON that the forge sent.
+                    type: string
+                  pullRequest:
+                    description: pullRequest says that number is that of a pull request.
+                    type: boolean
+                  repository:
+                    description: repository is a path such as acme/app.
+                    maxLength: 512
+                    type: string
+                  sha:
+                    description: sha is the commit of that branch that the event is
+                      about.
+                    type: string
+                  title:
+                    description: title is that of the issue or the pull request, or
+                      else the subject of the commit.
+                    type: string
+                  type:
+                    description: type says what happened.
+                    enum:
+                    - IssueOpened
+                    - IssueLabeled
+                    - PullRequest
+                    - Comment
+                    - Review
+                    - CheckFailed
+                    - Push
+                    type: string
+                  url:
+                    description: url is the page of the issue, the pull request, the
+                      comment, the check or the commit.
+                    type: string
+                required:
+                - forge
+                - repository
+                - type
+                type: object
               input:
                 description: input is the text of {{input}}.
                 type: string
@@ -3421,6 +3529,15 @@ spec:
                               minimum: 0
                               type: number
                           type: object
+                        comment:
+                          properties:
+                            body:
+                              type: string
+                            lines:
+                              type: string
+                          required:
+                          - body
+                          type: object
                         continueOnError:
                           type: boolean
                         displayName:
@@ -3606,6 +3723,7 @@ spec:
                                   enum:
                                   - GitHub
                                   - GitLab
+                                  - Gitea
                                   type: string
                                 title:
                                   type: string
@@ -3874,6 +3992,15 @@ spec:
                                     minimum: 0
                                     type: number
                                 type: object
+                              comment:
+                                properties:
+                                  body:
+                                    type: string
+                                  lines:
+                                    type: string
+                                required:
+                                - body
+                                type: object
                               continueOnError:
                                 type: boolean
                               displayName:
@@ -4059,6 +4186,7 @@ spec:
                                         enum:
                                         - GitHub
                                         - GitLab
+                                        - Gitea
                                         type: string
                                       title:
                                         type: string
@@ -6126,6 +6254,15 @@ spec:
                               minimum: 0
                               type: number
                           type: object
+                        comment:
+                          properties:
+                            body:
+                              type: string
+                            lines:
+                              type: string
+                          required:
+                          - body
+                          type: object
                         continueOnError:
                           type: boolean
                         displayName:
@@ -6181,6 +6318,15 @@ spec:
                                     maximum: 1000000000
                                     minimum: 0
                                     type: number
+                                type: object
+                              comment:
+                                properties:
+                                  body:
+                                    type: string
+                                  lines:
+                                    type: string
+                                required:
+                                - body
                                 type: object
                               continueOnError:
                                 type: boolean
@@ -6367,6 +6513,7 @@ spec:
                                         enum:
                                         - GitHub
                                         - GitLab
+                                        - Gitea
                                         type: string
                                       title:
                                         type: string
@@ -6635,6 +6782,15 @@ spec:
                                           minimum: 0
                                           type: number
                                       type: object
+                                    comment:
+                                      properties:
+                                        body:
+                                          type: string
+                                        lines:
+                                          type: string
+                                      required:
+                                      - body
+                                      type: object
                                     continueOnError:
                                       type: boolean
                                     displayName:
@@ -6820,6 +6976,7 @@ spec:
                                               enum:
                                               - GitHub
                                               - GitLab
+                                              - Gitea
                                               type: string
                                             title:
                                               type: string
@@ -7263,6 +7420,7 @@ spec:
                                   enum:
                                   - GitHub
                                   - GitLab
+                                  - Gitea
                                   type: string
                                 title:
                                   type: string
@@ -7531,6 +7689,15 @@ spec:
                                     minimum: 0
                                     type: number
                                 type: object
+                              comment:
+                                properties:
+                                  body:
+                                    type: string
+                                  lines:
+                                    type: string
+                                required:
+                                - body
+                                type: object
                               continueOnError:
                                 type: boolean
                               displayName:
@@ -7586,6 +7753,15 @@ spec:
                                           maximum: 1000000000
                                           minimum: 0
                                           type: number
+                                      type: object
+                                    comment:
+                                      properties:
+                                        body:
+                                          type: string
+                                        lines:
+                                          type: string
+                                      required:
+                                      - body
                                       type: object
                                     continueOnError:
                                       type: boolean
@@ -7772,6 +7948,7 @@ spec:
                                               enum:
                                               - GitHub
                                               - GitLab
+                                              - Gitea
                                               type: string
                                             title:
                                               type: string
@@ -8040,6 +8217,15 @@ spec:
                                                 minimum: 0
                                                 type: number
                                             type: object
+                                          comment:
+                                            properties:
+                                              body:
+                                                type: string
+                                              lines:
+                                                type: string
+                                            required:
+                                            - body
+                                            type: object
                                           continueOnError:
                                             type: boolean
                                           displayName:
@@ -8225,6 +8411,7 @@ spec:
                                                     enum:
                                                     - GitHub
                                                     - GitLab
+                                                    - Gitea
                                                     type: string
                                                   title:
                                                     type: string
@@ -8668,6 +8855,7 @@ spec:
                                         enum:
                                         - GitHub
                                         - GitLab
+                                        - Gitea
                                         type: string
                                       title:
                                         type: string
@@ -8936,6 +9124,15 @@ spec:
                                           minimum: 0
                                           type: number
                                       type: object
+                                    comment:
+                                      properties:
+                                        body:
+                                          type: string
+                                        lines:
+                                          type: string
+                                      required:
+                                      - body
+                                      type: object
                                     continueOnError:
                                       type: boolean
                                     displayName:
@@ -8991,6 +9188,15 @@ spec:
                                                 maximum: 1000000000
                                                 minimum: 0
                                                 type: number
+                                            type: object
+                                          comment:
+                                            properties:
+                                              body:
+                                                type: string
+                                              lines:
+                                                type: string
+                                            required:
+                                            - body
                                             type: object
                                           continueOnError:
                                             type: boolean
@@ -9177,6 +9383,7 @@ spec:
                                                     enum:
                                                     - GitHub
                                                     - GitLab
+                                                    - Gitea
                                                     type: string
                                                   title:
                                                     type: string
@@ -9597,6 +9804,7 @@ spec:
                                               enum:
                                               - GitHub
                                               - GitLab
+                                              - Gitea
                                               type: string
                                             title:
                                               type: string
@@ -9865,6 +10073,15 @@ spec:
                                                 minimum: 0
                                                 type: number
                                             type: object
+                                          comment:
+                                            properties:
+                                              body:
+                                                type: string
+                                              lines:
+                                                type: string
+                                            required:
+                                            - body
+                                            type: object
                                           continueOnError:
                                             type: boolean
                                           displayName:
@@ -10050,6 +10267,7 @@ spec:
                                                     enum:
                                                     - GitHub
                                                     - GitLab
+                                                    - Gitea
                                                     type: string
                                                   title:
                                                     type: string
@@ -10377,6 +10595,42 @@ spec:
                     maxLength: 32
                     pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                     type: string
+                  triggers:
+                    items:
+                      properties:
+                        command:
+                          type: string
+                        continueSessions:
+                          type: boolean
+                        event:
+                          enum:
+                          - IssueOpened
+                          - IssueLabeled
+                          - PullRequest
+                          - Comment
+                          - Review
+                          - CheckFailed
+                          - Push
+                          type: string
+                        forge:
+                          type: string
+                        repository:
+                          type: string
+                        runsPerHour:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        when:
+                          type: string
+                      required:
+                      - event
+                      - forge
+                      - repository
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   workflows:
                     additionalProperties:
                       x-kubernetes-preserve-unknown-fields: true
@@ -10559,6 +10813,14 @@ spec:
               message: cannot be changed; create a new run
               reason: FieldValueForbidden
               rule: '[dyn(self).?budget] == [dyn(oldSelf).?budget]'
+            - fieldPath: .continueSessions
+              message: cannot be changed; create a new run
+              reason: FieldValueForbidden
+              rule: '[dyn(self).?continueSessions] == [dyn(oldSelf).?continueSessions]'
+            - fieldPath: .event
+              message: cannot be changed; create a new run
+              reason: FieldValueForbidden
+              rule: '[dyn(self).?event] == [dyn(oldSelf).?event]'
             - fieldPath: .input
               message: cannot be changed; create a new run
               reason: FieldValueForbidden

@@ -1841,6 +1841,15 @@ spec:
                           minimum: 0
                           type: number
                       type: object
+                    comment:
+                      properties:
+                        body:
+                          type: string
+                        lines:
+                          type: string
+                      required:
+                      - body
+                      type: object
                     continueOnError:
                       type: boolean
                     displayName:
@@ -2026,6 +2035,7 @@ spec:
                               enum:
                               - GitHub
                               - GitLab
+                              - Gitea
                               type: string
                             title:
                               type: string
@@ -2294,6 +2304,15 @@ spec:
                                 minimum: 0
                                 type: number
                             type: object
+                          comment:
+                            properties:
+                              body:
+                                type: string
+                              lines:
+                                type: string
+                            required:
+                            - body
+                            type: object
                           continueOnError:
                             type: boolean
                           displayName:
@@ -2479,6 +2498,7 @@ spec:
                                     enum:
                                     - GitHub
                                     - GitLab
+                                    - Gitea
                                     type: string
                                   title:
                                     type: string
@@ -4712,7 +4732,7 @@ spec:
                 description: steps run in order, unless parallel is set.
                 items:
                   description: |-
-                    Step is a leaf (prompt, run or push), a group (steps) or an approval alone. Its controls apply from
+                    Step is a leaf (prompt, run, push or comment), a group (steps) or an approval alone. Its controls apply from
                     the outside in: when, require, approval, forEach, loop, the work itself, output, failWhen, finally, next.
                   properties:
                     allowEmpty:
@@ -4775,6 +4795,21 @@ spec:
                           maximum: 1000000000
                           minimum: 0
                           type: number
+                      type: object
+                    comment:
+                      description: comment posts on the issue or the pull request
+                        of the run's event. The output is its address.
+                      properties:
+                        body:
+                          description: body is a template, in Markdown.
+                          type: string
+                        lines:
+                          description: |-
+                            lines is a CEL expression for a list of objects with path, line and body, which become line
+                            comments of the pull request.
+                          type: string
+                      required:
+                      - body
                       type: object
                     continueOnError:
                       description: continueOnError lets the workflow go on when this
@@ -4846,6 +4881,15 @@ spec:
                                 maximum: 1000000000
                                 minimum: 0
                                 type: number
+                            type: object
+                          comment:
+                            properties:
+                              body:
+                                type: string
+                              lines:
+                                type: string
+                            required:
+                            - body
                             type: object
                           continueOnError:
                             type: boolean
@@ -5032,6 +5076,7 @@ spec:
                                     enum:
                                     - GitHub
                                     - GitLab
+                                    - Gitea
                                     type: string
                                   title:
                                     type: string
@@ -5300,6 +5345,15 @@ spec:
                                       minimum: 0
                                       type: number
                                   type: object
+                                comment:
+                                  properties:
+                                    body:
+                                      type: string
+                                    lines:
+                                      type: string
+                                  required:
+                                  - body
+                                  type: object
                                 continueOnError:
                                   type: boolean
                                 displayName:
@@ -5485,6 +5539,7 @@ spec:
                                           enum:
                                           - GitHub
                                           - GitLab
+                                          - Gitea
                                           type: string
                                         title:
                                           type: string
@@ -6026,18 +6081,20 @@ spec:
                           description: message is a template for the commit message.
                           type: string
                         pullRequest:
-                          description: pullRequest opens a pull request on GitHub
-                            or GitLab, or updates the branch's open one.
+                          description: pullRequest opens a pull request on GitHub,
+                            GitLab or Gitea, or updates the branch's open one.
                           properties:
                             body:
                               description: body is a template.
                               type: string
                             forge:
-                              description: forge is GitHub or GitLab. Unset, it is
-                                inferred from the repository's host name.
+                              description: |-
+                                forge is GitHub, GitLab or Gitea. Unset, it is the type of the repository's Forge, or else is
+                                inferred from its host name.
                               enum:
                               - GitHub
                               - GitLab
+                              - Gitea
                               type: string
                             title:
                               description: title is a template.
@@ -6399,6 +6456,15 @@ spec:
                                 minimum: 0
                                 type: number
                             type: object
+                          comment:
+                            properties:
+                              body:
+                                type: string
+                              lines:
+                                type: string
+                            required:
+                            - body
+                            type: object
                           continueOnError:
                             type: boolean
                           displayName:
@@ -6454,6 +6520,15 @@ spec:
                                       maximum: 1000000000
                                       minimum: 0
                                       type: number
+                                  type: object
+                                comment:
+                                  properties:
+                                    body:
+                                      type: string
+                                    lines:
+                                      type: string
+                                  required:
+                                  - body
                                   type: object
                                 continueOnError:
                                   type: boolean
@@ -6640,6 +6715,7 @@ spec:
                                           enum:
                                           - GitHub
                                           - GitLab
+                                          - Gitea
                                           type: string
                                         title:
                                           type: string
@@ -6908,6 +6984,15 @@ spec:
                                             minimum: 0
                                             type: number
                                         type: object
+                                      comment:
+                                        properties:
+                                          body:
+                                            type: string
+                                          lines:
+                                            type: string
+                                        required:
+                                        - body
+                                        type: object
                                       continueOnError:
                                         type: boolean
                                       displayName:
@@ -7093,6 +7178,7 @@ spec:
                                                 enum:
                                                 - GitHub
                                                 - GitLab
+                                                - Gitea
                                                 type: string
                                               title:
                                                 type: string
@@ -7536,6 +7622,7 @@ spec:
                                     enum:
                                     - GitHub
                                     - GitLab
+                                    - Gitea
                                     type: string
                                   title:
                                     type: string
@@ -7804,6 +7891,15 @@ spec:
                                       minimum: 0
                                       type: number
                                   type: object
+                                comment:
+                                  properties:
+                                    body:
+                                      type: string
+                                    lines:
+                                      type: string
+                                  required:
+                                  - body
+                                  type: object
                                 continueOnError:
                                   type: boolean
                                 displayName:
@@ -7859,6 +7955,15 @@ spec:
                                             maximum: 1000000000
                                             minimum: 0
                                             type: number
+                                        type: object
+                                      comment:
+                                        properties:
+                                          body:
+                                            type: string
+                                          lines:
+                                            type: string
+                                        required:
+                                        - body
                                         type: object
                                       continueOnError:
                                         type: boolean
@@ -8045,6 +8150,7 @@ spec:
                                                 enum:
                                                 - GitHub
                                                 - GitLab
+                                                - Gitea
                                                 type: string
                                               title:
                                                 type: string
@@ -8465,6 +8571,7 @@ spec:
                                           enum:
                                           - GitHub
                                           - GitLab
+                                          - Gitea
                                           type: string
                                         title:
                                           type: string
@@ -8733,6 +8840,15 @@ spec:
                                             minimum: 0
                                             type: number
                                         type: object
+                                      comment:
+                                        properties:
+                                          body:
+                                            type: string
+                                          lines:
+                                            type: string
+                                        required:
+                                        - body
+                                        type: object
                                       continueOnError:
                                         type: boolean
                                       displayName:
@@ -8918,6 +9034,7 @@ spec:
                                                 enum:
                                                 - GitHub
                                                 - GitLab
+                                                - Gitea
                                                 type: string
                                               title:
                                                 type: string
@@ -9262,6 +9379,58 @@ spec:
                 maxLength: 32
                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
                 type: string
+              triggers:
+                description: triggers start runs on a forge's events. They apply only
+                  to a Workflow on a cluster.
+                items:
+                  description: Trigger starts a run when someone who may write to
+                    a repository does something there.
+                  properties:
+                    command:
+                      description: command, such as /fix, must be the first word of
+                        a Comment or a Review. The rest is the input.
+                      type: string
+                    continueSessions:
+                      description: |-
+                        continueSessions has the run go on with the conversations of the last run on its pull request,
+                        or of the run that opened it.
+                      type: boolean
+                    event:
+                      description: event is the type of event.
+                      enum:
+                      - IssueOpened
+                      - IssueLabeled
+                      - PullRequest
+                      - Comment
+                      - Review
+                      - CheckFailed
+                      - Push
+                      type: string
+                    forge:
+                      description: forge is the name of a Forge.
+                      type: string
+                    repository:
+                      description: repository is a path such as acme/app, or a pattern
+                        as in a Forge's grants.
+                      type: string
+                    runsPerHour:
+                      description: runsPerHour is the most runs that this trigger
+                        starts in an hour. The default is 30.
+                      format: int32
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    when:
+                      description: when is a CEL condition on event.
+                      type: string
+                  required:
+                  - event
+                  - forge
+                  - repository
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               workflows:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -9427,6 +9596,34 @@ spec:
                   - reason
                   - status
                   - type
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              ignoredEvents:
+                description: ignoredEvents say why the last events started no run,
+                  the latest first.
+                items:
+                  description: IgnoredEvent is an event of a trigger's type and repository
+                    that started no run.
+                  properties:
+                    event:
+                      description: event says what happened, where, and who did it.
+                      type: string
+                    message:
+                      description: message says the same in a sentence.
+                      type: string
+                    reason:
+                      description: reason is why it started nothing, in one word.
+                      type: string
+                    time:
+                      description: time is when it arrived.
+                      format: date-time
+                      type: string
+                  required:
+                  - event
+                  - message
+                  - reason
+                  - time
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

@@ -1,0 +1,125 @@
+// Package forges looks up the Forges of a cluster, with their credentials and their grants.
+package forges
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/forge"
+	"baton.dev/baton/internal/forge/clients"
+)
+
+// ErrNotGranted refuses a namespace's use of a repository.
+var ErrNotGranted = errors.New("no grant allows it")
+
+// Registry gives out the clients of Forges.
+type Registry struct {
+	Cache client.Reader
+	// Namespace is the operator's, which has the Secrets.
+	Namespace string
+	// HTTP is nil for the default client.
+	HTTP *http.Client
+
+	// clients are kept by a Forge's name, since a GitHub App's holds tokens that take calls to get.
+	clients sync.Map
+}
+
+// Connection is a Forge with its client.
+type Connection struct {
+	forge.Client
+	Forge *v1.Forge
+}
+
+type configured struct {
+	config forge.Config
+	client forge.Client
+}
+
+// +kubebuilder:rbac:groups=baton.dev,resources=forges,verbs=get;list;watch
+
+// OpenFor connects to a Forge on behalf of a namespace. Its error wraps ErrNotGranted if the Forge
+// does not exist, or has no grant for that use.
+func (r *Registry) OpenFor(ctx context.Context, name, namespace, repository string) (Connection, error) {
+	var found v1.Forge
+	if err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, &found); apierrors.IsNotFound(err) {
+		return Connection{}, fmt.Errorf("there is no Forge %s, so %w", name, ErrNotGranted)
+	} else if err != nil {
+		return Connection{}, err
+	}
+	if err := r.CheckGrant(ctx, &found, namespace, repository); err != nil {
+		return Connection{}, err
+	}
+	return r.Open(ctx, &found)
+}
+
+// CheckGrant wraps ErrNotGranted unless a namespace may use a repository of a Forge.
+func (r *Registry) CheckGrant(ctx context.Context, host *v1.Forge, name, repository string) error {
+	var namespace corev1.Namespace
+	if err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
+		return err
+	}
+	for _, grant := range host.Spec.Grants {
+		selector, err := metav1.LabelSelectorAsSelector(&grant.NamespaceSelector)
+		if err == nil && selector.Matches(labels.Set(namespace.Labels)) &&
+			slices.ContainsFunc(grant.Repositories, func(pattern string) bool { return forge.Match(pattern, repository) }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("namespace %s cannot use %s of Forge %s: %w", name, repository, host.Name, ErrNotGranted)
+}
+
+// Open connects to a Forge, and checks no grant.
+func (r *Registry) Open(ctx context.Context, host *v1.Forge) (Connection, error) {
+	config, err := r.config(ctx, host.Spec)
+	if err != nil {
+		return Connection{}, err
+	}
+	if kept, found := r.clients.Load(host.Name); found && reflect.DeepEqual(kept.(configured).config, config) {
+		return Connection{kept.(configured).client, host}, nil
+	}
+	made, err := clients.New(config)
+	if err != nil {
+		return Connection{}, err
+	}
+	r.clients.Store(host.Name, configured{config, made})
+	return Connection{made, host}, nil
+}
+
+func (r *Registry) config(ctx context.Context, spec v1.ForgeSpec) (forge.Config, error) {
+	config := forge.Config{Type: spec.Type, URL: strings.TrimRight(spec.URL, "/"), HTTP: r.HTTP}
+	if app := spec.GitHubApp; app != nil {
+		key, err := r.Secret(ctx, app.PrivateKey)
+		config.AppID, config.AppKey = app.ID, []byte(key)
+		return config, err
+	}
+	var err error
+	config.Token, err = r.Secret(ctx, *spec.Token)
+	return config, err
+}
+
+// Secret reads a value that a Forge names. It is never empty.
+func (r *Registry) Secret(ctx context.Context, source v1.OperatorSecret) (string, error) {
+	var secret corev1.Secret
+	ref := source.SecretRef
+	if err := r.Cache.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
+		return "", err
+	}
+	value := strings.TrimSpace(string(secret.Data[ref.Key]))
+	if value == "" {
+		return "", fmt.Errorf("create Secret %s in namespace %s, with the entry %q", ref.Name, r.Namespace, ref.Key)
+	}
+	return value, nil
+}

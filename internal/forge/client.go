@@ -33,7 +33,9 @@ type Client interface {
 	// CanWrite reports whether someone may push to a repository.
 	CanWrite(ctx context.Context, repository, login string) (bool, error)
 	// Complete adds to an event what its payload lacks, such as the head of a pull request that was
-	// commented on, or the line comments of a review.
+	// commented on, or the line comments of a review. It may correct the body of a Review, and the
+	// author and the check of a CheckFailed, so those are judged only afterwards. Its error wraps
+	// ErrMoved or ErrRedundant if the event is to start nothing.
 	Complete(ctx context.Context, event *v1.Event) error
 	// OpenPullRequest opens one, or updates the branch's open one.
 	OpenPullRequest(ctx context.Context, request PullRequest) (Posted, error)
@@ -54,6 +56,14 @@ type Hooks interface {
 
 // ErrSignature refuses a delivery.
 var ErrSignature = errors.New("the delivery is not signed with the webhook's secret")
+
+var (
+	// ErrMoved refuses a comment on a fork's pull request whose author may not have seen its head.
+	ErrMoved = errors.New("the fork has been pushed to since the comment was written")
+	// ErrRedundant marks an event that nobody needs to hear of. GitLab sends one for each note of a
+	// review, and repeats a pipeline's failure whenever a commit status is added.
+	ErrRedundant = errors.New("another event stands for this one")
+)
 
 // PullRequest asks for a branch to be merged into a target.
 type PullRequest struct {

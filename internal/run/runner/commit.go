@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/engine"
@@ -21,6 +22,11 @@ import (
 func (r *Runner) transition(ctx context.Context, dispatch bool) error {
 	happened, d := r.inbox.take(), r.committer.newDraft(ctx)
 	err := guard(r.config.Log, func() error { return r.prepare(d, &happened, dispatch) })
+	if err == nil && dispatch && r.postpones(d, happened) {
+		r.inbox.putBack(happened)
+		return nil
+	}
+	r.postponedUntil = time.Time{}
 	if err == nil && (!dispatch || len(happened.flushes) > 0 || r.committer.differs(d)) {
 		err = r.commit(ctx, d, dispatch)
 	}

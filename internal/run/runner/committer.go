@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"reflect"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,8 @@ type committer struct {
 	status *v1.WorkflowRunStatus
 	// desired is what the status asks for, once this runner has committed one.
 	desired engine.Desired
+	// lastWrite is how long the status took to store.
+	lastWrite time.Duration
 }
 
 func newCommitter(p *program.Program, status *v1.WorkflowRunStatus, store Store, records cachedRecords, retry retrier) *committer {
@@ -60,10 +63,11 @@ func (c *committer) commit(ctx context.Context, d *draft) error {
 	d.status.Quotas = d.quotas
 	d.status.State.Writer, d.status.State.Owner = c.writer, c.owner
 	d.status.State.Revision++
+	began := c.retry.clock.Now()
 	// A write that reports failure may have been stored, so no other may be tried in its place.
 	if err := c.retry.do(ctx, "store the status", func() error { return c.store.Save(ctx, d.status) }); err != nil {
 		return err
 	}
-	c.status, c.desired = d.status, d.desired()
+	c.status, c.desired, c.lastWrite = d.status, d.desired(), c.retry.clock.Since(began)
 	return nil
 }

@@ -33,6 +33,8 @@ type Runner struct {
 	// Only the goroutine in Run uses these.
 	committer *committer
 	accounts  *accounts
+	// postponedUntil is when the results in the inbox are written at the latest, or zero.
+	postponedUntil time.Time
 
 	// These are safe for concurrent use.
 	inbox     *inbox
@@ -103,7 +105,7 @@ func (r *Runner) drive(ctx, work context.Context) error {
 		if err := r.complete(ctx, work, func() error { return r.transition(work, true) }); err != nil || r.committer.ended() {
 			return err
 		}
-		if err := r.sleep(ctx, deadline.Earliest(r.act(work), r.committer.desired.Wake)); err != nil {
+		if err := r.sleep(ctx, deadline.Earliest(r.act(work), r.committer.desired.Wake, r.postponedUntil)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ const (
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is true when nothing will change until an object is corrected.
 	ConditionStalled = "Stalled"
+	// ConditionTriggersReady is false while a trigger of a Workflow can get no event.
+	ConditionTriggersReady = "TriggersReady"
 )
 
 // Reason is a one-word cause of a state or a failure.
@@ -25,6 +27,14 @@ const (
 	ReasonCancelled        Reason = "Cancelled"
 	ReasonArchived         Reason = "Archived"
 	ReasonExpired          Reason = "Expired"
+)
+
+// Reasons for which a Forge or a trigger cannot be used.
+const (
+	ReasonSignInFailed  Reason = "SignInFailed"
+	ReasonForgeNotFound Reason = "ForgeNotFound"
+	ReasonNoHooks       Reason = "NoHooks"
+	ReasonNotGranted    Reason = "NotGranted"
 )
 
 // Reasons for waiting.

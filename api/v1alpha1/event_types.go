@@ -80,7 +80,7 @@ type Event struct {
 	// +listType=atomic
 	// +optional
 	Comments []LineComment `json:"comments,omitempty"`
-	// payload is the JSON that the forge sent.
+	// payload is the JSON that the forge sent. A trigger leaves out one of more than 256 KiB.
 	// +optional
 	Payload string `json:"payload,omitempty"`
 }

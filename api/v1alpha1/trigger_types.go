@@ -22,8 +22,19 @@ type Trigger struct {
 	ContinueSessions bool `json:"continueSessions,omitempty"`
 	// runsPerHour is the most runs that this trigger starts in an hour. The default is 30.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	RunsPerHour int32 `json:"runsPerHour,omitempty"`
+}
+
+// TriggeredRun is a run that counts against a trigger's runsPerHour.
+type TriggeredRun struct {
+	// time is when its event arrived.
+	Time metav1.Time `json:"time"`
+	// trigger is the index of the trigger.
+	Trigger int32 `json:"trigger"`
+	// name is that of the run.
+	Name string `json:"name"`
 }
 
 // IgnoredEvent is an event of a trigger's type and repository that started no run.

@@ -195,7 +195,8 @@ type WorkflowStatus struct {
 	// observedGeneration is the generation that was validated.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// conditions holds Ready, and Stalled with every error when the workflow is invalid.
+	// conditions holds Ready, and Stalled with every error when the workflow is invalid. With triggers,
+	// TriggersReady says whether each has a Forge that grants its repository.
 	// +listType=atomic
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -205,6 +206,10 @@ type WorkflowStatus struct {
 	// nextScheduleTime is the first time that the schedule has not acted on.
 	// +optional
 	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
+	// triggeredRuns are those of the hour before the latest, the oldest first.
+	// +listType=atomic
+	// +optional
+	TriggeredRuns []TriggeredRun `json:"triggeredRuns,omitempty"`
 	// ignoredEvents say why the last events started no run, the latest first.
 	// +listType=atomic
 	// +optional

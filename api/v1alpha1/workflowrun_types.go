@@ -105,7 +105,7 @@ type WorkflowRunSpec struct {
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
 	// ttlAfterFinished is how long an ended run keeps its volume and records. A run that the command
-	// line or a schedule made is then deleted, and has the installation's default TTL. Any other
+	// line, a schedule or a trigger made is then deleted, and has the installation's default TTL. Any other
 	// run stays, so that applying it again does not pay for it again, and has no default.
 	// +optional
 	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`

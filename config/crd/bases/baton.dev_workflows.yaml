@@ -9417,7 +9417,7 @@ spec:
                       description: runsPerHour is the most runs that this trigger
                         starts in an hour. The default is 30.
                       format: int32
-                      maximum: 2147483647
+                      maximum: 1000
                       minimum: 1
                       type: integer
                     when:
@@ -9541,8 +9541,9 @@ spec:
             description: WorkflowStatus says whether the workflow can run.
             properties:
               conditions:
-                description: conditions holds Ready, and Stalled with every error
-                  when the workflow is invalid.
+                description: |-
+                  conditions holds Ready, and Stalled with every error when the workflow is invalid. With triggers,
+                  TriggersReady says whether each has a Forge that grants its repository.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -9641,6 +9642,31 @@ spec:
                 description: observedGeneration is the generation that was validated.
                 format: int64
                 type: integer
+              triggeredRuns:
+                description: triggeredRuns are those of the hour before the latest,
+                  the oldest first.
+                items:
+                  description: TriggeredRun is a run that counts against a trigger's
+                    runsPerHour.
+                  properties:
+                    name:
+                      description: name is that of the run.
+                      type: string
+                    time:
+                      description: time is when its event arrived.
+                      format: date-time
+                      type: string
+                    trigger:
+                      description: trigger is the index of the trigger.
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  - time
+                  - trigger
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -191,7 +191,8 @@ spec:
                     minimum: -9007199254740991
                     type: integer
                   payload:
-                    description: payload is the JSON that the forge sent.
+                    description: payload is the JSON that the forge sent. A trigger
+                      leaves out one of more than 256 KiB.
                     type: string
                   pullRequest:
                     description: pullRequest says that number is that of a pull request.
@@ -1876,7 +1877,7 @@ spec:
               ttlAfterFinished:
                 description: |-
                   ttlAfterFinished is how long an ended run keeps its volume and records. A run that the command
-                  line or a schedule made is then deleted, and has the installation's default TTL. Any other
+                  line, a schedule or a trigger made is then deleted, and has the installation's default TTL. Any other
                   run stays, so that applying it again does not pay for it again, and has no default.
                 maxLength: 32
                 pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h))+$
@@ -10618,7 +10619,7 @@ spec:
                           type: string
                         runsPerHour:
                           format: int32
-                          maximum: 2147483647
+                          maximum: 1000
                           minimum: 1
                           type: integer
                         when:

@@ -81,6 +81,7 @@ linters:
           list-mode: lax
           allow:
             - baton.dev/baton/api/
+            - baton.dev/baton/internal/forge$
             - baton.dev/baton/internal/protocol
             - baton.dev/baton/internal/source
             - baton.dev/baton/internal/spend/providers$

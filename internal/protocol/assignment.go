@@ -39,6 +39,7 @@ type Assignment struct {
 	Command *Command `json:"command,omitempty"`
 	Clone   *Clone   `json:"clone,omitempty"`
 	Push    *Push    `json:"push,omitempty"`
+	Comment *Comment `json:"comment,omitempty"`
 	Review  *Review  `json:"review,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
 

@@ -13,7 +13,7 @@ import (
 // checkpointKey is that of a leaf's live attempt: its own, unless it goes on from another.
 func checkpointKey(leaf *v1.LeafFrame) string { return cmp.Or(leaf.Checkpoint.Key, leaf.Attempt.Key) }
 
-// checkpoint is that of a leaf's present attempt. Clones and pushes have none, since they can be repeated.
+// checkpoint is that of a leaf's present attempt. Clones, pushes and comments have none, since they can be repeated.
 func (n *node) checkpoint() v1.Checkpoint {
 	checkpoint := n.Leaf.Checkpoint
 	if n.Leaf.Attempt != nil && (n.step.Kind == program.KindPrompt || n.step.Kind == program.KindRun) {

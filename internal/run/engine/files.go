@@ -121,6 +121,10 @@ func (f files) needsReview(approval *program.Approval) bool {
 // complete adds to an assignment what depends on the workspace's history, none of which is in its
 // fingerprint. A failed read aborts the call.
 func (f files) complete(assignment *protocol.Assignment, v view, now time.Time) {
+	if assignment.Comment != nil { // It has no workspace.
+		assignment.Comment.Key = commentKey(f.history(), v.at)
+		return
+	}
 	if assignment.Files = f.describe(now); assignment.Files != nil {
 		assignment.Files.Unreported = unreportedTries(v)
 	}

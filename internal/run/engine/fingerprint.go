@@ -26,6 +26,7 @@ type (
 		Command   *hashedCommand           `json:"command,omitempty"`
 		Clone     *hashedClone             `json:"clone,omitempty"`
 		Push      *hashedPush              `json:"push,omitempty"`
+		Comment   *hashedComment           `json:"comment,omitempty"`
 		Services  []hashedService          `json:"services,omitempty"`
 	}
 	hashedService struct {
@@ -67,6 +68,12 @@ type (
 		Ref     string `json:"ref,omitempty"`
 		ForPush bool   `json:"forPush,omitempty"`
 	}
+	hashedComment struct {
+		Subject v1.Subject       `json:"subject"`
+		Body    string           `json:"body"`
+		Lines   []v1.LineComment `json:"lines,omitempty"`
+		SHA     string           `json:"sha,omitempty"`
+	}
 	hashedPush struct {
 		URL         string                `json:"url,omitempty"`
 		Base        string                `json:"base,omitempty"`
@@ -95,6 +102,9 @@ func fingerprint(after int64, image, session string, a protocol.Assignment, serv
 	}
 	if p := a.Push; p != nil {
 		work.Push = &hashedPush{URL: p.URL, Base: p.Base, Branch: p.Branch, Message: p.Message, PullRequest: p.PullRequest}
+	}
+	if c := a.Comment; c != nil {
+		work.Comment = &hashedComment{Subject: c.Subject, Body: c.Body, Lines: c.Lines, SHA: c.SHA}
 	}
 	for _, s := range services {
 		work.Services = append(work.Services, hashedService{Name: s.Name, Image: s.Image, Command: s.Command, Args: s.Args, Env: s.Env})

@@ -21,6 +21,7 @@ func TestEveryFieldOfAnAssignmentIsHashedOrNot(t *testing.T) {
 		{protocol.Model{}, hashedModel{}, []string{"Protocol", "ContextWindow", "MaxOutputTokens", "Traits", "Unpriced", "Scripted"}},
 		{protocol.Command{}, hashedCommand{}, nil},
 		{protocol.Clone{}, hashedClone{}, nil},
+		{protocol.Comment{}, hashedComment{}, []string{"Forge", "Site", "Key"}},
 		{protocol.Push{}, hashedPush{}, []string{"Approved"}},
 	} {
 		var left []string

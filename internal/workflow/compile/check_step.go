@@ -47,7 +47,9 @@ func (c *compiler) checkStep(step *node) {
 // checkWork checks that a step does exactly one thing.
 func checkWork(at diag.Site, spec v1.Step) bool {
 	var work []string
-	for name, set := range map[string]bool{"prompt": spec.Prompt != "", "run": spec.Run != "", "push": spec.Push != nil, "steps": spec.Steps != nil, "uses": spec.Uses != ""} {
+	for name, set := range map[string]bool{
+		"prompt": spec.Prompt != "", "run": spec.Run != "", "push": spec.Push != nil, "comment": spec.Comment != nil, "steps": spec.Steps != nil, "uses": spec.Uses != "",
+	} {
 		if set {
 			work = append(work, name)
 		}
@@ -57,7 +59,7 @@ func checkWork(at diag.Site, spec v1.Step) bool {
 	case len(work) == 0 && spec.Approval != nil:
 		return true
 	case len(work) == 0:
-		at.Errorf("has nothing to do").Hint("give it a prompt, run, push, steps, uses or an approval")
+		at.Errorf("has nothing to do").Hint("give it a prompt, run, push, comment, steps, uses or an approval")
 	case len(work) > 1:
 		at.Errorf("has %s, and may have only one of them", strings.Join(work, " and ")).Hint("split it into several steps")
 	case spec.Steps != nil && len(spec.Steps) == 0:
@@ -82,10 +84,10 @@ func checkFieldsOfKind(at diag.Site, step *node) {
 	})
 	only("prompt and run steps", step.Kind == program.KindPrompt || step.Kind == program.KindRun, map[string]bool{
 		"role": spec.Role != "", "session": spec.Session != "", "isolation": spec.Isolation != "", "workdir": spec.Workdir != "", "services": len(spec.Services) > 0,
-		"secrets": len(spec.Secrets) > 0, "env": len(spec.Env) > 0, "pod.image": step.Kind == program.KindPush && spec.Pod != nil && spec.Pod.Image != "",
+		"secrets": len(spec.Secrets) > 0, "env": len(spec.Env) > 0, "pod.image": step.IsLeaf() && spec.Pod != nil && spec.Pod.Image != "",
 		"artifacts": len(spec.Artifacts) > 0,
 	})
-	only("prompt, run and push steps", step.IsLeaf(), map[string]bool{
+	only("prompt, run, push and comment steps", step.IsLeaf(), map[string]bool{
 		"pod": spec.Pod != nil, "totalTimeout": spec.TotalTimeout != "", "retries": spec.Retries != nil, "retryOn": spec.RetryOn != "",
 	})
 	only("steps that do more than ask", step.Kind != program.KindApproval, map[string]bool{

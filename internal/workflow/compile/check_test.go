@@ -24,7 +24,7 @@ func TestFaultsOfAStep(t *testing.T) {
 		"run: x, isolation: ReadOnly":                      "allows no shell",
 		"prompt: x, parallel: {}":                          "parallel is only for groups",
 		"prompt: x, join: Plain":                           "join is only for steps with parallel or forEach",
-		"retries: 1, " + members:                           "retries is only for prompt, run and push steps",
+		"retries: 1, " + members:                           "retries is only for prompt, run, push and comment steps",
 		"env: {A: b}, " + push:                             "env is only for prompt and run steps",
 		"pod: {image: mine}, " + push:                      "pod.image is only for prompt and run steps",
 		"push: {branch: b}":                                "push.message must not be blank",

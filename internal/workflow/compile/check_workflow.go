@@ -6,6 +6,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/source/diag"
+	"baton.dev/baton/internal/workflow/trigger"
 )
 
 // checkWorkflow checks all but the steps and the inputs.
@@ -17,6 +18,7 @@ func (c *compiler) checkWorkflow() {
 	atLeast(c.top.In("maxTransitions"), unlessZero(spec.MaxTransitions), 1)
 	checkParallelWorkflow(c.top, spec)
 	oneOf(c.top.In("inputWhitespace"), spec.InputWhitespace, v1.WhitespaceTrim, v1.WhitespaceCollapse)
+	trigger.Check(c.top, spec)
 	if c.call == nil {
 		checkBudget(c.top.In("budget"), c.program.Budget)
 		checkWorkspace(c.top.In("workspace"), c.program.Workspace)

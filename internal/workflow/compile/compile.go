@@ -94,6 +94,7 @@ func (c *compiler) link() {
 	c.linkApprovals()
 	c.checkAttempts()
 	c.resolveModels()
+	c.settlePayload()
 }
 
 // finish adds to the program of a valid workflow what nobody wrote.
@@ -103,6 +104,7 @@ func (c *compiler) finish() {
 		addClone(p.Root)
 	}
 	p.Link()
+	p.UsesEvent = c.expansion.usesEvent || p.Has(program.KindComment)
 	for _, step := range p.Steps {
 		step.Observed = step.Observed || p.ReadsJournal && step.InJournal()
 	}

@@ -50,6 +50,8 @@ func (c *compiler) compileLeaf(step *node) {
 		c.checkPushTarget(at.In("push"))
 		step.Push = compilePush(at.In("push"), *spec.Push, names)
 		c.warnOfUnknownForge(at.In("push.pullRequest"), step.Push.PullRequest)
+	case program.KindComment:
+		step.Comment = compileComment(at.In("comment"), *spec.Comment, names)
 	}
 }
 

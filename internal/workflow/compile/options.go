@@ -61,6 +61,10 @@ type RunRequest struct {
 	Name   string
 	Input  string
 	Inputs map[string]apiextensionsv1.JSON
+	// Event becomes the program's Run.Event. A successor has that of its predecessor.
+	Event *v1.Event
+	// Site is where the event of a local run comes from, if that is known.
+	Site protocol.ForgeSite
 
 	Budget    *v1.Budget
 	Workspace *v1.Workspace
@@ -70,7 +74,7 @@ type RunRequest struct {
 // RequestOf is the request that a WorkflowRun makes.
 func RequestOf(name string, spec v1.WorkflowRunSpec) *RunRequest {
 	return &RunRequest{
-		Name: name, Input: spec.Input, Inputs: spec.Inputs,
+		Name: name, Input: spec.Input, Inputs: spec.Inputs, Event: spec.Event,
 		Budget: spec.Budget, Workspace: spec.Workspace, Pod: spec.Pod,
 	}
 }

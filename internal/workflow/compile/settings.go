@@ -17,7 +17,9 @@ func (c *compiler) compileSettings() {
 	p.Budget, p.Workspace, p.Pod = ptr.Deref(spec.Budget, v1.Budget{}), spec.Workspace, ptr.Deref(c.defaults().Pod, v1.PodSettings{})
 	p.FallbackModel, p.DefaultTools = c.defaults().FallbackModel, slices.Clone(c.opts.defaults().Tools)
 	p.DefaultProjectInstructions = c.opts.defaults().ProjectInstructions
-	override(p, cmp.Or(c.opts.Run, &RunRequest{}), c.opts.defaults().LowAt)
+	run := cmp.Or(c.opts.Run, &RunRequest{})
+	p.Run.Event, p.Site = run.Event.DeepCopy(), run.Site
+	override(p, run, c.opts.defaults().LowAt)
 	if c.call != nil {
 		c.shareSettings()
 	}

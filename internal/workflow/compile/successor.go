@@ -15,11 +15,15 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// Corrected compiles the workflow of a run that resumes an earlier one. It keeps run.name, the
+// Corrected compiles the workflow of a run that resumes an earlier one. It keeps run.name, the event, the
 // built-in roles, the defaults of a role and each input that opts.Run does not give anew, so that a step
 // which has not been changed renders as it did.
 func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts Options) (*program.Program, diag.List) {
-	run := *opts.Run
+	report := &diag.Report{}
+	run := keepEvent(report.Site(), earlier, *opts.Run)
+	if report.HasErrors() {
+		return nil, report.Problems()
+	}
 	run.Name, run.Input = earlier.Run.Name, cmp.Or(run.Input, earlier.Run.Input)
 	run.Inputs = map[string]apiextensionsv1.JSON{}
 	for name, input := range earlier.Inputs {
@@ -30,7 +34,7 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	maps.Copy(run.Inputs, opts.Run.Inputs)
 	defaults := opts.defaults()
 	defaults.Tools, defaults.ProjectInstructions = earlier.DefaultTools, earlier.DefaultProjectInstructions
-	opts.Run, opts.Builtins, opts.Defaults = &run, earlier.Builtins, &defaults
+	opts.Run, opts.Builtins, opts.Defaults = run, earlier.Builtins, &defaults
 	p, problems := Workflow(name, spec, opts)
 	if p != nil {
 		p.JournalOfLatestVisits = earlier.JournalOfLatestVisits
@@ -38,7 +42,6 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	if p == nil || opts.Replacement == nil {
 		return p, problems
 	}
-	report := &diag.Report{}
 	opts.Replacement.apply(report.Site(), p)
 	if problems = append(problems, report.Problems()...); report.HasErrors() {
 		return nil, problems
@@ -50,7 +53,8 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 // compiled again: only what opts.Run changes is checked, and that the models are still offered.
 func Unchanged(earlier *program.Program, opts Options) (*program.Program, diag.List) {
 	report := &diag.Report{}
-	top, run := report.Site(), opts.Run
+	top := report.Site()
+	run := keepEvent(top, earlier, *opts.Run)
 	p, err := earlier.Clone()
 	if err != nil {
 		top.Failf("cannot be copied: %v", err)

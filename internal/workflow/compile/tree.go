@@ -136,6 +136,8 @@ func kindOf(spec v1.Step) program.Kind {
 		return program.KindGroup
 	case spec.Push != nil:
 		return program.KindPush
+	case spec.Comment != nil:
+		return program.KindComment
 	case spec.Run != "":
 		return program.KindRun
 	case spec.Approval != nil && spec.Prompt == "":

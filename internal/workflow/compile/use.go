@@ -28,6 +28,8 @@ type expansion struct {
 	evaluations int
 	allowance   expr.Allowance
 	refused     bool
+	// usesEvent and readsPayload are true if they are of any of the workflows.
+	usesEvent, readsPayload bool
 }
 
 // compileUses compiles the workflows that steps use, and puts their steps among the nodes.
@@ -60,7 +62,7 @@ func (c *compiler) compileUse(step *node) []*node {
 	opts.Run = nil
 	inner := newCompiler(c.program.Name, used.spec, opts, used.top)
 	inner.call, inner.expansion = &call{step, used}, c.expansion
-	inner.spec.Schedule, inner.spec.Notify = nil, nil
+	inner.spec.Schedule, inner.spec.Triggers, inner.spec.Notify = nil, nil, nil
 	c.compileWith(step, &inner.spec)
 	inner.compile()
 	if c.expansion.steps > MaxSteps {
@@ -101,11 +103,12 @@ func (c *compiler) refuse(at diag.Site, format string, args ...any) {
 	c.expansion.refused = true
 }
 
-// shareSettings gives a used workflow the workspace and the budget of the run. Its own limits on
+// shareSettings gives a used workflow the event, the workspace and the budget of the run. Its own limits on
 // dollars and tokens hold for each call, like those of a step.
 func (c *compiler) shareSettings() {
 	p, caller := c.program, c.call.step.owner.program
 	checkLimit(c.top.In("budget"), &p.Budget.Limit)
+	p.Run.Event = caller.Run.Event
 	p.Budget, p.Workspace, p.Pod = caller.Budget, caller.Workspace, program.MergePod(caller.Pod, p.Pod)
 }
 

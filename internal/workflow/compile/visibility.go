@@ -86,11 +86,15 @@ func (v visibility) ReadsStep(at diag.Site, name, field string) {
 	}
 }
 
-// ReadsVariable checks a variable that only a forEach, a loop or a finally defines, and notes a use of the input or the journal.
+// ReadsVariable checks a variable that only a forEach, a loop or a finally defines, and notes a use of the input, the event or the journal.
 func (v visibility) ReadsVariable(at diag.Site, name string) {
 	switch {
 	case name == expr.VarInput:
 		v.compiler.program.ReadsInput = true
+	case name == expr.VarEvent:
+		v.compiler.expansion.usesEvent = true
+	case name == expr.VarEventPayload:
+		v.compiler.expansion.readsPayload = true
 	case name == expr.VarJournal:
 		v.compiler.program.ReadsJournal = true
 		v.warnIfNothingPrecedes(at, name)

@@ -93,6 +93,8 @@ func (e *Expr) eval(scope Scope) (ref.Val, error) {
 	if ahead, isAhead := scope.(Ahead); isAhead {
 		run.left = maxCostAhead - ahead.spent
 		defer func() { ahead.spent = maxCostAhead - max(run.left, 0) }()
+	} else if _, onEvent := scope.(OnEvent); onEvent {
+		run.left = maxCostOnEvent
 	}
 	result, _, err := program.Eval(run)
 	// A list can hold one large text many times over, at no cost until it is written out. Weighing

@@ -27,6 +27,8 @@ func (c Compiler) bindNames(at diag.Site, tree *ast.AST) bool {
 				known = c.CheckInput(at.Near(input), input) && known
 				rename(access, InputVariable(input))
 			}
+		case name == VarEvent:
+			known = c.bindEvent(at, ident) && known
 		case name == "run":
 			if _, field, found := member(ident); found {
 				c.ReadsVariable(at.Near(field), name+"."+field)

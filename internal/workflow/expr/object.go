@@ -49,7 +49,9 @@ var objectFields = map[string]map[string]*cel.Type{
 	resultType.TypeName(): {
 		"item": cel.DynType, "index": cel.IntType, "succeeded": cel.BoolType, "output": cel.StringType, "json": cel.DynType, "message": cel.StringType,
 	},
-	decisionType.TypeName(): {"approved": cel.BoolType, "comment": cel.StringType, "user": cel.StringType},
+	decisionType.TypeName():    {"approved": cel.BoolType, "comment": cel.StringType, "user": cel.StringType},
+	eventType.TypeName():       eventFields,
+	lineCommentType.TypeName(): lineCommentFields,
 }
 
 // objectTypes adds the types of objects to those that CEL knows.

@@ -1,9 +1,13 @@
 package expr
 
+import v1 "baton.dev/baton/api/v1alpha1"
+
 // Run is what one execution adds to a workflow.
 type Run struct {
 	Name  string `json:"name,omitempty"`
 	Input string `json:"input,omitempty"`
+	// Event is nil unless something on a forge has started the run, or the run that it resumes.
+	Event *v1.Event `json:"event,omitempty"`
 	// Inputs has a value of the declared type for every input. JSON would lose those types.
 	Inputs map[string]any `json:"-"`
 	// Phase and Message are set for a finally step, and say how what it follows is going to end.

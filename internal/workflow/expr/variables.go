@@ -10,7 +10,7 @@ import (
 )
 
 // The names that templates and expressions know. Only templates have the journal, and only
-// expressions have steps and the fields of run.
+// expressions have steps, the event and the fields of run.
 const (
 	VarInput      = "input"
 	VarInputs     = "inputs"
@@ -20,9 +20,12 @@ const (
 	VarIndex      = "index"
 	VarIteration  = "iteration"
 	VarSteps      = "steps"
+	VarEvent      = "event"
 	VarRunName    = "run.name"
 	VarRunPhase   = "run.phase"
 	VarRunMessage = "run.message"
+	// VarEventPayload is no variable of its own. Only a Visibility is told of it.
+	VarEventPayload = "event.payload"
 )
 
 // variable is a value that can be read from a source, with its type in CEL.
@@ -34,6 +37,7 @@ type variable[Source any] struct {
 var variables = map[string]variable[Scope]{
 	VarInput:      {cel.StringType, func(s Scope) (any, error) { return s.Run().Input, nil }},
 	VarInputs:     {cel.MapType(cel.StringType, cel.DynType), func(s Scope) (any, error) { return s.Run().Inputs, nil }},
+	VarEvent:      {eventType, readEvent},
 	VarRunName:    {cel.StringType, func(s Scope) (any, error) { return s.Run().Name, nil }},
 	VarRunPhase:   {cel.StringType, func(s Scope) (any, error) { return s.Run().Phase, nil }},
 	VarRunMessage: {cel.StringType, func(s Scope) (any, error) { return s.Run().Message, nil }},

@@ -52,6 +52,8 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		assignment.Command.KeepConversation = step.Session != ""
 	case KindPush:
 		assignment.Push = r.push(step.Push, git)
+	case KindComment:
+		assignment.Comment = r.comment(step.Comment, p)
 	case KindClone:
 		assignment.Clone = &protocol.Clone{URL: git.URL, Ref: git.Ref, ForPush: p.Has(KindPush)}
 	case KindReview:

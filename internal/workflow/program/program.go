@@ -39,6 +39,8 @@ type Program struct {
 	Run             expr.Run         `json:"run,omitzero"`
 	Inputs          map[string]Input `json:"inputs,omitempty"`
 	InputWhitespace v1.Whitespace    `json:"inputWhitespace,omitempty"`
+	// Site is where the event of a local run comes from, if that is known.
+	Site protocol.ForgeSite `json:"site,omitzero"`
 	// FixedInputs have chosen a model or the repository, so a run that keeps this program cannot change them.
 	FixedInputs []string `json:"fixedInputs,omitempty"`
 
@@ -75,6 +77,8 @@ type Program struct {
 	JournalOfLatestVisits bool `json:"journalOfLatestVisits,omitempty"`
 	// ReadsInput is the same for the run's input. Only whoever starts a run needs to know.
 	ReadsInput bool `json:"-"`
+	// UsesEvent is set when a step reads the event, or comments. That too is only for whoever starts a run.
+	UsesEvent bool `json:"-"`
 
 	// Steps holds every step but the roots, each group before its members.
 	Steps  []*Step `json:"-"`

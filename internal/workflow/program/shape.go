@@ -30,6 +30,8 @@ type Shape struct {
 	Git bool
 	// SavesCaches is set for the one of them that mounts the caches.
 	SavesCaches bool `json:",omitempty"`
+	// NoWorkspace is set for those that touch no file, and so can run on any node.
+	NoWorkspace bool `json:",omitempty"`
 }
 
 // MountsCaches reports whether the Pod has the workspace's caches.
@@ -40,8 +42,8 @@ func shapeOf(step *Step, defaults v1.PodSettings) Shape {
 	if !shape.Trusted {
 		shape.Secrets, shape.Services = mergeMaps(step.Role.Secrets, step.Secrets), step.Services
 	}
-	shape.SavesCaches = step.Kind == KindCaches
-	shape.Git = shape.Trusted && step.Kind != KindRestore && !shape.SavesCaches
+	shape.SavesCaches, shape.NoWorkspace = step.Kind == KindCaches, step.Kind == KindComment
+	shape.Git = shape.Trusted && step.Kind != KindRestore && !shape.SavesCaches && !shape.NoWorkspace
 	if shape.Trusted {
 		shape.Pod = ForTrusted(shape.Pod)
 		// An annotation could inject a sidecar, and resources are sized for the user's tools.

@@ -18,10 +18,11 @@ type Kind string
 
 // The kinds of step.
 const (
-	KindGroup  Kind = "group"
-	KindPrompt Kind = "prompt"
-	KindRun    Kind = "run"
-	KindPush   Kind = "push"
+	KindGroup   Kind = "group"
+	KindPrompt  Kind = "prompt"
+	KindRun     Kind = "run"
+	KindPush    Kind = "push"
+	KindComment Kind = "comment"
 	// KindApproval is a step that only asks.
 	KindApproval Kind = "approval"
 	// KindClone is the step that comes first when the workspace starts as a clone.
@@ -150,8 +151,9 @@ type Leaf struct {
 	// Choice is set if the step has several models.
 	Choice *ModelChoice `json:"choice,omitempty"`
 
-	Script *shell.Script `json:"script,omitempty"`
-	Push   *Push         `json:"push,omitempty"`
+	Script  *shell.Script `json:"script,omitempty"`
+	Push    *Push         `json:"push,omitempty"`
+	Comment *Comment      `json:"comment,omitempty"`
 }
 
 // Approval is a wait for a person.

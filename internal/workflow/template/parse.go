@@ -109,6 +109,8 @@ func namedPart(at diag.Site, token token, names expr.Compiler) Part {
 func reportUnknown(at diag.Site, token token, env *expr.Env) {
 	advice := at.Failf("has %s, which is not a step or a known name", diag.Brief(token.source))
 	switch head, _, dotted := strings.Cut(token.text, "."); {
+	case head == expr.VarEvent && !env.HasStep(head) && !env.HasInput(token.text):
+		advice.Hint("write ${{ " + diag.Brief(token.text) + " }}")
 	case dotted && env.HasStep(head):
 		advice.Hint("write ${{ steps." + diag.Brief(token.text) + " }}")
 	case dotted && slices.Contains([]string{expr.VarSteps, expr.VarInputs, expr.VarItem, "run"}, head):

@@ -15,6 +15,7 @@ import (
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/forge"
+	"baton.dev/baton/internal/forge/clients"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot"
 	"baton.dev/baton/internal/snapshot/history"
@@ -78,8 +79,8 @@ func (a *attempt) publish(ctx context.Context, p *preparedPush) error {
 	a.log.Remarkf("%s is at %.12s", branch, plan.Commit)
 	a.result.Output = forge.Public(p.request.Destination.URLs[0]) + "#" + branch
 	if p.project != nil {
-		request := forge.Request{Branch: branch, Target: plan.Target(), Title: a.Push.PullRequest.Title.String(), Body: a.Push.PullRequest.Body.String()}
-		if a.result.Output, err = p.project.OpenRequest(ctx, request); err != nil {
+		request := forge.PullRequest{Branch: branch, Target: plan.Target(), Title: a.Push.PullRequest.Title.String(), Body: a.Push.PullRequest.Body.String()}
+		if a.result.Output, err = clients.OpenPullRequest(ctx, p.project, request); err != nil {
 			return fmt.Errorf("%s is pushed, but has no pull request: %w", branch, err)
 		}
 	}

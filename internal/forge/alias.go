@@ -14,7 +14,8 @@ func ResolveAlias(remote string, hostName func(host string) string) string {
 	}
 	alias := address.Hostname()
 	host := webHost(hostName(alias))
-	isAlias := !strings.Contains(alias, ".") || strings.HasPrefix(alias, host) || host == "github.com" || host == "gitlab.com"
+	isAlias := !strings.Contains(alias, ".") || strings.HasPrefix(alias, host) || host == "github.com" || host == "gitlab.com" ||
+		host == "gitea.com" || host == "codeberg.org"
 	if host == "" || !isAlias {
 		return remote
 	}

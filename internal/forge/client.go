@@ -81,7 +81,7 @@ type Comment struct {
 	Subject v1.Subject `json:"subject"`
 	// Key tells it from the other comments of Baton's account on the subject.
 	Key string `json:"key"`
-	// ID is that of an earlier Posted, if it is known. It saves the search for Key.
+	// ID is that of an earlier Posted, if it is known. It saves the search for Key, and is trusted.
 	ID   int64  `json:"id,omitempty"`
 	Body string `json:"body"`
 	// Lines are comments on the pull request as of the commit SHA.
@@ -104,4 +104,12 @@ type CommitStatus struct {
 	Description     string
 	// URL may be empty.
 	URL string
+}
+
+// Payload is a delivery that was read from a file, without its headers.
+type Payload struct {
+	Type v1.ForgeType
+	// URL is the address of the forge's pages, or is empty if the payload does not tell.
+	URL    string
+	Events []v1.Event
 }

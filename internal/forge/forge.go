@@ -1,19 +1,16 @@
-// Package forge opens pull requests on GitHub and merge requests on GitLab.
+// Package forge has what GitHub, GitLab and Gitea have in common. It imports no forge's library.
 package forge
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"baton.dev/baton/internal/clip"
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 )
 
@@ -21,26 +18,19 @@ import (
 const (
 	GitHub = "GitHub"
 	GitLab = "GitLab"
-)
-
-const (
-	requestTimeout = 2 * time.Minute
-	maxErrorText   = 400
-	// These leave room for the mark of a cut under GitLab's 255 and GitHub's 65,536 characters.
-	maxTitle = 250
-	maxBody  = 65_000
+	Gitea  = "Gitea"
 )
 
 var scpLike = regexp.MustCompile(`^(?:[^/@]+@)?([^/:]+):([^/].*|/[^/].*)$`)
 
 // Project is a repository on a forge.
 type Project struct {
-	// Forge is GitHub or GitLab.
+	// Forge is GitHub, GitLab or Gitea.
 	Forge string
 	// Token is for the forge's API.
 	Token  string
 	Client *http.Client
-	// site is the scheme and host of the forge's pages, and path that of the repository.
+	// site is the address of the forge's pages, and path that of the repository.
 	site url.URL
 	path string
 	// fork is the path of the repository that has the branch, if that is another.
@@ -51,7 +41,7 @@ type Project struct {
 func Find(remote, forge string) (*Project, error) {
 	address, err := parseRemote(remote)
 	if err != nil || address.Host == "" {
-		return nil, fmt.Errorf("a pull request needs a remote on GitHub or GitLab, which %s is not", Public(remote))
+		return nil, fmt.Errorf("a pull request needs a remote on GitHub, GitLab or Gitea, which %s is not", Public(remote))
 	}
 	p := &Project{Forge: forge, Client: http.DefaultClient, site: url.URL{Scheme: address.Scheme, Host: address.Host}}
 	p.path = strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
@@ -59,7 +49,11 @@ func Find(remote, forge string) (*Project, error) {
 		p.site = url.URL{Scheme: "https", Host: webHost(address.Hostname())}
 	}
 	if p.Forge = cmp.Or(forge, protocol.ForgeOf(p.site.Hostname())); p.Forge == "" {
-		return nil, fmt.Errorf("cannot tell whether %s is GitHub or GitLab: set pullRequest.forge", p.site.Host)
+		return nil, fmt.Errorf("cannot tell whether %s is GitHub, GitLab or Gitea: set pullRequest.forge", p.site.Host)
+	}
+	// Gitea has no groups, so all that comes before an owner belongs to the site.
+	if parts := strings.Split(p.path, "/"); p.Forge == Gitea && len(parts) > 2 {
+		p.site.Path, p.path = "/"+strings.Join(parts[:len(parts)-2], "/"), strings.Join(parts[len(parts)-2:], "/")
 	}
 	return p, nil
 }
@@ -91,22 +85,13 @@ func Public(remote string) string {
 // Site is the address of the forge, such as https://github.com.
 func (p *Project) Site() string { return p.site.String() }
 
-// Request asks for a branch to be merged into a target.
-type Request struct{ Branch, Target, Title, Body string }
+// Repository is the project's path, such as acme/app.
+func (p *Project) Repository() string { return p.path }
 
-// OpenRequest opens the request, or updates the branch's open one, and returns the address of its page.
-func (p *Project) OpenRequest(ctx context.Context, request Request) (string, error) {
-	request.Title, request.Body = clip.Line(request.Title, maxTitle), clip.Middle(request.Body, maxBody)
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	open := p.openOnGitHub
-	if p.Forge == GitLab {
-		open = p.openOnGitLab
-	}
-	page, err := retry(ctx, func() (string, error) { return open(ctx, request) })
-	if err != nil {
-		// A forge's error may repeat the token.
-		return "", errors.New(clip.Line(clip.Redact(err.Error(), p.Token), maxErrorText))
-	}
-	return page, nil
+// Fork is the path of the repository that has the branch, if that is another.
+func (p *Project) Fork() string { return p.fork }
+
+// Config is for a client of the project's forge.
+func (p *Project) Config() Config {
+	return Config{Type: v1.ForgeType(p.Forge), URL: p.Site(), Token: p.Token, HTTP: p.Client}
 }

@@ -104,7 +104,7 @@ func TestRefusals(t *testing.T) {
 	for remote, want := range map[string]string{
 		"https://github.com/acme/app":   "403 [redacted] may not",
 		"https://code.example/acme/app": "set pullRequest.forge",
-		"/srv/app.git":                  "needs a remote on GitHub or GitLab",
+		"/srv/app.git":                  "needs a remote on GitHub, GitLab or Gitea",
 	} {
 		a := &api{open: "[]", status: http.StatusForbidden, reply: `{"message": "t0ken may not"}`}
 		NewWithT(t).Expect(open(t, remote, "", a)).Error().To(MatchError(ContainSubstring(want)))

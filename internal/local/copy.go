@@ -77,7 +77,7 @@ func (p *copyPlan) checkRemote(ctx context.Context) error {
 	}
 	// The compiler has warned of an address that the workflow gives.
 	if url == "" && slices.ContainsFunc(p.run.program.Steps, infersForge) && protocol.IsUnknownForge(to.Upstream) && protocol.IsUnknownForge(to.UpstreamAsWritten) {
-		p.run.notices.add("The remote's host does not tell whether it is GitHub or GitLab, so a pull request will fail: set pullRequest.forge.")
+		p.run.notices.add("The remote's host does not tell whether it is GitHub, GitLab or Gitea, so a pull request will fail: set pullRequest.forge.")
 	}
 	if p.run.header.Setup.IncludeChanges {
 		return nil

@@ -5,13 +5,15 @@ import (
 	"strings"
 )
 
-// ForgeOf is GitHub or GitLab where the name of a host says so, and otherwise empty.
+// ForgeOf is GitHub, GitLab or Gitea where the name of a host says so, and otherwise empty.
 func ForgeOf(host string) string {
 	switch host = strings.ToLower(host); {
 	case strings.Contains(host, "github") || strings.HasSuffix(host, ".ghe.com"):
 		return "GitHub"
 	case strings.Contains(host, "gitlab"):
 		return "GitLab"
+	case strings.Contains(host, "gitea") || strings.Contains(host, "forgejo") || host == "codeberg.org":
+		return "Gitea"
 	}
 	return ""
 }

@@ -2,19 +2,90 @@
 package clients
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
 )
 
+// driver is the code for one type of forge.
+type driver struct {
+	kind  v1.ForgeType
+	hooks forge.Hooks
+	// newAPI makes no call.
+	newAPI func(forge.Config) (forge.API, error)
+	// readPayload reports whether a payload is of this type of forge, and reads it if so. The name of
+	// its event may be empty.
+	readPayload func(name string, body []byte) (payload forge.Payload, recognized bool, err error)
+}
+
+// Gitea comes before GitHub, whose payloads it imitates.
+var drivers = []driver{}
+
+func driverOf(kind v1.ForgeType) (driver, error) {
+	for _, d := range drivers {
+		if d.kind == kind {
+			return d, nil
+		}
+	}
+	return driver{}, fmt.Errorf("%q is not a type of forge", kind)
+}
+
 // New makes a client, and makes no call. The client waits out brief failures, keeps credentials out
 // of its errors, and makes all text that it posts inert.
 func New(config forge.Config) (forge.Client, error) {
-	return nil, fmt.Errorf("%q is not a type of forge", config.Type)
+	d, err := driverOf(config.Type)
+	if err != nil {
+		return nil, err
+	}
+	config.URL = strings.TrimRight(config.URL, "/")
+	if config.HTTP == nil {
+		config.HTTP = http.DefaultClient
+	}
+	api, err := d.newAPI(config)
+	if err != nil {
+		return nil, err
+	}
+	return forge.NewClient(api, config.Token), nil
 }
 
 // Hooks reads the deliveries of a type of forge.
 func Hooks(kind v1.ForgeType) (forge.Hooks, error) {
-	return nil, fmt.Errorf("%q is not a type of forge", kind)
+	d, err := driverOf(kind)
+	return d.hooks, err
+}
+
+// ReadPayload reads the body of a delivery of any type of forge. The name of its event, such as
+// issue_comment, is told from the body if it is empty.
+func ReadPayload(name string, body []byte) (forge.Payload, error) {
+	body = []byte(strings.TrimPrefix(string(body), "\ufeff"))
+	if err := json.Unmarshal(body, &struct{}{}); err != nil {
+		return forge.Payload{}, fmt.Errorf("it is not a JSON object: %w", err)
+	}
+	for _, d := range drivers {
+		if payload, recognized, err := d.readPayload(name, body); recognized || err != nil {
+			payload.Type = d.kind
+			return payload, err
+		}
+	}
+	return forge.Payload{}, errors.New("it is not the payload of a webhook of GitHub, GitLab or Gitea")
+}
+
+// OpenPullRequest opens one in a project, or updates the branch's open one, and returns the address of its page.
+func OpenPullRequest(ctx context.Context, project *forge.Project, request forge.PullRequest) (string, error) {
+	if _, err := driverOf(project.Config().Type); err != nil {
+		return project.OpenRequest(ctx, forge.Request{Branch: request.Branch, Target: request.Target, Title: request.Title, Body: request.Body})
+	}
+	client, err := New(project.Config())
+	if err != nil {
+		return "", err
+	}
+	request.Repository, request.Fork = project.Repository(), project.Fork()
+	posted, err := client.OpenPullRequest(ctx, request)
+	return posted.URL, err
 }

@@ -135,7 +135,7 @@ func compilePush(at diag.Site, push v1.Push, names expr.Compiler) *program.Push 
 			Body:  template.Parse(at.In("pullRequest.body"), request.Body, names),
 			Forge: request.Forge,
 		}
-		oneOf(at.In("pullRequest.forge"), request.Forge, "GitHub", "GitLab")
+		oneOf(at.In("pullRequest.forge"), request.Forge, "GitHub", "GitLab", "Gitea")
 	}
 	return compiled
 }

@@ -35,7 +35,7 @@ defaultBudget:
 requireQuota: false
 
 runs:
-  # -- How long a run that the command line or a schedule made is kept after its end, unless it sets
+  # -- How long a run that the command line, a schedule or a trigger made is kept after its end, unless it sets
   # ttlAfterFinished. 0s keeps it. Runs from manifests have no default.
   ttl: 168h
   # -- The address of a run's page, for webhooks, with `{namespace}` and `{name}` in it.
@@ -78,6 +78,27 @@ notify:
   # http://bot.tools.svc:8080. Without a scheme, only https is allowed.
   allowedHosts: []
 
+# Ways for a forge outside the cluster to reach the Service baton-hooks. Each exposes only /hooks/.
+hooks:
+  ingress:
+    # -- Adds an Ingress.
+    enabled: false
+    # -- Its host name, which it needs.
+    host: ""
+    # -- Empty means the cluster's default.
+    className: ""
+    # -- A Secret in this namespace with the host's certificate.
+    tlsSecret: ""
+    # -- Settings of your ingress controller. It should let bodies of 5 MiB through.
+    annotations: {}
+  httpRoute:
+    # -- Adds an HTTPRoute. Needs the Gateway API's CRDs.
+    enabled: false
+    # -- Its Gateways, which it needs.
+    parentRefs: []
+    # -- Empty means those of the Gateways.
+    hostnames: []
+
 # The volume that a run's steps share, unless the run says otherwise.
 workspace:
   # -- The size of a run's volume.
@@ -107,7 +128,7 @@ spares:
   # -- The same for memory.
   maxMemory: 4Gi
 
-# A proxy for model calls, git and steps. Cluster Services and the API server bypass it.
+# A proxy for model calls, Forges, git and steps. Cluster Services and the API server bypass it.
 # The addresses show in step Pods, so keep passwords out of them.
 proxy:
   # -- The proxy for plain HTTP.
@@ -117,7 +138,7 @@ proxy:
   # -- Further hosts that bypass it.
   noProxy: []
 
-# A ConfigMap in this namespace with PEM certificates that model calls, git and steps also trust.
+# A ConfigMap in this namespace with PEM certificates that model calls, Forges, git and steps also trust.
 caBundle:
   # -- The ConfigMap with further CAs.
   configMap: ""
@@ -165,11 +186,13 @@ extraArgs: []
 extraEnv: []
 
 networkPolicy:
-  # -- Let only step Pods reach the broker, and only metricsFrom the metrics.
+  # -- Let only step Pods reach the broker, only metricsFrom the metrics, and only hooksFrom the hooks.
   enabled: false
   # -- NetworkPolicy peers. Empty means all.
   metricsFrom: []
-  # -- Egress rules of the operator. Empty means all; else allow DNS, the API server, the providers, the bucket
+  # -- The same for the hooks, such as your ingress controller.
+  hooksFrom: []
+  # -- Egress rules of the operator. Empty means all; else allow DNS, the API server, the providers, the Forges, the bucket
   # and, for a ModelProvider with auth, the cloud's token service.
   egress: []
   # -- Namespaces whose step Pods may reach only DNS, the broker and stepEgress, and accept nothing.

@@ -31,6 +31,7 @@ type settings struct {
 	metricsAddress, probeAddress string
 	archiveURL, archiveAddress   string
 	pprofAddress, caBundleFile   string
+	hookAddress                  string
 	releaseRuns                  bool
 }
 
@@ -42,9 +43,10 @@ func bindFlags(flags *flag.FlagSet) *settings {
 	flags.UintVar(&s.port, "broker-port", 8443, "The port of the broker and the gateway.")
 	flags.BoolVar(&s.LeaderElect, "leader-elect", false, "Act only once elected, so that several replicas can run.")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "Where metrics are served.")
+	flags.StringVar(&s.hookAddress, "hook-bind-address", ":8082", "Where the hooks of forges are taken.")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "Where probes are served.")
 	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "", "Where profiles are served, without authentication. If it is empty, nowhere.")
-	flags.StringVar(&s.caBundleFile, "ca-bundle", "", "A PEM file, alone in its directory, that the gateway and the steps also trust.")
+	flags.StringVar(&s.caBundleFile, "ca-bundle", "", "A PEM file, alone in its directory, that the operator and the steps also trust.")
 
 	parsed(flags, "default-budget-usd", "20", "The dollar limit of a run that sets none.", v1.ParseUSD, func(usd v1.USD) { s.DefaultBudget.USD = usd })
 	flags.Int64Var(&s.DefaultBudget.Tokens, "default-budget-tokens", 50_000_000, "The token limit of a run that sets none.")
@@ -56,7 +58,7 @@ func bindFlags(flags *flag.FlagSet) *settings {
 }
 
 func (s *settings) bindLifecycleFlags(flags *flag.FlagSet) {
-	flags.DurationVar(&s.DefaultTTL, "default-ttl", 7*24*time.Hour, "How long an ended run is kept that the command line or a schedule made. 0 is for ever.")
+	flags.DurationVar(&s.DefaultTTL, "default-ttl", 7*24*time.Hour, "How long an ended run is kept that the command line, a schedule or a trigger made. 0 is for ever.")
 	parsed(flags, "record-cap-namespace", "256Mi", "The most that one namespace's records may take up. 0 is no cap.", resource.ParseQuantity,
 		func(size resource.Quantity) { s.RecordCaps.Namespace = size.Value() })
 	parsed(flags, "record-cap-total", "1Gi", "The most that all records may take up. 0 is no cap.", resource.ParseQuantity,
@@ -109,7 +111,7 @@ func parsed[T any](flags *flag.FlagSet, name, initial, usage string, parse func(
 	_ = defined.Value.Set(initial) // Every initial value is a valid constant.
 }
 
-// options completes the flags, and opens the archive and the broker's port.
+// options completes the flags, and opens the archive and the ports of the hooks and the broker.
 func (s *settings) options(ctx context.Context) (options app.Options, err error) {
 	if s.Pods.AgentImage == "" || !s.podIP.IsValid() {
 		return options, errors.New("--agent-image and --pod-ip are required")
@@ -127,6 +129,10 @@ func (s *settings) options(ctx context.Context) (options app.Options, err error)
 		}
 	}
 	if options.Archive, err = s.openArchive(ctx); err != nil {
+		return options, err
+	}
+	options.HookLinger = hookLinger
+	if options.HookListener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.hookAddress); err != nil {
 		return options, err
 	}
 	options.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(":", s.port))

@@ -29,6 +29,8 @@ const (
 	drainTime = 15 * time.Minute
 	// shutdownGrace outlasts a restart of the API server, which may be why the lease was lost.
 	shutdownGrace = time.Minute
+	// hookLinger lets a Service and an ingress drop this Pod before its hook port closes.
+	hookLinger = 3 * time.Second
 	// gcPercent trades a little CPU time for a quarter less memory, unless GOGC is set.
 	gcPercent = 50
 )
@@ -102,5 +104,5 @@ func newManager(settings *settings) (ctrl.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
 }

@@ -30,3 +30,4 @@ data:
     return {status = "Progressing", message = "waiting for the operator"}
   resource.customizations.health.baton.dev_ModelProvider: *ready
   resource.customizations.health.baton.dev_SpendQuota: *ready
+  resource.customizations.health.baton.dev_Forge: *ready

@@ -4,6 +4,7 @@ resources:
 - bases/baton.dev_agentroles.yaml
 - bases/baton.dev_costreports.yaml
 - bases/baton.dev_decisions.yaml
+- bases/baton.dev_forges.yaml
 - bases/baton.dev_modelproviders.yaml
 - bases/baton.dev_runrecords.yaml
 - bases/baton.dev_spendquotas.yaml

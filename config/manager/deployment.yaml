@@ -46,6 +46,7 @@ spec:
             - --broker-port=8443
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
+            - --hook-bind-address=:8082
             - --zap-log-level=info
             - --agent-image=$(AGENT_IMAGE)
             - --agent-image-pull-policy=IfNotPresent
@@ -75,6 +76,7 @@ spec:
             - {name: broker, containerPort: 8443, protocol: TCP}
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: health, containerPort: 8081, protocol: TCP}
+            - {name: hooks, containerPort: 8082, protocol: TCP}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1
@@ -85,7 +87,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 5
           resources:
             limits:

@@ -37,3 +37,21 @@ spec:
     app.kubernetes.io/component: operator
   ports:
     - {name: metrics, port: 8080, targetPort: metrics, protocol: TCP}
+---
+# Each replica takes the hooks of forges.
+apiVersion: v1
+kind: Service
+metadata:
+  name: baton-hooks
+  namespace: baton-system
+  labels:
+    app.kubernetes.io/name: baton
+    app.kubernetes.io/instance: baton
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/component: hooks
+spec:
+  selector:
+    app.kubernetes.io/name: baton
+    app.kubernetes.io/component: operator
+  ports:
+    - {name: hooks, port: 8080, targetPort: hooks, protocol: TCP}

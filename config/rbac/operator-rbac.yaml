@@ -126,6 +126,7 @@ rules:
     - baton.dev
     resources:
     - decisions/status
+    - forges/status
     - modelproviders/status
     - workflows/status
     verbs:

@@ -34,7 +34,7 @@ func startOperator(ctx context.Context, s settings, kubeconfig []byte, died func
 	cmd := exec.CommandContext(ctx, s.manager, append([]string{
 		"--kubeconfig=" + access, "--namespace=" + s.namespace, "--agent-image=agent", "--zap-log-level=error",
 		"--service=", "--pod-ip=127.0.0.1", fmt.Sprint("--broker-port=", brokerPort),
-		fmt.Sprint("--metrics-bind-address=127.0.0.1:", metricsPort), "--health-probe-bind-address=0",
+		fmt.Sprint("--metrics-bind-address=127.0.0.1:", metricsPort), "--health-probe-bind-address=0", "--hook-bind-address=127.0.0.1:0",
 	}, s.managerFlags...)...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

@@ -28,6 +28,7 @@ extraEnv: [{name: GOGC, value: "200"}]
 networkPolicy:
   enabled: true
   metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
+  hooksFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
   egress: [{ports: [{port: 53, protocol: UDP}, {port: 443}, {port: 3128}]}]
   stepNamespaces: [default]
   stepEgress: [{ports: [{port: 3128}]}]
@@ -37,3 +38,6 @@ dashboard: {enabled: true}
 notify: {allowedHosts: [hooks.example, "*.corp.example", "http://bot.tools.svc:8080"]}
 archive: {url: "s3://runs/baton?region=eu-west-1", retention: 8760h, credentialsSecret: bucket}
 tracing: {endpoint: "https://collector.example:4317", protocol: grpc, headersSecret: collector, prompts: true}
+hooks:
+  ingress: {enabled: true, host: baton.example, className: public, tlsSecret: baton-tls, annotations: {example.com/body-size: 5m}}
+  httpRoute: {enabled: true, parentRefs: [{name: public, namespace: ingress}], hostnames: [baton.example]}

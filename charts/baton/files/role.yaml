@@ -111,6 +111,7 @@ rules:
   - baton.dev
   resources:
   - decisions/status
+  - forges/status
   - modelproviders/status
   - workflows/status
   verbs:

@@ -51,6 +51,7 @@ spec:
             - --broker-port=8443
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
+            - --hook-bind-address=:8082
             - --zap-log-level={{ .Values.logLevel }}
             - --agent-image=$(AGENT_IMAGE)
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
@@ -140,6 +141,7 @@ spec:
             {{- end }}
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: health, containerPort: 8081, protocol: TCP}
+            - {name: hooks, containerPort: 8082, protocol: TCP}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1
@@ -150,7 +152,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
+            periodSeconds: 2
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}

@@ -28,6 +28,11 @@ spec:
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+    - ports: [{port: 8082, protocol: TCP}]
+      {{- with .Values.networkPolicy.hooksFrom }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
   egress:
     {{- .Values.networkPolicy.egress | default (list dict) | toYaml | nindent 4 }}
 {{- range .Values.networkPolicy.stepNamespaces }}

@@ -29,3 +29,18 @@ spec:
     {{- include "baton.selectorLabels" . | nindent 4 }}
   ports:
     - {name: metrics, port: 8080, targetPort: metrics, protocol: TCP}
+---
+# Each replica takes the hooks of forges.
+apiVersion: v1
+kind: Service
+metadata:
+  name: baton-hooks
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "baton.labels" . | nindent 4 }}
+    app.kubernetes.io/component: hooks
+spec:
+  selector:
+    {{- include "baton.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: hooks, port: 8080, targetPort: hooks, protocol: TCP}

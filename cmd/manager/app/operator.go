@@ -139,6 +139,7 @@ func (o *Operator) addRunnables(mgr ctrl.Manager) error {
 	caps, elected, leading := o.options.RecordCaps, o.election.OnceElected(mgr), o.election.WhileLeading(mgr)
 	return errors.Join(
 		mgr.Add(o.election),
+		o.addHooks(mgr),
 		leading.Add(o.server),
 		elected.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			o.quotas.Run(ctx)
@@ -169,6 +170,7 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 		&controllers.AuthorityReconciler{Live: live, Namespace: options.Namespace, Certificates: o.certificates, Clock: clock.RealClock{}},
 		&controllers.BackupReconciler{Cache: cache, Live: live, Writer: o.status, Events: o.events, Clock: clock.RealClock{}},
 		&controllers.CostReconciler{Cache: cache, Live: live, Events: o.events},
+		&controllers.ForgeReconciler{Client: live, Cache: cache, Forges: o.forges, Events: o.events},
 		&controllers.ModelProviderReconciler{Client: cache, Catalog: o.catalog, Events: o.events},
 		&controllers.NotificationReconciler{Cache: cache, Live: live, Sender: notifier, Events: o.events, Metrics: o.metrics, Clock: options.Clock},
 		&controllers.OrphanReconciler{Remover: remover},
@@ -179,7 +181,7 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 		&controllers.ScheduleReconciler{Client: cache, Live: live, Remover: remover, Events: o.events, Clock: options.Clock},
 		&controllers.SpendQuotaReconciler{Client: cache, Quotas: o.quotas, Events: o.events},
 		&controllers.TTLReconciler{Cache: cache, Live: live, Remover: remover, DefaultTTL: options.DefaultTTL, Clock: options.Clock},
-		&controllers.WorkflowReconciler{Client: cache, Catalog: o.catalog, Notifier: notifier, Events: o.events},
+		&controllers.WorkflowReconciler{Client: cache, Catalog: o.catalog, Notifier: notifier, Forges: o.forges, Events: o.events},
 	))
 }
 

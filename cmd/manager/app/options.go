@@ -22,6 +22,9 @@ type Options struct {
 	LeaderElect bool
 	// Listener accepts agents, who reach it at Pods.BrokerURL.
 	Listener net.Listener
+	// HookListener accepts forges, and does so for HookLinger longer when the process stops. It may be nil.
+	HookListener net.Listener
+	HookLinger   time.Duration
 	// Endpoint is where the broker's Service is pointed. Without a Service, nothing is.
 	Endpoint server.Endpoint
 	Pods     pods.Builder
@@ -46,6 +49,6 @@ type Options struct {
 	RunLink string
 
 	Metrics prometheus.Registerer
-	// Clock times TTLs, schedules and webhooks.
+	// Clock times TTLs, schedules, triggers and webhooks.
 	Clock clock.PassiveClock
 }

@@ -29,8 +29,13 @@ const (
 	indexAwaits = "awaits"
 )
 
-// indexUses says whether a Workflow uses another.
-const indexUses = "uses"
+// Indexes of Workflows.
+const (
+	// indexUses says whether it uses another.
+	indexUses = "uses"
+	// indexForges holds the Forge of each trigger.
+	indexForges = "forges"
+)
 
 // AddIndexes registers the indexes that the queries of this package need.
 func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
@@ -55,6 +60,12 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		addIndex(ctx, indexer, &corev1.Pod{}, indexAwaits, pods.AwaitedGroup),
 		addIndex(ctx, indexer, &v1.Workflow{}, indexUses, func(workflow *v1.Workflow) string {
 			return strconv.FormatBool(usesAny(workflow.Spec.Steps) || usesAny(workflow.Spec.Finally))
+		}),
+		indexer.IndexField(ctx, &v1.Workflow{}, indexForges, func(workflow client.Object) (forges []string) {
+			for _, trigger := range workflow.(*v1.Workflow).Spec.Triggers {
+				forges = append(forges, trigger.Forge)
+			}
+			return forges
 		}),
 		addIndex(ctx, indexer, &v1.Decision{}, indexRunUID, func(decision *v1.Decision) string { return string(decision.Spec.RunUID) }),
 	)

@@ -42,11 +42,14 @@ func stripNode(object any) (any, error) {
 	return object, nil
 }
 
-// stripRun keeps a run's workflow and input out of the cache, where they would stay long after its
-// end. A run is always started from a fresh read.
+// stripRun keeps a run's workflow, its input and the texts of its event out of the cache, where they
+// would stay long after its end. A run is always started from a fresh read.
 func stripRun(object any) (any, error) {
 	if run, ok := object.(*v1.WorkflowRun); ok {
 		run.ManagedFields, run.Spec.Workflow, run.Spec.Input, run.Spec.Inputs = nil, nil, "", nil
+		if event := run.Spec.Event; event != nil {
+			event.Title, event.Body, event.Comments, event.Payload = "", "", nil, ""
+		}
 		delete(run.Annotations, corev1.LastAppliedConfigAnnotation)
 	}
 	return object, nil

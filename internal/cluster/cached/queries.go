@@ -89,3 +89,6 @@ func MayBeUnfinished(ctx context.Context, cache client.Reader, uid string) bool 
 
 // UsingWorkflows selects the Workflows that use another.
 func UsingWorkflows() client.ListOption { return client.MatchingFields{indexUses: "true"} }
+
+// TriggeredBy selects the Workflows that have a trigger on a Forge.
+func TriggeredBy(forge string) client.ListOption { return client.MatchingFields{indexForges: forge} }

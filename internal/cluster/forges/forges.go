@@ -66,19 +66,26 @@ func (r *Registry) OpenFor(ctx context.Context, name, namespace, repository stri
 }
 
 // CheckGrant wraps ErrNotGranted unless a namespace may use a repository of a Forge.
-func (r *Registry) CheckGrant(ctx context.Context, host *v1.Forge, name, repository string) error {
-	var namespace corev1.Namespace
-	if err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
+func (r *Registry) CheckGrant(ctx context.Context, host *v1.Forge, namespace, repository string) error {
+	granted, err := r.granted(ctx, host, namespace)
+	if err != nil || slices.ContainsFunc(granted, func(pattern string) bool { return forge.Match(pattern, repository) }) {
 		return err
 	}
+	return fmt.Errorf("namespace %s cannot use %s of Forge %s: %w", namespace, repository, host.Name, ErrNotGranted)
+}
+
+// granted lists the patterns of the repositories that a namespace may use.
+func (r *Registry) granted(ctx context.Context, host *v1.Forge, name string) (patterns []string, _ error) {
+	var namespace corev1.Namespace
+	if err := r.Cache.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
+		return nil, err
+	}
 	for _, grant := range host.Spec.Grants {
-		selector, err := metav1.LabelSelectorAsSelector(&grant.NamespaceSelector)
-		if err == nil && selector.Matches(labels.Set(namespace.Labels)) &&
-			slices.ContainsFunc(grant.Repositories, func(pattern string) bool { return forge.Match(pattern, repository) }) {
-			return nil
+		if selector, err := metav1.LabelSelectorAsSelector(&grant.NamespaceSelector); err == nil && selector.Matches(labels.Set(namespace.Labels)) {
+			patterns = append(patterns, grant.Repositories...)
 		}
 	}
-	return fmt.Errorf("namespace %s cannot use %s of Forge %s: %w", name, repository, host.Name, ErrNotGranted)
+	return patterns, nil
 }
 
 // Open connects to a Forge, and checks no grant.

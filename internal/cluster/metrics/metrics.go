@@ -20,6 +20,7 @@ type Metrics struct {
 	clock clock.PassiveClock
 
 	finished, usd, tokens, calls, notifications *prometheus.CounterVec
+	deliveries                                  *prometheus.CounterVec
 	queue, step, gap                            prometheus.Histogram
 }
 
@@ -38,6 +39,8 @@ func New(registry prometheus.Registerer, clock clock.PassiveClock) *Metrics {
 		tokens:        counter("baton_tokens_total", "Tokens of every kind charged to runs."),
 		calls:         counter("baton_model_calls_total", "Model calls charged to runs."),
 		notifications: counter("baton_notifications_total", "Webhook calls.", "outcome"),
+		deliveries: promauto.With(registry).NewCounterVec(
+			prometheus.CounterOpts{Name: "baton_hook_deliveries_total", Help: "Requests to the hooks of Forges."}, []string{"outcome"}),
 		queue: histogram("baton_run_queue_seconds", "Time from the creation of a run to its first attempt.",
 			1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600),
 		step: histogram("baton_step_duration_seconds", "Time from the start of an attempt to its end.",
@@ -56,6 +59,9 @@ func (m *Metrics) Notified(namespace string, err error) {
 		failed.Inc()
 	}
 }
+
+// Received counts a request to a Forge's hook.
+func (m *Metrics) Received(outcome string) { m.deliveries.WithLabelValues(outcome).Inc() }
 
 // ForgetDeletedNamespaces drops the series of each namespace that is deleted from now on.
 func (m *Metrics) ForgetDeletedNamespaces(ctx context.Context, informers cache.Informers) error {

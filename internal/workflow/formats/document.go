@@ -86,7 +86,7 @@ func (d *Document) Manifest() ([]byte, error) {
 	return append(others, text...), err
 }
 
-// OtherTexts returns the documents of other APIs that the file holds, as they were written.
+// OtherTexts returns the Forges and the documents of other APIs that the file holds, as they were written.
 func (d *Document) OtherTexts() (texts []string) {
 	for _, other := range d.others {
 		texts = append(texts, other.DocumentText())
@@ -94,7 +94,7 @@ func (d *Document) OtherTexts() (texts []string) {
 	return texts
 }
 
-// Others names the documents of other APIs that the file holds, such as `Secret "git"`.
+// Others names the Forges and the documents of other APIs that the file holds, such as `Secret "git"`.
 func (d *Document) Others() (titles []string) {
 	for _, other := range d.others {
 		titles = append(titles, titleOf(other))

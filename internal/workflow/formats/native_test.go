@@ -177,3 +177,9 @@ func TestListAndFind(t *testing.T) {
 	_, err = formats.Find("reviw", opts)
 	equal(t, fmt.Sprint(err), errors.Is(err, formats.ErrNotFound) && strings.Contains(err.Error(), `did you mean "review"?`), true)
 }
+
+func TestForgeIsLeftForKubectl(t *testing.T) {
+	text := object("Forge", "git", "{type: Gitea}") + object("Workflow", "w", "{steps: [{name: a, run: x}]}")
+	document, _ := mustCompile(t, "w.yaml", project(t, files{"w.yaml": text}))
+	equal(t, "others", document.Others(), []string{`Forge "git"`})
+}

@@ -18,6 +18,7 @@ const (
 	kindRole     = "AgentRole"
 	kindProvider = "ModelProvider"
 	kindQuota    = "SpendQuota"
+	kindForge    = "Forge"
 )
 
 // placed is an object and the document that it was read from.
@@ -37,8 +38,8 @@ type objects struct {
 	problems  diag.List
 }
 
-// decodeObjects decodes the documents of the given kinds. Those of other APIs, such as a Secret
-// beside a workflow, are for kubectl and are set aside.
+// decodeObjects decodes the documents of the given kinds. A Forge and those of other APIs, such as a
+// Secret beside a workflow, are for kubectl and are set aside.
 func decodeObjects(documents []*source.Node, kinds ...string) *objects {
 	o := &objects{}
 	for _, n := range documents {
@@ -81,7 +82,7 @@ func (o *objects) kindOf(n *source.Node, kinds []string) string {
 			fmt.Sprintf("start it with \"apiVersion: %s\" and \"kind: %s\", and put its fields under spec", want, kinds[0])))
 	case version.Text != want && slices.Contains(kinds, kind.Text):
 		o.report(version.Problem("unknown apiVersion "+source.Quote(version.Text), "use "+want))
-	case !strings.HasPrefix(version.Text, v1.GroupVersion.Group):
+	case !strings.HasPrefix(version.Text, v1.GroupVersion.Group) || kind.Text == kindForge:
 		o.others = append(o.others, n)
 	case !slices.Contains(kinds, kind.Text):
 		hint := diag.DidYouMean(kind.Text, kinds)

@@ -181,5 +181,5 @@ func TestListAndFind(t *testing.T) {
 func TestForgeIsLeftForKubectl(t *testing.T) {
 	text := object("Forge", "git", "{type: Gitea}") + object("Workflow", "w", "{steps: [{name: a, run: x}]}")
 	document, _ := mustCompile(t, "w.yaml", project(t, files{"w.yaml": text}))
-	equal(t, "others", document.Others(), []string{`Forge "git"`})
+	equal(t, "others", strings.Join(document.Others(), ", "), `Forge "git"`)
 }

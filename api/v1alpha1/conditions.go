@@ -48,6 +48,8 @@ const (
 	ReasonDryRun Reason = "DryRun"
 	// ReasonClaimInUse is a wait for another run, whose clone is on the same existing claim.
 	ReasonClaimInUse Reason = "ClaimInUse"
+	// ReasonEarlierRun is a wait for another run on the same issue or pull request.
+	ReasonEarlierRun Reason = "EarlierRun"
 	// ReasonQueued is a wait for a place under a quota's concurrentRuns.
 	ReasonQueued       Reason = "Queued"
 	ReasonQuotaMissing Reason = "QuotaMissing"

@@ -29,6 +29,7 @@ type DecisionSpec struct {
 	// +optional
 	Budget *Limit `json:"budget,omitempty"`
 	// user must be the name of whoever creates the Decision, as "kubectl auth whoami" shows it.
+	// For a command on a forge, the operator writes forge:NAME:LOGIN.
 	// +kubebuilder:validation:MaxLength=512
 	User string `json:"user"`
 	// groups must be groups of that user. They matter where the approvers are groups.

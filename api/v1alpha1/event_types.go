@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Labels that tie runs to an issue or a pull request. Their values are those of Subject.Label.
@@ -13,6 +15,9 @@ const (
 	// LabelOpened is on a run that has opened or updated a pull request through a Forge.
 	LabelOpened = "baton.dev/opened"
 )
+
+// AnnotationCancelledBy names the person on a forge who cancelled a run, as ForgeUser does.
+const AnnotationCancelledBy = "baton.dev/cancelled-by"
 
 // EventType is what happened on a forge.
 // +kubebuilder:validation:Enum=IssueOpened;IssueLabeled;PullRequest;Comment;Review;CheckFailed;Push
@@ -55,6 +60,9 @@ type Event struct {
 	// author is the login of whoever caused the event.
 	// +optional
 	Author string `json:"author,omitempty"`
+	// time is when a comment or a review was written, by the forge's clock.
+	// +optional
+	Time *metav1.Time `json:"time,omitempty"`
 	// label is the one that was added.
 	// +optional
 	Label string `json:"label,omitempty"`
@@ -115,5 +123,8 @@ func (s Subject) Label(forge string) string {
 	return fmt.Sprintf("%x-%d", sum[:12], s.Number)
 }
 
+// ForgeUserPrefix begins each ForgeUser. Only the operator may write such a name.
+const ForgeUserPrefix = "forge:"
+
 // ForgeUser is the name under which a person on a forge starts runs and decides.
-func ForgeUser(forge, login string) string { return "forge:" + forge + ":" + login }
+func ForgeUser(forge, login string) string { return ForgeUserPrefix + forge + ":" + login }

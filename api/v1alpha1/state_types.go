@@ -69,8 +69,18 @@ type State struct {
 	Rejected []Path `json:"rejected,omitempty"`
 	// Discarded is set on a stopped run that is to end without its finally steps.
 	Discarded bool `json:"discarded,omitempty"`
+	// Continued has the conversations of earlier runs with which the run's sessions began.
+	Continued map[string]ContinuedSession `json:"continued,omitempty"`
+	// Sessions are those of the Root's scope, once the run has ended.
+	Sessions map[string]Ref `json:"sessions,omitempty"`
 	// Root is the visit of the workflow itself, and nil once the run has ended.
 	Root *Frame `json:"root,omitempty"`
+}
+
+// ContinuedSession is the conversation of an earlier run, and the later run's copy of it.
+type ContinuedSession struct {
+	Run    string `json:"run"`
+	Record Ref    `json:"record"`
 }
 
 // FanOutEnd is the outcome of a parallel group or a forEach that is inside no other. All around such

@@ -94,7 +94,7 @@ type WorkflowRunSpec struct {
 	// +optional
 	ResumeFrom *ResumeFrom `json:"resumeFrom,omitempty"`
 	// startedBy is the name of whoever creates the run, as "kubectl auth whoami" shows it. The API
-	// server refuses any other.
+	// server refuses any other, except that a trigger's run has forge:NAME:LOGIN.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	StartedBy string `json:"startedBy,omitempty"`
@@ -298,6 +298,9 @@ type Wait struct {
 	// +listType=atomic
 	// +optional
 	Approvers []string `json:"approvers,omitempty"`
+	// since is when the wait began.
+	// +optional
+	Since *metav1.MicroTime `json:"since,omitempty"`
 	// deadline is when the wait fails.
 	// +optional
 	Deadline *metav1.MicroTime `json:"deadline,omitempty"`

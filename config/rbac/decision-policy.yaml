@@ -18,10 +18,19 @@ spec:
         resources: [decisions]
         operations: [CREATE]
   variables:
+    - name: byOperator
+      expression: request.userInfo.username == 'system:serviceaccount:baton-system:baton'
     - name: foreignGroups
       expression: object.spec.?groups.orValue([]).filter(group, !(group in request.userInfo.?groups.orValue([])))
   validations:
-    - expression: object.spec.user == request.userInfo.username
+    # The operator speaks for people on a forge, and for nobody else.
+    - expression: "!variables.byOperator || (object.spec.user.matches('^forge:[^:]+:.+$') && size(object.spec.?groups.orValue([])) == 0)"
+      message: the operator decides only as forge:NAME:LOGIN, and with no groups
+      reason: Forbidden
+    - expression: variables.byOperator || !([object.spec.user] + object.spec.?groups.orValue([])).exists(name, name.startsWith('forge:'))
+      message: only the operator decides in a name that starts with "forge:"
+      reason: Forbidden
+    - expression: variables.byOperator || object.spec.user == request.userInfo.username
       messageExpression: "'spec.user must be your own name, ' + request.userInfo.username"
       reason: Forbidden
     - expression: size(variables.foreignGroups) == 0

@@ -116,7 +116,9 @@ rules:
     - baton.dev
     resources:
     - decisions
+    - workflowruns
     verbs:
+    - create
     - delete
     - get
     - list
@@ -150,17 +152,6 @@ rules:
     verbs:
     - patch
     - update
-  - apiGroups:
-    - baton.dev
-    resources:
-    - workflowruns
-    verbs:
-    - create
-    - delete
-    - get
-    - list
-    - patch
-    - watch
   - apiGroups:
     - events.k8s.io
     resources:

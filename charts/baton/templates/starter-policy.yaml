@@ -15,7 +15,12 @@ spec:
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: names-another-user
-      expression: object.spec.?startedBy.orValue('') != '' && object.spec.startedBy != request.userInfo.username
+      # The operator speaks for people on a forge, and nobody else does.
+      expression: >-
+        object.spec.?startedBy.orValue('') != '' &&
+        (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:baton'
+          ? !object.spec.startedBy.matches('^forge:[^:]+:.+$')
+          : object.spec.startedBy != request.userInfo.username || object.spec.startedBy.startsWith('forge:'))
   variables:
     # A run from a backup keeps the name, which is shown as unverified. It never runs while it has this annotation.
     - name: restored
@@ -26,8 +31,9 @@ spec:
   validations:
     - expression: variables.restored[0] || (oldObject != null && !variables.restored[1])
       messageExpression: >-
-        oldObject == null ? 'spec.startedBy must be unset, or your own name, ' + request.userInfo.username
-        : 'only the user that spec.startedBy names can start a restored run anew; delete it, and create it without that field'
+        oldObject != null ? 'only the user that spec.startedBy names can start a restored run anew; delete it, and create it without that field'
+        : object.spec.startedBy.startsWith('forge:') ? 'only the operator starts a run in a name that starts with "forge:"'
+        : 'spec.startedBy must be unset, or your own name, ' + request.userInfo.username
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

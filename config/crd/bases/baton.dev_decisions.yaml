@@ -113,8 +113,9 @@ spec:
                   later run of the same name.
                 type: string
               user:
-                description: user must be the name of whoever creates the Decision,
-                  as "kubectl auth whoami" shows it.
+                description: |-
+                  user must be the name of whoever creates the Decision, as "kubectl auth whoami" shows it.
+                  For a command on a forge, the operator writes forge:NAME:LOGIN.
                 maxLength: 512
                 type: string
               wait:

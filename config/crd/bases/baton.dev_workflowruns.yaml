@@ -205,6 +205,11 @@ spec:
                     description: sha is the commit of that branch that the event is
                       about.
                     type: string
+                  time:
+                    description: time is when a comment or a review was written, by
+                      the forge's clock.
+                    format: date-time
+                    type: string
                   title:
                     description: title is that of the issue or the pull request, or
                       else the subject of the commit.
@@ -1867,7 +1872,7 @@ spec:
               startedBy:
                 description: |-
                   startedBy is the name of whoever creates the run, as "kubectl auth whoami" shows it. The API
-                  server refuses any other.
+                  server refuses any other, except that a trigger's run has forge:NAME:LOGIN.
                 maxLength: 512
                 type: string
               suspend:
@@ -11328,6 +11333,10 @@ spec:
                     review:
                       description: review names the record with the diff that an approval
                         is about, and the push that follows it.
+                      type: string
+                    since:
+                      description: since is when the wait began.
+                      format: date-time
                       type: string
                   required:
                   - id

@@ -74,7 +74,8 @@ func Abort(status *v1.WorkflowRunStatus, now time.Time, cause v1.Cause) {
 		status.Phase = v1.PhaseCancelled
 	}
 	status.FinishedAt, status.Waits = new(metav1.NewMicroTime(now)), nil
-	state.Root, state.Hold, state.LowWait = nil, nil, 0
+	state.LowWait = 0
+	closeRoot(state)
 }
 
 // ExcludedByAbort is the abandoned attempts that a resume must not use again, given all attempts in

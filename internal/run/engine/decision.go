@@ -46,7 +46,7 @@ func (e Decided) apply(t *transition) error {
 		return nil
 	}
 	for _, wait := range t.status.Waits {
-		if wait.ID == e.Wait || (e.AndEarlier && wait.ID < e.Wait && wait.Reason == v1.ReasonQuestion && e.mayDecide(&wait)) {
+		if wait.ID == e.Wait || (e.AndEarlier && wait.ID < e.Wait && wait.Reason == v1.ReasonQuestion && e.MayDecide(&wait)) {
 			e.applyToStep(t, t.tree.find(func(n *node) bool { return n.Wait == wait.ID }))
 		}
 	}
@@ -102,9 +102,9 @@ func (e Decided) check(t *transition) error {
 		return refusef("the run has no wait %d", e.Wait)
 	case hasCome(t.now, wait.Deadline):
 		return refusef("wait %d has timed out", e.Wait)
-	case !e.mayDecide(wait):
+	case !e.MayDecide(wait):
 		return refusef("%s is not among the approvers: %s", e.User, strings.Join(wait.Approvers, ", "))
-	case !slices.Contains(actionsFor[wait.Reason], e.Action):
+	case !Takes(wait, e.Action):
 		return refusef("wait %d (%s) takes one of %v, not %s", e.Wait, wait.Reason, actionsFor[wait.Reason], e.Action)
 	case e.AndEarlier && e.Action != v1.ActionAnswer:
 		return refusef("andEarlier is only for %s", v1.ActionAnswer)
@@ -117,9 +117,17 @@ func (e Decided) check(t *transition) error {
 	return nil
 }
 
-func (e Decided) mayDecide(wait *v1.Wait) bool {
-	return len(wait.Approvers) == 0 ||
-		slices.ContainsFunc(wait.Approvers, func(approver string) bool { return approver == e.User || slices.Contains(e.Groups, approver) })
+// Takes reports whether an action answers a wait.
+func Takes(wait *v1.Wait, action v1.DecisionAction) bool {
+	return slices.Contains(actionsFor[wait.Reason], action)
+}
+
+// MayDecide reports whether the decision is from one of a wait's approvers. A login on a forge may be in any case.
+func (e Decided) MayDecide(wait *v1.Wait) bool {
+	onForge := strings.HasPrefix(e.User, v1.ForgeUserPrefix)
+	return len(wait.Approvers) == 0 || slices.ContainsFunc(wait.Approvers, func(approver string) bool {
+		return approver == e.User || slices.Contains(e.Groups, approver) || (onForge && strings.EqualFold(approver, e.User))
+	})
 }
 
 func raises(to *v1.Limit, from v1.Limit) bool {

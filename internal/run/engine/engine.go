@@ -58,7 +58,7 @@ func (e Engine) begin(status *v1.WorkflowRunStatus, now time.Time) *transition {
 	return &transition{
 		program: e.Program, status: status, state: &status.State, now: storable(now),
 		tree: tree{e.Program, &status.State}, store: store, summaries: &summaries{status: status},
-		waits: waits{status, store}, budget: budget{e.Program.Budget, status}, files: files{e.Program, status},
+		waits: waits{status, store, storable(now)}, budget: budget{e.Program.Budget, status}, files: files{e.Program, status},
 		decided: map[*v1.Frame]result{}, replayed: e.replayed,
 	}
 }

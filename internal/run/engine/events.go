@@ -22,7 +22,7 @@ type Started struct {
 	Program v1.Ref
 	// DefaultBudget fills in the limits that the workflow does not set.
 	DefaultBudget v1.Amount
-	// Inheritance is nil unless the run resumes another.
+	// Inheritance is nil unless the run resumes another, or goes on with the sessions of others.
 	Inheritance *Inheritance
 }
 
@@ -35,6 +35,9 @@ func (e Started) apply(t *transition) error {
 	t.status.StartedAt = new(metav1.NewMicroTime(t.now))
 	t.state.Version, t.state.Program = v1.StateVersion, e.Program
 	t.state.Root = &v1.Frame{Visit: &v1.VisitFrame{}, Scope: &v1.Scope{}}
+	for name, session := range t.state.Continued {
+		put(&t.state.Root.Scope.Sessions, name, session.Record)
+	}
 	return nil
 }
 

@@ -67,7 +67,9 @@ func TestAnAnswerBecomesTheOutput(t *testing.T) {
 	g := NewWithT(t)
 	run := start(t, `steps: [{name: a, prompt: a, signals: {ask: "ASK:"}}, {name: b, prompt: "{{a}} ${{ steps.a.json }}"}]`,
 		script{"a": {says("Hm.\nASK: which one?")}})
-	g.Expect(run.Status.Waits).To(ConsistOf(v1.Wait{ID: 1, Reason: v1.ReasonQuestion, Path: "a", Message: "ASK: which one?"}))
+	asked := run.Status.StartedAt.DeepCopy()
+	asked.Time = asked.Add(time.Second)
+	g.Expect(run.Status.Waits).To(ConsistOf(v1.Wait{ID: 1, Reason: v1.ReasonQuestion, Path: "a", Message: "ASK: which one?", Since: asked}))
 	g.Expect(run.Decide(v1.ActionAnswer, "the blue one")).To(Succeed())
 	g.Expect(transcript(run)).To(Equal([]string{"a: a", "b: the blue one null"}))
 }

@@ -47,7 +47,15 @@ func (r reporter) finish(ended result) {
 	if ended.phase == v1.PhaseSucceeded {
 		status.Reason = v1.ReasonSucceeded
 	}
-	r.status.State.Root, r.status.State.Hold = nil, nil
+	closeRoot(&status.State)
+}
+
+// closeRoot keeps of a run's live work only its sessions, which a later run may go on with.
+func closeRoot(state *v1.State) {
+	if root := state.Root; root != nil && root.Scope != nil {
+		state.Sessions = root.Scope.Sessions
+	}
+	state.Root, state.Hold = nil, nil
 }
 
 func describeCost(spend v1.Spend) string {

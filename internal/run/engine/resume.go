@@ -20,6 +20,8 @@ type Inheritance struct {
 	Answered v1.Ref
 	Spend    v1.Spend
 	Files    v1.FilesState
+	// Continued is the only field of a run that resumes none, and goes on with the sessions of others.
+	Continued map[string]v1.ContinuedSession
 }
 
 // InheritanceOf is what an ended run hands on, but for the record of what can be used again.
@@ -27,13 +29,13 @@ func InheritanceOf(p *program.Program, ended *v1.WorkflowRunStatus) Inheritance 
 	known := ended.State.Files
 	known.History = files{p, ended}.history()
 	known.TakenAt, known.Approved, known.Restore = nil, v1.Review{}, false
-	return Inheritance{Attempts: ended.State.Attempts, Answered: ended.State.Answered, Spend: ended.Spend, Files: known}
+	return Inheritance{Attempts: ended.State.Attempts, Answered: ended.State.Answered, Spend: ended.Spend, Files: known, Continued: ended.State.Continued}
 }
 
 func (i Inheritance) applyTo(status *v1.WorkflowRunStatus) {
 	state := &status.State
 	state.Attempts, state.Inherited, state.Reusable, state.Answered = i.Attempts, i.Attempts, i.Reusable, i.Answered
-	state.Files, status.Spend = i.Files, i.Spend
+	state.Files, state.Continued, status.Spend = i.Files, i.Continued, i.Spend
 	status.Spend.Inherited, status.Spend.Granted = i.Spend.Amount, v1.Amount{}
 }
 

@@ -26,7 +26,7 @@ func visitFrame(group v1.Path, step *program.Step) *v1.Frame {
 // advanceVisit takes a step through its when and its approval, and then through its work.
 func (t *transition) advanceVisit(n *node) *result {
 	if n.Wait != 0 {
-		return t.waits.expireApproval(n, t.now)
+		return t.waits.expireApproval(n)
 	}
 	if n.isDeferred() {
 		t.entered++
@@ -108,7 +108,7 @@ func (t *transition) enter(n *node) *result {
 
 func (t *transition) askOrStart(n *node) *result {
 	if n.step.Approval != nil {
-		return t.waits.askApproval(t.view(n), t.now)
+		return t.waits.askApproval(t.view(n))
 	}
 	t.startClock(n)
 	return nil

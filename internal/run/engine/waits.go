@@ -16,10 +16,11 @@ import (
 type waits struct {
 	status *v1.WorkflowRunStatus
 	store  *store
+	now    time.Time
 }
 
 // askApproval returns a failure if the question cannot be rendered.
-func (w waits) askApproval(v view, now time.Time) *result {
+func (w waits) askApproval(v view) *result {
 	n, approval := v.at, v.at.step.Approval
 	wait := v1.Wait{Reason: v1.ReasonApproval, Approvers: approval.Approvers, Review: n.Visit.Review.Record}
 	message := "Run " + n.title() + "?"
@@ -37,14 +38,14 @@ func (w waits) askApproval(v view, now time.Time) *result {
 		message = text.String()
 	}
 	if approval.Timeout > 0 {
-		wait.Deadline = new(metav1.NewMicroTime(now.Add(approval.Timeout)))
+		wait.Deadline = new(metav1.NewMicroTime(w.now.Add(approval.Timeout)))
 	}
 	n.Wait = w.open(n, wait, message)
 	return nil
 }
 
-func (w waits) expireApproval(n *node, now time.Time) *result {
-	if !hasCome(now, w.get(n.Wait).Deadline) {
+func (w waits) expireApproval(n *node) *result {
+	if !hasCome(w.now, w.get(n.Wait).Deadline) {
 		return nil
 	}
 	return failuref(v1.ReasonTimeout, "%s was not approved within %s", n.title(), n.step.Approval.Timeout)
@@ -70,7 +71,7 @@ func (w waits) askAboutBudget(n *node, low gauge) {
 
 func (w waits) open(n *node, wait v1.Wait, message string) int32 {
 	wait.ID, wait.Path, wait.Message = nextSerial(&w.status.State), n.Path, clip(message, summaryLength)
-	wait.Item = n.item()
+	wait.Item, wait.Since = n.item(), new(metav1.NewMicroTime(w.now))
 	if wait.Message != message {
 		wait.MessageRef = w.store.addText(records.Text{Value: message})
 	}

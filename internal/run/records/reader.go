@@ -137,11 +137,15 @@ func (r Reader) PartJSON(ref v1.Ref) (JSON, error) {
 
 // Conversation collects the deltas that end with the given attempt, oldest first.
 func (r Reader) Conversation(ref v1.Ref) ([]protocol.Delta, error) {
-	var deltas []protocol.Delta
+	var earlier, deltas []protocol.Delta
 	for ref != "" {
 		record, err := r(ref)
 		if err != nil {
 			return nil, err
+		}
+		if record.Conversation != nil {
+			earlier = record.Conversation
+			break
 		}
 		if record.Attempt == nil || record.Attempt.Conversation == nil {
 			return nil, corrupt(ref, "it holds no conversation")
@@ -153,7 +157,7 @@ func (r Reader) Conversation(ref v1.Ref) ([]protocol.Delta, error) {
 		ref = record.Attempt.History
 	}
 	slices.Reverse(deltas)
-	return deltas, nil
+	return slices.Concat(earlier, deltas), nil
 }
 
 // Count is the provider's latest count of the conversation that ends with the given attempt, or nil.

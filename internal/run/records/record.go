@@ -29,6 +29,8 @@ type Record struct {
 	Approval *Approval `json:"approval,omitempty"`
 	// Items is the list of a forEach.
 	Items []json.RawMessage `json:"items,omitempty"`
+	// Conversation is the whole of a session that an earlier run had.
+	Conversation []protocol.Delta `json:"conversation,omitempty"`
 	// Given is the inputs of one call of a used workflow.
 	Given *program.Given `json:"given,omitempty"`
 	// Refs is part of a long list of attempts. Each names an attempt, or another such part.

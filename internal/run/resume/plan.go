@@ -169,8 +169,12 @@ func (p *Plan) HandOver(ctx context.Context, successor string, store records.Sto
 
 func (p *Plan) copyRecords(ctx context.Context, to records.Store) error {
 	from, writer := p.predecessor, records.NewWriter(to)
+	values := slices.AppendSeq(slices.Collect(maps.Values(p.reusable.Answers)), maps.Values(p.reusable.Rejections))
+	for _, session := range p.inheritance.Continued {
+		values = append(values, session.Record)
+	}
 	// A value is named by its bytes, so it is not encoded anew.
-	for _, ref := range slices.AppendSeq(slices.Collect(maps.Values(p.reusable.Answers)), maps.Values(p.reusable.Rejections)) {
+	for _, ref := range values {
 		plain, err := records.LoadBytes(ctx, from.store, ref)
 		if err == nil {
 			err = writer.PutOnce(ctx, records.Compress(ref, plain))

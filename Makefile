@@ -34,6 +34,9 @@ WITH_ENVTEST = assets=$(or $(abspath $(KUBEBUILDER_ASSETS)),$$(hack/envtest.sh $
 # The tests of the archive run SeaweedFS as their S3 server, and are skipped without it.
 export WEED ?= $(or $(shell command -v weed),$(if $(shell command -v micromamba),$(BIN)/seaweedfs/bin/weed))
 
+# The tests of forges run a real Gitea, and skip it without one.
+export GITEA ?= $(or $(shell command -v gitea),$(if $(shell command -v micromamba),$(BIN)/gitea/bin/gitea))
+
 # "make cover" runs the suites with GOCOVERDIR set. The binaries and the tests then write their counts there.
 BATON_DIR := $(BIN)
 ifdef GOCOVERDIR
@@ -108,7 +111,7 @@ verify: ## Check that generated files and go.mod are current, and lint the chart
 	for values in charts/baton/ci/*.yaml; do helm lint --strict --quiet --kube-version 1.30.0 --values $$values charts/baton; done
 
 .PHONY: test
-test: $(ENVTEST_TOOL) $(WEED) ## Run the unit and envtest suites, or those of PACKAGES.
+test: $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Run the unit and envtest suites, or those of PACKAGES.
 	$(WITH_ENVTEST) go test $(or $(PACKAGES),./...) $(COVER_TEST)
 
 .PHONY: test-jaeger
@@ -164,7 +167,7 @@ cover-commands:
 ##@ Check the cluster in KUBECONFIG, which has Baton installed
 
 .PHONY: e2e
-e2e: baton $(WEED) ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2E_ARGS goes to Ginkgo.
+e2e: baton $(WEED) $(GITEA) ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2E_ARGS goes to Ginkgo.
 	CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e \
 		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
 
@@ -199,6 +202,9 @@ $(JAEGER_TOOL):
 
 $(BIN)/seaweedfs/bin/weed:
 	micromamba create -y -q -p $(BIN)/seaweedfs -c conda-forge seaweedfs=4.18
+
+$(BIN)/gitea/bin/gitea:
+	micromamba create -y -q -p $(BIN)/gitea -c conda-forge gitea=1.25.5
 
 $(TYPESCRIPT):
 	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund typescript@$(notdir $(@D))

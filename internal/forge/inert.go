@@ -12,7 +12,7 @@ const zeroWidthSpace = "\u200b"
 
 var (
 	// command is the start of a line that GitLab or Baton would carry out, such as /merge.
-	command = regexp.MustCompile(`(?m)^([\t\p{Z}\x{feff}]*)(/[\w-]+(?:[\t\p{Z}]|$))`)
+	command = regexp.MustCompile(`(?m)^([\t\p{Z}\x{feff}]*)(/[\pL\pM\pN_:-]+(?:[\t\p{Z}]|$))`)
 	// atSigns finds a web address with a path, an e-mail address, or what may be an at sign with text after it.
 	atSigns = regexp.MustCompile(`(https?://[\w.:-]+/[^\s<>]*)` +
 		`|((?:^|[\s(<\["']|mailto:|://)(?:[a-zA-Z0-9]+[._+-])*[a-zA-Z0-9]+@(?:[a-zA-Z0-9-]+\.)+[a-zA-Z]{2,})` +

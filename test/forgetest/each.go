@@ -18,4 +18,6 @@ type Kind struct {
 }
 
 // Kinds are all that there are.
-var Kinds = []Kind{}
+var Kinds = []Kind{
+	{"Gitea", Gitea},
+}

@@ -11,6 +11,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
+	"baton.dev/baton/internal/forge/gitea"
 )
 
 // driver is the code for one type of forge.
@@ -25,7 +26,9 @@ type driver struct {
 }
 
 // Gitea comes before GitHub, whose payloads it imitates.
-var drivers = []driver{}
+var drivers = []driver{
+	{v1.ForgeGitea, gitea.Hooks{}, gitea.New, gitea.ReadPayload},
+}
 
 func driverOf(kind v1.ForgeType) (driver, error) {
 	for _, d := range drivers {

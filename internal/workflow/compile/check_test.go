@@ -68,7 +68,7 @@ func TestFaultsOfAStep(t *testing.T) {
 		"run: x, pod: {nodeSelector: {'a b': c}}":                                 "which Kubernetes would refuse",
 		"run: x, next: [{goto: $edn}]":                                            `did you mean "$end"?`,
 		"run: x, pod: {resources: {requests: {cpu: 2}, limits: {cpu: 1}}}":        "requests 2 of cpu, which is more than its limit of 1",
-		"push: {branch: b, message: m, pullRequest: {title: t, forge: Gitea}}":    "not one of GitHub, GitLab",
+		"push: {branch: b, message: m, pullRequest: {title: t, forge: Other}}":    "not one of GitHub, GitLab, Gitea",
 		"parallel: {}, steps: [{name: b, run: x, next: [{goto: $end}]}]":          "next cannot be used in a member of a parallel group",
 		"steps: [{name: b, run: x, next: [{goto: a}]}]":                           "steps[0].steps[0].next[0].goto: step 'b'",
 		"prompt: x, outputSchema: {type: object, required: [a]}":                  "",

@@ -68,6 +68,6 @@ func (n *node) toleratesFailure() bool {
 func (c *compiler) warnOfUnknownForge(at diag.Site, request *program.PullRequest) {
 	if git := c.program.Git(); git != nil && request != nil && request.Forge == "" && protocol.IsUnknownForge(git.URL) {
 		at.Warnf("will fail, since the host of workspace.git.url does not tell whether it is GitHub, GitLab or Gitea").
-			Hint("set forge: GitHub or forge: GitLab; on any other forge, push the branch without a pullRequest")
+			Hint("set forge to GitHub, GitLab or Gitea; on any other forge, push the branch without a pullRequest")
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/workflow/trigger"
 )
 
@@ -28,7 +29,7 @@ func (d *Dispatcher) startAll(ctx context.Context, e *received, workflows []*v1.
 	starts.SetLimit(maxStarts)
 	for _, workflow := range workflows {
 		starts.Go(func() error {
-			key := client.ObjectKey{Namespace: workflow.Namespace, Name: runName(workflow.Name, e.digest, &e.Event)}
+			key := client.ObjectKey{Namespace: workflow.Namespace, Name: runName(workflow.Name, forge.Origin(&e.Event, e.digest), &e.Event)}
 			refusal, err := d.start(ctx, e, workflow, key)
 			mu.Lock()
 			defer mu.Unlock()

@@ -1,0 +1,3 @@
+package clients_test
+
+var particular = map[string]map[string]func(*fixture){}

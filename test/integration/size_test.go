@@ -200,7 +200,7 @@ var _ = Describe("The size of a run", func() {
 		r := t.newRun(oneStep)
 		r.Spec.Inputs = map[string]apiextensionsv1.JSON{}
 		for i := range 300 {
-			r.Spec.Inputs[fmt.Sprint(strings.Repeat("<", 100), i)] = apiextensionsv1.JSON{Raw: []byte("1")}
+			r.Spec.Inputs[fmt.Sprint(i, strings.Repeat("<", 100))] = apiextensionsv1.JSON{Raw: []byte("1")}
 		}
 		r.padTo(objectsize.Limit)
 		t.create(r.WorkflowRun)

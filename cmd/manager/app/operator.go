@@ -87,7 +87,11 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 	if err != nil {
 		return nil, err
 	}
-	cache, throttled, log := mgr.GetClient(), throttle.NewClient(live), mgr.GetLogger()
+	writer, err := runstatus.NewClient(live, mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	cache, throttled, log := mgr.GetClient(), throttle.NewClient(writer), mgr.GetLogger()
 	o := &Operator{
 		options:      options,
 		live:         live,

@@ -198,6 +198,7 @@ linters:
             - baton.dev/baton/internal/cluster/child
             - baton.dev/baton/internal/cluster/runrecords
             - baton.dev/baton/internal/cluster/objectsize
+            - baton.dev/baton/internal/forge
             - baton.dev/baton/internal/local
             - baton.dev/baton/internal/protocol
             - baton.dev/baton/internal/run/

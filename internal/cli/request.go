@@ -52,8 +52,9 @@ func compileRun(con console, w *client.Workflow, name string, spec *v1.WorkflowR
 	options.Run.Input = "not read yet"
 	p, problems := w.Compile(options)
 	err := con.check(problems)
+	triggered := spec.Event != nil && len(w.Spec.Triggers) > 0
 	// Standard input may be another's, as in a shell's "while read" loop.
-	if err == nil && (len(words) > 0 || p.ReadsInput || w.Spec.RequireInput) {
+	if err == nil && (len(words) > 0 || !triggered && (p.ReadsInput || w.Spec.RequireInput)) {
 		spec.Input, err = con.readInput(words, spec.Input)
 	}
 	if err != nil {

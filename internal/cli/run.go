@@ -15,6 +15,7 @@ import (
 	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/spend/quota"
 	"baton.dev/baton/internal/workflow/compile"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 type runCommand struct {
@@ -25,6 +26,7 @@ type runCommand struct {
 	request requestFlags
 	session *session
 	script  string
+	event   string
 	models  []string
 
 	dryRun, worktree, includeChanges bool
@@ -42,7 +44,8 @@ func newRunCommand(con console, host local.Host) *cobra.Command {
 			"This is no sandbox: steps can do whatever you can. They are not given the providers' keys.",
 		Example: `  baton run fix-bug.yaml "the login fails for names with a dot"
   git diff | baton run review.toml --format text
-  baton run fix-bug.yaml --script replies.yaml   # rehearse without a key`,
+  baton run fix-bug.yaml --script replies.yaml   # rehearse without a key
+  baton run issue-to-pr.yaml --event payload.json`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: c.source.completeWorkflows,
 		RunE:              action(c.run),
@@ -53,6 +56,7 @@ func newRunCommand(con console, host local.Host) *cobra.Command {
 	cmd.Flags().BoolVar(&c.worktree, "worktree", false, "work in a private copy of HEAD, as a workflow that pushes always does")
 	cmd.Flags().BoolVar(&c.includeChanges, "include-changes", false, "bring your uncommitted changes and unpushed commits into a private copy, and so into a push")
 	cmd.Flags().StringVar(&c.script, "script", "", "answer from this `file` instead of calling any model")
+	cmd.Flags().StringVar(&c.event, "event", "", "run for the webhook payload in this `file`, or \"none\" for no event; GitHub Actions' own is found by itself")
 	cmd.Flags().StringArrayVar(&c.models, "model", nil, "use model TO for every step, or in place of FROM: `[FROM=]TO`")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "print the steps with their models, prices and limits, and run nothing")
 	return cmd
@@ -65,6 +69,11 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 	}
 	spec, err := c.request.spec(w.Document)
 	if err != nil {
+		return err
+	}
+	// An event that starts no run needs no key.
+	site, starts, err := c.takeEvent(ctx, w, &spec)
+	if err != nil || !starts {
 		return err
 	}
 	setup, err := w.LocalSetup(local.Setup{Config: c.source.config, Script: c.script, Models: c.models, Budget: spec.Budget})
@@ -97,8 +106,16 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	p.Site = site
+	return c.start(ctx, p, setup)
+}
+
+func (c *runCommand) start(ctx context.Context, p *program.Program, setup local.Setup) error {
 	if workspace := p.Workspace; workspace != nil && workspace.Git != nil {
 		c.con.warn("a local run starts from the current directory, and does not clone %s", workspace.Git.URL)
+	}
+	if err := c.checkCommit(ctx, p, setup.Dir); err != nil {
+		return err
 	}
 	run, err := c.where.client().Start(ctx, p, setup)
 	if busy, ok := errors.AsType[*local.BusyError](err); ok {

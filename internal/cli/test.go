@@ -20,6 +20,7 @@ import (
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/workflow/compile"
+	"baton.dev/baton/internal/workflow/trigger"
 )
 
 type testCommand struct {
@@ -109,6 +110,7 @@ func (t *testCommand) testFile(ctx context.Context, path string) error {
 		return t.con.check(problems)
 	}
 	suite := workflowtest.Suite{File: file, Host: t.host, Compile: w.Compile}
+	suite.Triggers, _ = trigger.Compile(w.Spec) // They have just been checked.
 	if suite.Setup, err = w.LocalSetup(local.Setup{Config: file.Config}); err != nil {
 		return err
 	}

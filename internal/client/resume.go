@@ -147,7 +147,7 @@ func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowR
 	}
 	old := &predecessor.Spec
 	spec := v1.WorkflowRunSpec{
-		Workspace: old.Workspace, Pod: old.Pod, TTLAfterFinished: old.TTLAfterFinished,
+		Event: old.Event, Workspace: old.Workspace, Pod: old.Pod, TTLAfterFinished: old.TTLAfterFinished,
 		Budget:     successorBudget(predecessor, old.Budget, options.Budget),
 		ResumeFrom: &v1.ResumeFrom{Run: predecessor.Name, Step: options.From, Models: options.Models, DryRun: dryRun},
 	}

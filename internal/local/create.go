@@ -20,8 +20,11 @@ func (h Host) newRun(name string, p *program.Program, setup Setup, w workspace) 
 			Name: name, UID: uuid.NewUUID(), CreationTimestamp: metav1.Now(),
 			Annotations: map[string]string{v1.AnnotationWorkflow: p.Name},
 		},
-		Setup: setup, Workspace: w, StartedBy: username(),
+		Setup: setup, Workspace: w, StartedBy: username(), Event: p.Run.Event.DeepCopy(),
 	}}
+	if event := run.header.Event; event != nil {
+		event.Payload = "" // The program has it, and every list of runs reads the header.
+	}
 	run.object = run.with(v1.WorkflowRunStatus{})
 	return run
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "baton.dev/baton/api/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -66,6 +68,8 @@ type header struct {
 	Setup    Setup             `json:"setup"`
 	// StartedBy is absent in version 1.
 	StartedBy string `json:"startedBy,omitempty"`
+	// Event has no payload.
+	Event *v1.Event `json:"event,omitempty"`
 	// Workspace is absent in version 1.
 	Workspace workspace `json:"workspace,omitzero"`
 }

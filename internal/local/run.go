@@ -77,7 +77,7 @@ func (r *Run) with(status v1.WorkflowRunStatus) *v1.WorkflowRun {
 	return &v1.WorkflowRun{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: "WorkflowRun"},
 		ObjectMeta: r.header.Metadata,
-		Spec:       v1.WorkflowRunSpec{StartedBy: r.header.StartedBy},
+		Spec:       v1.WorkflowRunSpec{StartedBy: r.header.StartedBy, Event: r.header.Event},
 		Status:     status,
 	}
 }

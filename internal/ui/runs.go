@@ -8,7 +8,10 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/workflow/program"
+	"baton.dev/baton/internal/workflow/trigger"
 )
+
+const longestEvent = 300
 
 // runView is a run without its spec and the engine's state, which can be large.
 type runView struct {
@@ -18,7 +21,14 @@ type runView struct {
 	Created     time.Time            `json:"created"`
 	StartedBy   string               `json:"startedBy,omitempty"`
 	ResumedFrom string               `json:"resumedFrom,omitempty"`
+	Event       *eventView           `json:"event,omitempty"`
 	Status      v1.WorkflowRunStatus `json:"status"`
+}
+
+// eventView has no URL unless that is the address of a web page.
+type eventView struct {
+	Text string `json:"text"`
+	URL  string `json:"url,omitempty"`
 }
 
 func viewOf(run *v1.WorkflowRun) runView {
@@ -30,6 +40,10 @@ func viewOf(run *v1.WorkflowRun) runView {
 	view.Status.State = v1.State{Hold: run.Status.State.Hold}
 	if from := run.Spec.ResumeFrom; from != nil {
 		view.ResumedFrom = from.Run
+	}
+	if event := run.Spec.Event; event != nil {
+		text, _ := clip(trigger.Describe(event), longestEvent)
+		view.Event = &eventView{Text: text, URL: trigger.Link(event)}
 	}
 	return view
 }

@@ -93,6 +93,8 @@ func work(step *program.Step, prices Prices) string {
 		return "$ " + term.Line(step.Script.Source, lineWidth/2)
 	case step.Kind == program.KindPush:
 		return "push to " + step.Push.Branch.String()
+	case step.Kind == program.KindComment:
+		return "comment: " + term.Line(step.Comment.Body.String(), lineWidth/2)
 	case step.Use != nil:
 		return "uses " + step.Use.Source
 	case step.Kind == program.KindApproval:

@@ -9,6 +9,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cli/term"
 	"baton.dev/baton/internal/workflow/program"
+	"baton.dev/baton/internal/workflow/trigger"
 )
 
 // Tree shows one run: each step with its passes, attempts, time and cost. Without the program, which
@@ -41,7 +42,7 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *program.Program, now time.Tim
 		}
 	}
 
-	lines := append([]string{title}, term.Table(rows)...)
+	lines := slices.Concat([]string{title}, eventLines(out, run, p), term.Table(rows))
 	if status.StartedAt != nil {
 		lines = append(lines, "", total(out, status, now)+out.Paint(term.Dim, "  · budget "+Limit(status.Spend.Limit)))
 	}
@@ -49,6 +50,22 @@ func Tree(out term.Output, run *v1.WorkflowRun, p *program.Program, now time.Tim
 		lines = append(lines, term.Escape(status.Message))
 	}
 	return lines
+}
+
+// eventLines also finds the event of a successor whose spec does not repeat it.
+func eventLines(out term.Output, run *v1.WorkflowRun, p *program.Program) []string {
+	event := run.Spec.Event
+	if event == nil && p != nil {
+		event = p.Run.Event
+	}
+	if event == nil {
+		return nil
+	}
+	line := "  " + term.Line(trigger.Describe(event), 2*lineWidth)
+	if link := trigger.Link(event); link != "" {
+		line += "  · " + term.Line(link, 4*lineWidth)
+	}
+	return []string{out.Paint(term.Dim, line)}
 }
 
 func place(run *v1.WorkflowRun) string {

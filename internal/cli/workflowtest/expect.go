@@ -2,6 +2,7 @@ package workflowtest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -27,6 +28,18 @@ type Expect struct {
 	Steps map[string]StepExpect `json:"steps"`
 	Files map[string]*Match     `json:"files"`
 	Cost  *CostExpect           `json:"cost"`
+	// Comments are all that comment steps would have posted, in order.
+	Comments []*Match `json:"comments"`
+	// Pushes are all the branches that were pushed to, by their names.
+	Pushes map[string]PushExpect `json:"pushes"`
+	// Ignored is why the case's event starts no run. Unless it is written, one must start.
+	Ignored *Match `json:"ignored"`
+}
+
+// PushExpect is what a branch should end with.
+type PushExpect struct {
+	Message *Match            `json:"message"`
+	Files   map[string]*Match `json:"files"`
 }
 
 // StepExpect is what one step should have been sent, and have given.
@@ -47,6 +60,9 @@ type outcome struct {
 	attempts []*records.Attempt
 	read     records.Reader
 	dir      string
+	comments []string
+	// remote is nil unless the workspace is a repository.
+	remote *remote
 }
 
 // checker gathers the failures of one case.
@@ -73,8 +89,21 @@ func (c *checker) text(field, subject string, match *Match, read func() (string,
 	}
 }
 
-func (e Expect) check(o *outcome) diag.List {
+// checkIgnored is the whole check of a case whose event has started no run.
+func (e Expect) checkIgnored(why string) diag.List {
+	if e.Ignored == nil {
+		return diag.List{{Field: "event", Message: "the event starts no run: " + why, Hint: "if that is meant, write expect: {ignored: …}"}}
+	}
+	c := &checker{}
+	c.note("ignored", "the reason", e.Ignored.check(why))
+	return c.failures
+}
+
+func (e Expect) check(ctx context.Context, o *outcome) diag.List {
 	c := &checker{outcome: o}
+	if e.Ignored != nil {
+		c.note("ignored", "a run", "has started")
+	}
 	if want := cmp.Or(e.Phase, v1.PhaseSucceeded); o.status.Phase != want {
 		c.note("phase", "the phase", strings.TrimSuffix(fmt.Sprintf("is %s, not %s: %s", o.status.Phase, want, o.status.Message), ": "))
 	}
@@ -95,7 +124,39 @@ func (e Expect) check(o *outcome) diag.List {
 	if e.Cost != nil {
 		c.cost(*e.Cost)
 	}
+	if e.Comments != nil {
+		c.posted(e.Comments)
+	}
+	if e.Pushes != nil {
+		c.pushed(ctx, e.Pushes)
+	}
 	return c.failures
+}
+
+func (c *checker) posted(expect []*Match) {
+	if len(expect) != len(c.comments) {
+		c.note("comments", "the number of comments", fmt.Sprintf("is %d, not %d: %q", len(c.comments), len(expect), c.comments))
+		return
+	}
+	for i, match := range expect {
+		c.note(fmt.Sprintf("comments[%d]", i), fmt.Sprint("comment ", i+1), match.check(c.comments[i]))
+	}
+}
+
+func (c *checker) pushed(ctx context.Context, expect map[string]PushExpect) {
+	branches, err := c.remote.pushedBranches(ctx)
+	if err != nil {
+		c.note("pushes", "the pushes", "cannot be checked: "+err.Error())
+		return
+	}
+	c.note("pushes", "the list of pushed branches", difference(strings.Join(slices.Sorted(maps.Keys(expect)), "\n"), strings.Join(branches, "\n")))
+	for _, branch := range branches {
+		field, want := fmt.Sprintf("pushes[%q]", branch), expect[branch]
+		c.text(field+".message", "the message on "+branch, want.Message, func() (string, error) { return c.remote.message(ctx, branch) })
+		for _, name := range slices.Sorted(maps.Keys(want.Files)) {
+			c.text(fmt.Sprintf("%s.files[%q]", field, name), name+" on "+branch, want.Files[name], func() (string, error) { return c.remote.file(ctx, branch, name) })
+		}
+	}
 }
 
 func (c *checker) step(key string, expect StepExpect) {

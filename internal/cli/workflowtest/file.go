@@ -40,6 +40,7 @@ type Case struct {
 	Input  string                          `json:"input"`
 	Inputs map[string]apiextensionsv1.JSON `json:"inputs"`
 	Budget *v1.Budget                      `json:"budget"`
+	Event  *Event                          `json:"event"`
 	// Script is the path of a script, or the script itself.
 	Script *source.Node `json:"script"`
 	// Files are written into the workspace first.
@@ -153,6 +154,7 @@ func (c *Case) validate() (problems diag.List) {
 			})
 		}
 	}
+	problems = append(problems, c.Event.validate()...)
 	for name := range c.Files {
 		if !filepath.IsLocal(name) {
 			problems = append(problems, diag.Problem{Field: "files", Message: fmt.Sprintf("the file %q is outside the workspace", name)})

@@ -1,6 +1,7 @@
 package workflowtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/workflow/compile"
 	"baton.dev/baton/internal/workflow/program"
+	"baton.dev/baton/internal/workflow/trigger"
 )
 
 // Suite runs the cases of one file.
@@ -27,6 +29,8 @@ type Suite struct {
 	Setup local.Setup
 	// Compile compiles the workflow under test.
 	Compile func(compile.Options) (*program.Program, diag.List)
+	// Triggers are those of that workflow.
+	Triggers []trigger.Trigger
 }
 
 // Result is how a case went.
@@ -53,19 +57,28 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 	host.Env = host.Env.With("GIT_CEILING_DIRECTORIES=" + scratch) // Nor on a repository around the scratch directory.
 	setup.Dir, setup.Script = filepath.Join(scratch, "workspace"), filepath.Join(scratch, "script.yaml")
 	setup.Placement = local.PlaceInDir
-	if err := s.prepare(c, setup); err != nil {
+	request := &compile.RunRequest{Name: "test", Input: c.Input, Inputs: c.Inputs, Budget: c.Budget, Event: c.Event.complete()}
+	if request.Event != nil && len(s.Triggers) > 0 {
+		input, mismatch := trigger.MatchAny(s.Triggers, request.Event)
+		if mismatch != nil {
+			return Result{Failures: c.Expect.checkIgnored(mismatch.Message)}, nil
+		}
+		request.Input = cmp.Or(c.Input, input)
+	}
+	origin, err := s.prepare(ctx, c, setup, request.Event)
+	if err != nil {
 		return Result{}, fmt.Errorf("preparing the workspace: %w", err)
 	}
 	models, problems := setup.LoadModels(host.Env.Get)
 	if models == nil {
 		return Result{Failures: problems}, nil
 	}
-	p, problems := s.Compile(compile.Options{Local: true, Models: models, Run: &compile.RunRequest{Name: "test", Input: c.Input, Inputs: c.Inputs, Budget: c.Budget}})
+	p, problems := s.Compile(compile.Options{Local: true, Models: models, Run: request})
 	if p == nil {
 		return Result{Failures: problems}, nil
 	}
 	if p.Has(program.KindPush) {
-		if err := pushToScratch(ctx, p, host.Env, setup.Dir); err != nil {
+		if origin, err = pushToScratch(ctx, p, origin, host.Env, setup.Dir); err != nil {
 			return Result{}, err
 		}
 	}
@@ -83,7 +96,11 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 		return Result{}, err
 	}
 	inWrittenOrder(p, seen.attempts)
-	failures := c.Expect.check(&outcome{status: status, attempts: seen.attempts, read: records.ReaderOf(ctx, run.Records()), dir: setup.Dir})
+	ended := &outcome{status: status, attempts: seen.attempts, read: records.ReaderOf(ctx, run.Records()), dir: setup.Dir, remote: origin}
+	if ended.comments, err = commentsOf(p, ended); err != nil {
+		return Result{}, err
+	}
+	failures := c.Expect.check(ctx, ended)
 	for _, decision := range unused {
 		failures = append(failures, diag.Problem{Field: "decisions", Message: strings.TrimSuffix(
 			fmt.Sprintf("no wait came for the decision to %s at %s", decision.Action, decision.Step), " at ")})
@@ -94,7 +111,8 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 // noReplies is the script of a case that has none. It refuses every call, so that no model is ever called.
 const noReplies = `default: {text: "", errors: [{status: 400, message: "the test case has no script", times: always}]}`
 
-func (s Suite) prepare(c *Case, setup local.Setup) error {
+// prepare writes the script and the workspace. For an event, that is a clone of a remote.
+func (s Suite) prepare(ctx context.Context, c *Case, setup local.Setup, event *v1.Event) (*remote, error) {
 	script := c.script
 	if script == nil {
 		script = []byte(noReplies)
@@ -103,17 +121,39 @@ func (s Suite) prepare(c *Case, setup local.Setup) error {
 	if s.File.Workspace != "" {
 		err = errors.Join(err, os.CopyFS(setup.Dir, os.DirFS(s.File.Workspace)))
 	}
+	switch write := func() error { return writeFiles(setup.Dir, c.Files) }; {
+	case err != nil:
+		return nil, err
+	case event == nil:
+		return nil, write()
+	default:
+		return remoteOfEvent(ctx, s.Host.Env, setup.Dir, event, write)
+	}
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(setup.Dir)
-	if err != nil {
-		return err
-	}
-	for name, text := range c.Files {
+	for name, text := range files {
 		err = errors.Join(err, root.MkdirAll(filepath.Dir(name), 0o750), root.WriteFile(name, []byte(text), 0o600))
 	}
 	return errors.Join(err, root.Close())
+}
+
+// commentsOf reads the outputs of the comment steps, which are their texts where nothing is posted.
+func commentsOf(p *program.Program, o *outcome) (comments []string, err error) {
+	for _, attempt := range o.attempts {
+		if step := p.Step(attempt.Step); step != nil && step.Kind == program.KindComment && attempt.Failure == nil {
+			text, err := o.read.Output(records.AttemptRef(attempt.ID))
+			if err != nil {
+				return nil, err
+			}
+			comments = append(comments, text)
+		}
+	}
+	return comments, nil
 }
 
 var errNoDecision = errors.New("the run waits for a decision that the case does not have")

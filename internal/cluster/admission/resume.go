@@ -37,6 +37,9 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	if err != nil {
 		return Admitted{}, err
 	}
+	if request.Event == nil { // Only the spec is sure to have the payload.
+		request.Event = predecessor.Spec.Event
+	}
 	asked := request.Workspace
 	if asked == nil && corrected != nil {
 		asked = corrected.Workspace

@@ -79,10 +79,24 @@ func (c *Checkout) Uncommitted(ctx context.Context) ([]string, error) {
 	return entries, nil
 }
 
-// head is empty before the first commit.
-func (c *Checkout) head(ctx context.Context) string {
+// Head is empty before the first commit.
+func (c *Checkout) Head(ctx context.Context) string {
 	commit, _ := c.git.Line(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	return commit
+}
+
+// Remotes lists the addresses of the repository's remotes.
+func (c *Checkout) Remotes(ctx context.Context) (addresses []string, err error) {
+	if c.repo == nil {
+		return nil, nil
+	}
+	config, err := settings(ctx, c.git)
+	for key, urls := range config {
+		if strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, ".url") {
+			addresses = append(addresses, urls...)
+		}
+	}
+	return addresses, err
 }
 
 // submodule is one that has been checked out.

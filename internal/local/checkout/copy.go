@@ -33,7 +33,7 @@ func (c *Checkout) Copy(ctx context.Context, to string, options CopyOptions) (re
 	var repositories []git.Runner
 	err = c.copyFiles(ctx, to, options)
 	if err == nil && c.repo != nil {
-		repositories, err = c.copyRepository(ctx, to, c.head(ctx), options)
+		repositories, err = c.copyRepository(ctx, to, c.Head(ctx), options)
 	}
 	if err == nil {
 		remaining, err = c.redirect(ctx, to, repositories)
@@ -83,7 +83,7 @@ func (c *Checkout) copyRepository(ctx context.Context, to, commit string, option
 	for _, inner := range submodules {
 		// A submodule that has not been updated may lack the commit.
 		if options.IncludeChanges || inner.git.Run(ctx, "cat-file", "-e", inner.commit) != nil {
-			inner.commit = inner.head(ctx)
+			inner.commit = inner.Head(ctx)
 		}
 		nested, err := inner.copyRepository(ctx, filepath.Join(to, inner.path), inner.commit, options)
 		if err != nil {

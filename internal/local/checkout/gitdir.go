@@ -59,7 +59,7 @@ func copyEntries(ctx context.Context, from, to string, names ...string) error {
 }
 
 func (c *Checkout) setHead(ctx context.Context, copied git.Runner, commit string) error {
-	if branch, err := c.git.Line(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil && commit == c.head(ctx) {
+	if branch, err := c.git.Line(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil && commit == c.Head(ctx) {
 		return copied.Run(ctx, "symbolic-ref", "HEAD", branch)
 	}
 	return copied.Run(ctx, "update-ref", "--no-deref", "HEAD", commit)

@@ -15,7 +15,7 @@ const askTimeout = 20 * time.Second
 // It goes by the tracking refs of the remotes with those addresses. Only if they leave any commit does
 // it ask the first address, as for a checkout that has no such refs.
 func (c *Checkout) Unpushed(ctx context.Context, addresses []string) ([]string, error) {
-	if c.repo == nil || c.head(ctx) == "" {
+	if c.repo == nil || c.Head(ctx) == "" {
 		return nil, nil
 	}
 	known, err := c.trackingRefs(ctx, addresses)

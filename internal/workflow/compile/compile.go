@@ -94,6 +94,7 @@ func (c *compiler) link() {
 	c.linkApprovals()
 	c.checkAttempts()
 	c.resolveModels()
+	c.checkServerTargets()
 	c.settlePayload()
 }
 

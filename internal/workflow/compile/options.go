@@ -63,8 +63,6 @@ type RunRequest struct {
 	Inputs map[string]apiextensionsv1.JSON
 	// Event becomes the program's Run.Event. A successor has that of its predecessor.
 	Event *v1.Event
-	// Site is where the event of a local run comes from, if that is known.
-	Site protocol.ForgeSite
 
 	Budget    *v1.Budget
 	Workspace *v1.Workspace

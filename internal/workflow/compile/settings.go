@@ -18,7 +18,7 @@ func (c *compiler) compileSettings() {
 	p.FallbackModel, p.DefaultTools = c.defaults().FallbackModel, slices.Clone(c.opts.defaults().Tools)
 	p.DefaultProjectInstructions = c.opts.defaults().ProjectInstructions
 	run := cmp.Or(c.opts.Run, &RunRequest{})
-	p.Run.Event, p.Site = run.Event.DeepCopy(), run.Site
+	p.Run.Event = run.Event.DeepCopy()
 	override(p, run, c.opts.defaults().LowAt)
 	if c.call != nil {
 		c.shareSettings()

@@ -37,7 +37,7 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	opts.Run, opts.Builtins, opts.Defaults = run, earlier.Builtins, &defaults
 	p, problems := Workflow(name, spec, opts)
 	if p != nil {
-		p.JournalOfLatestVisits = earlier.JournalOfLatestVisits
+		p.JournalOfLatestVisits, p.Site = earlier.JournalOfLatestVisits, earlier.Site
 	}
 	if p == nil || opts.Replacement == nil {
 		return p, problems

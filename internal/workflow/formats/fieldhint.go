@@ -60,6 +60,7 @@ func stepFieldHint(key string) string {
 	for field, has := range map[string]func(string) bool{
 		"approval": source.HasField[v1.Approval], "forEach": source.HasField[v1.ForEach], "parallel": source.HasField[v1.Concurrency],
 		"loop": source.HasField[v1.Loop], "next": source.HasField[v1.Jump], "push": source.HasField[v1.Push], "budget": source.HasField[v1.Limit],
+		"comment": source.HasField[v1.Comment],
 	} {
 		if has(key) {
 			under = append(under, field)

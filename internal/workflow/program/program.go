@@ -39,7 +39,7 @@ type Program struct {
 	Run             expr.Run         `json:"run,omitzero"`
 	Inputs          map[string]Input `json:"inputs,omitempty"`
 	InputWhitespace v1.Whitespace    `json:"inputWhitespace,omitempty"`
-	// Site is where the event of a local run comes from, if that is known.
+	// Site is the forge on which a local run comments. Without one, its comments are only shown.
 	Site protocol.ForgeSite `json:"site,omitzero"`
 	// FixedInputs have chosen a model or the repository, so a run that keeps this program cannot change them.
 	FixedInputs []string `json:"fixedInputs,omitempty"`

@@ -68,8 +68,13 @@ func checkSource(at diag.Site, t v1.Trigger) {
 	if !forge.IsPattern(t.Repository) || !strings.Contains(t.Repository, "*") && !forge.IsRepository(t.Repository) {
 		at.In("repository").Errorf("%s", mustBe("a path or a pattern", t.Repository)).Hint("write acme/app, acme/* or acme/**, with no host and no .git")
 	}
-	if !slices.Contains(eventTypes, string(t.Event)) {
-		at.In("event").Errorf("%s", mustBe("one of "+strings.Join(eventTypes, ", "), string(t.Event))).Suggest(string(t.Event), eventTypes)
+	CheckType(at.In("event"), t.Event)
+}
+
+// CheckType reports a type of event that Baton lacks.
+func CheckType(at diag.Site, t v1.EventType) {
+	if !slices.Contains(eventTypes, string(t)) {
+		at.Errorf("%s", mustBe("one of "+strings.Join(eventTypes, ", "), string(t))).Suggest(string(t), eventTypes)
 	}
 }
 

@@ -2,6 +2,7 @@
 package trigger
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -12,8 +13,9 @@ import (
 	"baton.dev/baton/internal/workflow/expr"
 )
 
-// The reasons for which an event that concerns a trigger starts no run.
+// The reasons for which the triggers start no run.
 const (
+	ReasonNoTrigger      = "NoTrigger"
 	ReasonNoCommand      = "NoCommand"
 	ReasonConditionFalse = "ConditionFalse"
 	ReasonConditionError = "ConditionError"
@@ -72,6 +74,29 @@ func (t Trigger) Match(event *v1.Event) (input string, _ *Mismatch) {
 		return "", &Mismatch{ReasonNoInput, "there is no text, and the workflow needs an input"}
 	}
 	return input, nil
+}
+
+// MatchAny is Match with the first trigger that takes the event. It is for a run without a cluster,
+// where no Forge has a name, so it gives the event the one that its trigger has.
+func MatchAny(triggers []Trigger, event *v1.Event) (input string, _ *Mismatch) {
+	var mismatch *Mismatch
+	for _, t := range triggers {
+		named := *event
+		named.Forge = t.Forge
+		if !Concerns(t.Trigger, &named) {
+			continue
+		}
+		input, why := t.Match(&named)
+		if why == nil {
+			*event = named
+			return input, nil
+		}
+		// A trigger whose command was given has the more telling reason.
+		if mismatch == nil || mismatch.Reason == ReasonNoCommand {
+			mismatch = why
+		}
+	}
+	return "", cmp.Or(mismatch, &Mismatch{ReasonNoTrigger, fmt.Sprintf("no trigger is for %s in %s", event.Type, event.Repository)})
 }
 
 // CutCommand gives the rest of a text whose first word is the command. Markdown shows a line that is

@@ -53,6 +53,12 @@ export const push = [
 ];
 
 /** @type {Field[]} */
+export const comment = [
+  { key: "comment.body", label: "Text", kind: "prose", keep: true },
+  { key: "comment.lines", label: "Line comments", kind: "code", hint: "none, or such as steps.review.json.findings" },
+];
+
+/** @type {Field[]} */
 export const parallel = [
   { key: "parallel.concurrency", label: "At once", kind: "number", hint: "all" },
   { key: "parallel.minSuccess", label: "Must succeed", kind: "number", hint: "all" },
@@ -68,7 +74,7 @@ export const approval = [
 ];
 
 /** The kinds of step that do more than ask. */
-const working = ["prompt", "run", "push", "uses", "parallel", "group"];
+const working = ["prompt", "run", "push", "comment", "uses", "parallel", "group"];
 
 /**
  * What can be added to a native step. Each is there while the step has one of its keys.

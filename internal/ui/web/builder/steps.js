@@ -11,8 +11,8 @@ import { addBranch, addStep, flatSteps, kindOf, moveStep, removeStep } from "./t
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Editor, Path } from "./editor.js" */
 
-const kindNames = { prompt: "Prompt", run: "Command", push: "Push", approval: "Approval", uses: "Workflow", parallel: "Parallel", group: "Group" };
-const edited = ["name", "prompt", "run", "push", "uses", "steps", "parallel", "role", "model", "isolation", "label", ...forms.controls.flatMap(({ keys }) => keys)];
+const kindNames = { prompt: "Prompt", run: "Command", push: "Push", comment: "Comment", approval: "Approval", uses: "Workflow", parallel: "Parallel", group: "Group" };
+const edited = ["name", "prompt", "run", "push", "comment", "uses", "steps", "parallel", "role", "model", "isolation", "label", ...forms.controls.flatMap(({ keys }) => keys)];
 
 /**
  * @param {Editor} editor
@@ -24,7 +24,7 @@ export function stepList(editor, parent) {
   const steps = editor.get([...parent, "steps"]) ?? [];
   const top = parent.length === 0;
   /** @type {(keyof typeof kindNames)[]} */
-  const kinds = editor.draft.native ? ["prompt", "run", "parallel", "group", "uses", "approval", "push"] : top ? ["prompt", "parallel"] : ["prompt"];
+  const kinds = editor.draft.native ? ["prompt", "run", "parallel", "group", "uses", "approval", "push", "comment"] : top ? ["prompt", "parallel"] : ["prompt"];
   return [
     h("ol.steps", null, steps.map((step, i) => h("li", null, card(editor, [...parent, "steps", i], step, steps.length)))),
     h("div.adders", { id: `${fieldOf(parent)}:add`, tabindex: -1, role: "group", "aria-label": "Add a step" }, kinds.map((kind) =>
@@ -82,6 +82,8 @@ function work(editor, path, step) {
       return [fields(editor, path, [{ key: "run", label: "Script", kind: "code", keep: true }]), placeholders(editor, path, "run")];
     case "push":
       return fields(editor, path, forms.push);
+    case "comment":
+      return fields(editor, path, forms.comment);
     case "uses":
       return fields(editor, path, [{ key: "uses", label: "File or name of the workflow", hint: "./review.yaml", wide: true, keep: true }]);
     case "approval":

@@ -6,8 +6,8 @@
 export function kindOf(step) {
   if (step.uses !== undefined) return "uses";
   if (step.parallel) return "parallel";
-  if (step.approval && !["steps", "push", "run", "prompt"].some((key) => key in step)) return "approval";
-  return step.steps ? "group" : step.push ? "push" : step.run !== undefined ? "run" : "prompt";
+  if (step.approval && !["steps", "push", "comment", "run", "prompt"].some((key) => key in step)) return "approval";
+  return step.steps ? "group" : step.push ? "push" : step.comment ? "comment" : step.run !== undefined ? "run" : "prompt";
 }
 
 /**
@@ -22,6 +22,7 @@ const blanks = {
   prompt: () => ({ prompt: "" }),
   run: () => ({ run: "" }),
   push: () => ({ push: { branch: "baton/${{ run.name }}", message: "{{input}}" } }),
+  comment: () => ({ comment: { body: "{{prev}}" } }),
   uses: () => ({ uses: "" }),
   approval: () => ({ approval: {} }),
   parallel: () => ({ parallel: {}, steps: [blanks.prompt(), blanks.prompt()] }),

@@ -8,6 +8,7 @@ import { Controls } from "./controls.js";
 import { diagram } from "./diagram.js";
 import { Inspector } from "./inspector.js";
 import { addressOf, placeOf } from "./list.js";
+import { visible } from "./patch.js";
 import { RunState } from "./state.js";
 import { Timeline } from "./timeline.js";
 
@@ -58,6 +59,7 @@ export function runPage(root, signal, [namespace, name]) {
 function origin(run) {
   return h("p.muted", null, `${run.workflow} · ${placeOf(run)} · created ${fromNow(run.created)}`,
     run.startedBy && ` by ${run.startedBy}`,
+    run.event && [" · ", run.event.url ? h("a", { href: run.event.url, target: "_blank", rel: "noopener noreferrer" }, visible(run.event.text)) : visible(run.event.text)],
     run.resumedFrom && [" · resumes ", h("a", { href: addressOf({ ...run, name: run.resumedFrom }) }, run.resumedFrom)]);
 }
 

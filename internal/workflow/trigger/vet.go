@@ -14,7 +14,7 @@ import (
 const (
 	ReasonOwnEvent   = "OwnEvent"
 	ReasonNotAllowed = "NotAllowed"
-	ReasonMoved      = "ForkMoved"
+	ReasonMoved      = "Moved"
 )
 
 // Vet completes an event, and refuses one of Baton's own or of someone who may not write to its

@@ -23,9 +23,6 @@ import (
 
 // The reasons for which an event starts no run, beside those of the package trigger.
 const (
-	reasonOwnEvent     = "OwnEvent"
-	reasonNotAllowed   = "NotAllowed"
-	reasonMoved        = "Moved"
 	reasonForgeError   = "ForgeError"
 	reasonInvalid      = "Invalid"
 	reasonTooLarge     = "TooLarge"
@@ -89,11 +86,11 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 	if err != nil {
 		return err
 	}
-	own := e.isBy(e.host.Status.Login)
+	own := trigger.OwnEvent(&e.Event, e.host.Status.Login)
 	if !e.isCommand() {
 		workflows = slices.DeleteFunc(workflows, func(workflow *v1.Workflow) bool {
 			mismatch := missingCommand(workflow, &e.Event)
-			if mismatch != nil && !own {
+			if mismatch != nil && own == nil {
 				d.ignore(e, mismatch, workflow)
 			}
 			return mismatch != nil
@@ -102,8 +99,8 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 			return nil
 		}
 	}
-	if own {
-		d.ignore(e, e.ownEvent(), workflows...)
+	if own != nil {
+		d.ignore(e, own, workflows...)
 		return nil
 	}
 
@@ -171,51 +168,12 @@ func missingCommand(workflow *v1.Workflow, event *v1.Event) *trigger.Mismatch {
 }
 
 // complete checks who is behind an event, and adds what its payload lacks.
-func (e *received) complete(ctx context.Context, connection forges.Connection) (refusal *trigger.Mismatch, err error) {
-	// A bot reports a failed check, and only the forge can say whose commit it was.
-	if e.Type == v1.EventCheckFailed {
-		if refusal, err = e.checkNotOwn(ctx, connection); refusal != nil || err != nil {
-			return refusal, err
-		}
-		if err = connection.Complete(ctx, &e.Event); err != nil {
-			return nil, err
-		}
-		return e.checkAuthor(ctx, connection)
+func (e *received) complete(ctx context.Context, connection forges.Connection) (*trigger.Mismatch, error) {
+	refusal, err := trigger.Vet(ctx, connection, &e.Event)
+	if refusal != nil && refusal.Reason == trigger.ReasonMoved && e.isCommand() {
+		return nil, nil // It is for a run that has its commit already.
 	}
-	if refusal, err = e.checkAuthor(ctx, connection); refusal != nil || err != nil {
-		return refusal, err
-	}
-	switch err = connection.Complete(ctx, &e.Event); {
-	case !errors.Is(err, forge.ErrMoved):
-		return nil, err
-	case e.isCommand(): // It is for a run that has its commit already.
-		return nil, nil
-	}
-	return &trigger.Mismatch{Reason: reasonMoved, Message: err.Error()}, nil
-}
-
-func (e *received) checkAuthor(ctx context.Context, connection forges.Connection) (*trigger.Mismatch, error) {
-	if refusal, err := e.checkNotOwn(ctx, connection); refusal != nil || err != nil {
-		return refusal, err
-	}
-	if allowed, err := connection.CanWrite(ctx, e.Repository, e.Author); allowed || err != nil {
-		return nil, err
-	}
-	return &trigger.Mismatch{Reason: reasonNotAllowed, Message: fmt.Sprintf("%s may not write to %s", e.Author, e.Repository)}, nil
-}
-
-// checkNotOwn asks the client, since the Forge's status lags behind a change of account.
-func (e *received) checkNotOwn(ctx context.Context, connection forges.Connection) (*trigger.Mismatch, error) {
-	if login, err := connection.Login(ctx); err != nil || !e.isBy(login) {
-		return nil, err
-	}
-	return e.ownEvent(), nil
-}
-
-func (e *received) isBy(login string) bool { return login != "" && strings.EqualFold(e.Author, login) }
-
-func (e *received) ownEvent() *trigger.Mismatch {
-	return &trigger.Mismatch{Reason: reasonOwnEvent, Message: e.Author + " is Baton's own account, whose actions start no run"}
+	return refusal, err
 }
 
 func (e *received) isCommand() bool {

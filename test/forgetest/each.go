@@ -20,4 +20,6 @@ type Kind struct {
 // Kinds are all that there are.
 var Kinds = []Kind{
 	{"Gitea", Gitea},
+	{"GitHub", GitHub},
+	{"GitLab", GitLab},
 }

@@ -30,14 +30,17 @@ type Server struct {
 
 // New serves the bare repositories below a folder.
 func New(root string) (*Server, error) {
+	git, err := Backend(root)
+	return &Server{git: git}, err
+}
+
+// Backend serves the bare repositories below a folder to anyone.
+func Backend(root string) (http.Handler, error) {
 	program, err := exec.LookPath("git")
-	if err != nil {
-		return nil, err
-	}
-	return &Server{git: &cgi.Handler{
+	return &cgi.Handler{
 		Path: program, Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=baton"},
-	}}, nil
+	}, err
 }
 
 // Pulls returns the fields of each pull request that has been opened.

@@ -12,6 +12,8 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/forge/gitea"
+	"baton.dev/baton/internal/forge/github"
+	"baton.dev/baton/internal/forge/gitlab"
 )
 
 // driver is the code for one type of forge.
@@ -28,6 +30,8 @@ type driver struct {
 // Gitea comes before GitHub, whose payloads it imitates.
 var drivers = []driver{
 	{v1.ForgeGitea, gitea.Hooks{}, gitea.New, gitea.ReadPayload},
+	{v1.ForgeGitHub, github.Hooks{}, github.New, github.ReadPayload},
+	{v1.ForgeGitLab, gitlab.Hooks{}, gitlab.New, gitlab.ReadPayload},
 }
 
 func driverOf(kind v1.ForgeType) (driver, error) {
@@ -81,9 +85,6 @@ func ReadPayload(name string, body []byte) (forge.Payload, error) {
 
 // OpenPullRequest opens one in a project, or updates the branch's open one, and returns the address of its page.
 func OpenPullRequest(ctx context.Context, project *forge.Project, request forge.PullRequest) (string, error) {
-	if _, err := driverOf(project.Config().Type); err != nil {
-		return project.OpenRequest(ctx, forge.Request{Branch: request.Branch, Target: request.Target, Title: request.Title, Body: request.Body})
-	}
 	client, err := New(project.Config())
 	if err != nil {
 		return "", err

@@ -1,4 +1,4 @@
-package forge_test
+package clients_test
 
 import (
 	"cmp"
@@ -12,7 +12,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"baton.dev/baton/internal/forge"
+	"baton.dev/baton/internal/forge/clients"
 )
+
+// hidden is the zero-width space that keeps a line from being a command.
+const hidden = "\u200b"
 
 // api lists the open requests, and answers any other call with the status and the reply.
 type api struct {
@@ -44,26 +48,26 @@ func open(t *testing.T, remote, kind string, a *api) (string, error) {
 		return "", err
 	}
 	project.Token, project.Client = "t0ken", &http.Client{Transport: a}
-	return project.OpenRequest(t.Context(), forge.Request{Branch: "fix/a", Target: "main", Title: "Fix", Body: "/merge\n/usr/bin"})
+	return clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix/a", Target: "main", Title: "Fix", Body: "/merge\n/usr/bin"})
 }
 
 func TestOpenRequest(t *testing.T) {
 	const (
 		gitHubFilter = "?base=main&head=acme%3Afix%2Fa&state=open"
-		gitHubNew    = ` {"title":"Fix","head":"fix/a","base":"main","body":"/merge\n/usr/bin"}`
+		gitHubNew    = ` {"title":"Fix","head":"fix/a","base":"main","body":"` + hidden + `/merge\n/usr/bin"}`
 		gitLabFilter = "?source_branch=fix%2Fa&state=opened&target_branch=main"
-		gitLabNew    = ` {"title":"Fix","description":"\\/merge\n/usr/bin","source_branch":"fix/a","target_branch":"main"}`
+		gitLabNew    = ` {"title":"Fix","description":"` + hidden + `/merge\n/usr/bin","source_branch":"fix/a","target_branch":"main"}`
 		fork         = `{"iid": 4, "source_project_id": 2, "target_project_id": 1}`
 	)
 	for _, c := range []struct{ remote, kind, open, collection, filter, method, rest string }{
 		{"https://github.com/acme/app.git", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
-		{"git@github.com:acme/app.git", "", `[{"number": 5}]`, "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "PATCH", `/5 {"title":"Fix","body":"/merge\n/usr/bin"}`},
+		{"git@github.com:acme/app.git", "", `[{"number": 5}]`, "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "PATCH", `/5 {"title":"Fix","body":"` + hidden + `/merge\n/usr/bin"}`},
 		{"ssh://git@ssh.github.com:443/acme/app", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"https://me@code.example:8443/acme/app/", "GitHub", "[]", "https://code.example:8443/api/v3/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"git@gitlab.com:acme/team/app.git", "", "[" + fork + "]", "https://gitlab.com/api/v4/projects/acme%2Fteam%2Fapp/merge_requests", gitLabFilter, "POST", gitLabNew},
 		{
 			"ssh://git@code.example:2222/acme/app.git", "GitLab", "[" + fork + `, {"iid": 5, "source_project_id": 1, "target_project_id": 1}]`,
-			"https://code.example/api/v4/projects/acme%2Fapp/merge_requests", gitLabFilter, "PUT", `/5 {"title":"Fix","description":"\\/merge\n/usr/bin"}`,
+			"https://code.example/api/v4/projects/acme%2Fapp/merge_requests", gitLabFilter, "PUT", `/5 {"title":"Fix","description":"` + hidden + `/merge\n/usr/bin"}`,
 		},
 	} {
 		a := &api{open: c.open, status: http.StatusOK, reply: `{"html_url": "page", "web_url": "page"}`}
@@ -87,7 +91,7 @@ func TestARequestFromAFork(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		project.Token, project.Client = "t0ken", &http.Client{Transport: a}
 		project.UseFork(c.pushed, c.upstream)
-		g.Expect(project.OpenRequest(t.Context(), forge.Request{Branch: "fix", Target: "main", Title: "Fix"})).Error().NotTo(HaveOccurred())
+		g.Expect(clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})).Error().NotTo(HaveOccurred())
 		g.Expect(a.calls[len(a.calls)-1]).To(ContainSubstring(c.want))
 	}
 }
@@ -96,8 +100,8 @@ func TestACarriageReturnHidesNoQuickAction(t *testing.T) {
 	a := &api{open: "[]", status: http.StatusOK, reply: "{}"}
 	project, _ := forge.Find("https://gitlab.com/acme/app", "")
 	project.Token, project.Client = "t0ken", &http.Client{Transport: a}
-	NewWithT(t).Expect(project.OpenRequest(t.Context(), forge.Request{Title: "Fix", Body: "/\rmerge\r\n/c\rlose"})).Error().NotTo(HaveOccurred())
-	NewWithT(t).Expect(a.calls[1]).To(ContainSubstring(`"description":"\\/merge\n\\/close"`))
+	NewWithT(t).Expect(clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Title: "Fix", Body: "/\rmerge\r\n/c\rlose"})).Error().NotTo(HaveOccurred())
+	NewWithT(t).Expect(a.calls[1]).To(ContainSubstring(`"description":"` + hidden + `/merge\n` + hidden + `/close"`))
 }
 
 func TestRefusals(t *testing.T) {

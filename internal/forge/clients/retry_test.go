@@ -1,4 +1,4 @@
-package forge_test
+package clients_test
 
 import (
 	"io"
@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"baton.dev/baton/internal/forge"
+	"baton.dev/baton/internal/forge/clients"
 )
 
 // outage refuses each new request until a time. If it keeps them, they are open from then on.
@@ -61,7 +62,7 @@ func TestARequestIsTriedAgain(t *testing.T) {
 				c.until = time.Now().Add(c.lasts)
 				project, _ := forge.Find("https://"+c.host+"/acme/app", "")
 				project.Token, project.Client = "t0ken", &http.Client{Transport: &c.outage}
-				page, err := project.OpenRequest(t.Context(), forge.Request{Branch: "fix", Target: "main", Title: "Fix"})
+				page, err := clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})
 				if c.want != "" {
 					g.Expect(err).To(MatchError(ContainSubstring(c.want)))
 					return
@@ -70,20 +71,5 @@ func TestARequestIsTriedAgain(t *testing.T) {
 				g.Expect(c.created).To(Equal(1))
 			})
 		})
-	}
-}
-
-func TestResolveAlias(t *testing.T) {
-	for _, c := range []struct{ remote, hostName, site string }{
-		{"git@work:acme/app.git", "github.com", "https://github.com"},
-		{"git@github.com-work:acme/app.git", "ssh.github.com", "https://github.com"},
-		{"ssh://git@me.gitlab.com/acme/app", "gitlab.com", "https://gitlab.com"},
-		{"git@gitlab.example-me:acme/app", "gitlab.example", "https://gitlab.example"},
-		{"git@gitlab.example:acme/app", "localhost", "https://gitlab.example"},
-		{"git@gitlab.example:acme/app", "", "https://gitlab.example"},
-		{"https://gitlab/acme/app", "github.com", "https://gitlab"},
-	} {
-		project, err := forge.Find(forge.ResolveAlias(c.remote, func(string) string { return c.hostName }), "")
-		NewWithT(t).Expect(project, err).To(HaveField("Site()", c.site), c.remote)
 	}
 }

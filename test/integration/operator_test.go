@@ -39,6 +39,8 @@ type operator struct {
 	// crashes, if set, prepares a crash that may come at once.
 	crashes func(*network)
 
+	// hookURL lacks only the name of a Forge.
+	hookURL  string
 	registry *prometheus.Registry
 	network  *network
 	stop     func()
@@ -74,6 +76,7 @@ func (o *operator) start() {
 	if options.Archive.Bucket != nil {
 		options.Archive.Listener = serveArchive()
 	}
+	options.HookListener, o.hookURL = listenForHooks()
 	options.Metrics, options.Clock = o.registry, shiftedClock(o.ahead)
 	baton := must(app.Setup(ctx, mgr, options))
 
@@ -84,7 +87,8 @@ func (o *operator) start() {
 		shutdown := baton.Shutdown(leading)
 		release()
 		Expect(errors.Join(shutdown, <-stopped)).To(Succeed())
-		_ = options.Listener.Close() // The server has closed it, if it ever began to serve.
+		// The servers have closed these, if they ever began to serve.
+		_ = errors.Join(options.Listener.Close(), options.HookListener.Close())
 	})
 	Eventually(mgr.Elected()).Should(BeClosed())
 }

@@ -22,7 +22,7 @@ type Options struct {
 	LeaderElect bool
 	// Listener accepts agents, who reach it at Pods.BrokerURL.
 	Listener net.Listener
-	// HookListener accepts forges, and does so for HookLinger longer when the process stops. It may be nil.
+	// HookListener accepts forges, and does so for HookLinger longer when the process stops.
 	HookListener net.Listener
 	HookLinger   time.Duration
 	// Endpoint is where the broker's Service is pointed. Without a Service, nothing is.

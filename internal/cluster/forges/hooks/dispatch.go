@@ -16,7 +16,9 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/cluster/cached"
+	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/forges"
+	"baton.dev/baton/internal/cluster/forges/commands"
 	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/workflow/trigger"
 )
@@ -30,29 +32,26 @@ const (
 	reasonFailedCreate = "FailedCreate"
 )
 
-const (
-	ownCommand = "/baton"
-	// maxNote bounds each text of an ignored event.
-	maxNote = 300
-)
-
-// Commands acts on the /baton command of someone who may write to the repository.
-type Commands func(context.Context, forges.Connection, *v1.Event) (handled bool, err error)
+// maxNote bounds each text of an ignored event.
+const maxNote = 300
 
 // Dispatcher acts on the events of signed deliveries.
 type Dispatcher struct {
 	forges   *forges.Registry
 	live     client.Client
-	commands Commands
+	commands commands.Handler
 	clock    clock.PassiveClock
 	status   *statusWriter
 	ignored  *ignoredEvents
 }
 
 // NewDispatcher takes a client that does not read from the cache.
-func NewDispatcher(registry *forges.Registry, live client.Client, commands Commands, clock clock.PassiveClock) *Dispatcher {
+func NewDispatcher(registry *forges.Registry, live client.Client, recorder events.Recorder, clock clock.PassiveClock) *Dispatcher {
 	status := &statusWriter{live: live, locks: keymutex.NewHashed(statusLocks)}
-	return &Dispatcher{forges: registry, live: live, commands: commands, clock: clock, status: status, ignored: newIgnoredEvents(status)}
+	return &Dispatcher{
+		forges: registry, live: live, clock: clock, status: status, ignored: newIgnoredEvents(status),
+		commands: commands.Handler{Live: live, Forges: registry, Events: recorder},
+	}
 }
 
 // result is what a delivery has led to.
@@ -71,9 +70,9 @@ type received struct {
 	digest [sha256.Size]byte
 }
 
-func (d *Dispatcher) dispatch(ctx context.Context, host *v1.Forge, body []byte, events []v1.Event) (r result, err error) {
+func (d *Dispatcher) dispatch(ctx context.Context, host *v1.Forge, body []byte, all []v1.Event) (r result, err error) {
 	now, digest := metav1.NewTime(d.clock.Now()), sha256.Sum256(body)
-	for _, event := range events {
+	for _, event := range all {
 		event.Forge = host.Name
 		err = errors.Join(err, d.act(ctx, &received{Event: event, host: host, time: now, digest: digest}, &r))
 	}
@@ -87,7 +86,7 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 		return err
 	}
 	own := trigger.OwnEvent(&e.Event, e.host.Status.Login)
-	if !e.isCommand() {
+	if !commands.Is(&e.Event) {
 		workflows = slices.DeleteFunc(workflows, func(workflow *v1.Workflow) bool {
 			mismatch := missingCommand(workflow, &e.Event)
 			if mismatch != nil && own == nil {
@@ -118,9 +117,8 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 	case refusal != nil:
 		d.ignore(e, refusal, workflows...)
 		return nil
-	case e.isCommand():
-		r.command = true
-		_, err := d.commands(ctx, connection, &e.Event)
+	case commands.Is(&e.Event):
+		r.command, err = d.commands.Handle(ctx, connection, &e.Event)
 		return err
 	}
 	return d.startAll(ctx, e, workflows, r)
@@ -154,7 +152,7 @@ func missingCommand(workflow *v1.Workflow, event *v1.Event) *trigger.Mismatch {
 	if event.Type != v1.EventComment {
 		return nil
 	}
-	var commands []string
+	var words []string
 	for _, t := range workflow.Spec.Triggers {
 		if !trigger.Concerns(t, event) {
 			continue
@@ -162,23 +160,18 @@ func missingCommand(workflow *v1.Workflow, event *v1.Event) *trigger.Mismatch {
 		if _, found := trigger.CutCommand(event.Body, t.Command); found || t.Command == "" {
 			return nil
 		}
-		commands = append(commands, t.Command)
+		words = append(words, t.Command)
 	}
-	return &trigger.Mismatch{Reason: trigger.ReasonNoCommand, Message: "the text does not start with " + strings.Join(commands, " or ")}
+	return &trigger.Mismatch{Reason: trigger.ReasonNoCommand, Message: "the text does not start with " + strings.Join(words, " or ")}
 }
 
 // complete checks who is behind an event, and adds what its payload lacks.
 func (e *received) complete(ctx context.Context, connection forges.Connection) (*trigger.Mismatch, error) {
 	refusal, err := trigger.Vet(ctx, connection, &e.Event)
-	if refusal != nil && refusal.Reason == trigger.ReasonMoved && e.isCommand() {
+	if refusal != nil && refusal.Reason == trigger.ReasonMoved && commands.Is(&e.Event) {
 		return nil, nil // It is for a run that has its commit already.
 	}
 	return refusal, err
-}
-
-func (e *received) isCommand() bool {
-	_, found := trigger.CutCommand(e.Body, ownCommand)
-	return found && (e.Type == v1.EventComment || e.Type == v1.EventReview)
 }
 
 // ignore notes in the status of some Workflows why an event starts none of their runs.

@@ -42,7 +42,6 @@ func (t *team) hookedForge() *hookedForge {
 	f := &hookedForge{Host: forgetest.GitHub(GinkgoT(), "127.0.0.1")}
 	f.repository = f.NewRepository(map[string]string{"README.md": "An app."})
 	f.relay = forgetest.NewRelay(GinkgoT(), func(forgetest.Delivery) forgetest.Answer { return forgetest.Answer{} })
-	f.AddHook(f.repository, f.relay.URL, "hook-secret")
 
 	api := httputil.NewSingleHostReverseProxy(must(url.Parse(f.URL())))
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -55,17 +54,8 @@ func (t *team) hookedForge() *hookedForge {
 	}))
 	DeferCleanup(front.Close)
 
-	entry := func(key string) *v1.OperatorSecret {
-		return &v1.OperatorSecret{SecretRef: v1.SecretKeyRef{Name: t.name, Key: key}}
-	}
-	f.secret = &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: t.name},
-		StringData: map[string]string{"token": f.Token(forgetest.Bot), "hook": "hook-secret"},
-	}
-	f.object = &v1.Forge{ObjectMeta: metav1.ObjectMeta{Name: t.name}, Spec: v1.ForgeSpec{
-		Type: f.Type(), URL: front.URL, Token: entry("token"), WebhookSecret: entry("hook"),
-		Grants: []v1.ForgeGrant{{Repositories: []string{f.repository}, NamespaceSelector: *t.provider().Spec.NamespaceSelector}},
-	}}
+	f.object, f.secret = forgetest.Objects(f, f.repository, f.relay, metav1.ObjectMeta{Namespace: home, Name: t.name}, t.name)
+	f.object.Spec.URL = front.URL
 	return f
 }
 

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/forges"
 )
 
@@ -47,7 +48,7 @@ func serve(t *testing.T, timeout time.Duration) endpoint {
 		host("early", &v1.OperatorSecret{SecretRef: v1.SecretKeyRef{Name: "missing", Key: "hook"}}),
 		host("deaf", nil),
 	).Build()
-	server := newHTTPServer(NewDispatcher(&forges.Registry{Cache: cluster, Namespace: "home"}, cluster, nil, clock.RealClock{}), func(string) {}, logr.Discard())
+	server := newHTTPServer(NewDispatcher(&forges.Registry{Cache: cluster, Namespace: "home"}, cluster, events.Recorder{}, clock.RealClock{}), func(string) {}, logr.Discard())
 	server.ReadTimeout = timeout
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	g.Expect(err).NotTo(HaveOccurred())

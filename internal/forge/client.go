@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -63,6 +64,8 @@ var (
 	// ErrRedundant marks an event that nobody needs to hear of. GitLab sends one for each note of a
 	// review, and repeats a pipeline's failure whenever a commit status is added.
 	ErrRedundant = errors.New("another event stands for this one")
+	// ErrOutdated is the ErrRedundant of a failed check that a later push has overtaken.
+	ErrOutdated = fmt.Errorf("the commit is no longer the head of a branch, so %w", ErrRedundant)
 )
 
 // PullRequest asks for a branch to be merged into a target.

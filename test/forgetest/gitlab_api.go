@@ -23,11 +23,12 @@ func (g *GitLabMock) api() http.Handler {
 		return paged(c, gitLabPageSize, only(g.accounts, func(login string) bool { return strings.EqualFold(login, c.FormValue("username")) }), g.showUser)
 	}))
 	for pattern, serve := range map[string]endpoint{
-		"GET ":                                   func(c *call) (int, any) { return http.StatusOK, g.showProject(c.repository) },
-		"GET /events":                            g.listPushes,
-		"GET /members/all/{id}":                  g.getMember,
-		"POST /statuses/{sha}":                   g.setStatus,
-		"GET /repository/commits/{sha}/statuses": g.listStatuses,
+		"GET ":                                         func(c *call) (int, any) { return http.StatusOK, g.showProject(c.repository) },
+		"GET /events":                                  g.listPushes,
+		"GET /repository/branches/{name}":              g.getBranch,
+		"GET /members/all/{id}":                        g.getMember,
+		"POST /statuses/{sha}":                         g.setStatus,
+		"GET /repository/commits/{sha}/statuses":       g.listStatuses,
 		"GET /repository/commits/{sha}/merge_requests": g.listMergesOfCommit,
 		"GET /merge_requests":                          g.listMerges,
 		"POST /merge_requests":                         g.createMerge,
@@ -84,6 +85,14 @@ func (g *GitLabMock) getMember(c *call) (int, any) {
 		return refuse(http.StatusNotFound, "404 Not found")
 	}
 	return http.StatusOK, with(g.showUser(g.accounts[id]), object{"access_level": 10 * g.role(c.repository, g.accounts[id])})
+}
+
+func (g *GitLabMock) getBranch(c *call) (int, any) {
+	sha := c.repository.refs[branchPrefix+c.PathValue("name")]
+	if sha == "" {
+		return refuse(http.StatusNotFound, "404 Branch Not Found")
+	}
+	return http.StatusOK, object{"name": c.PathValue("name"), "commit": object{"id": sha}}
 }
 
 func (g *GitLabMock) listPushes(c *call) (int, any) {

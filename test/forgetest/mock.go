@@ -20,7 +20,7 @@ type Mock struct {
 	deliveries chan *http.Request
 
 	mu sync.Mutex
-	// now moves on with each action, so that no test waits for time to pass.
+	// now runs ahead of the real time with each action, so that no test waits for time to pass.
 	now          time.Time
 	lastID       int64
 	repositories map[string]*mockRepository
@@ -135,6 +135,9 @@ func (m *Mock) account(token string) string {
 // act takes the lock for one action, which the returned function ends.
 func (m *Mock) act() (end func()) {
 	m.mu.Lock()
+	if now := time.Now().UTC(); now.After(m.now) {
+		m.now = now.Truncate(time.Second).Add(time.Second)
+	}
 	return func() {
 		m.now = m.now.Add(10 * time.Second)
 		m.mu.Unlock()

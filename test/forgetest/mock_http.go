@@ -49,7 +49,7 @@ type endpoint func(c *call) (int, any)
 func newMock(t T, listenHost string, dialect dialect, api http.Handler) *Mock {
 	m := &Mock{
 		t: t, dialect: dialect, root: t.TempDir(), deliveries: make(chan *http.Request, 10_000),
-		now: time.Now().UTC().Truncate(time.Second), lastID: 1000, accounts: []string{"ghost"},
+		lastID: 1000, accounts: []string{"ghost"},
 		repositories: map[string]*mockRepository{}, roles: map[string]map[string]Role{},
 	}
 	m.setRole("acme", Bot, Writer)

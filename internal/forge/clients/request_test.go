@@ -63,6 +63,7 @@ func TestOpenRequest(t *testing.T) {
 		{"https://github.com/acme/app.git", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"git@github.com:acme/app.git", "", `[{"number": 5}]`, "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "PATCH", `/5 {"title":"Fix","body":"` + hidden + `/merge\n/usr/bin"}`},
 		{"ssh://git@ssh.github.com:443/acme/app", "", "[]", "https://api.github.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
+		{"https://acme.ghe.com/acme/app", "GitHub", "[]", "https://api.acme.ghe.com/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"https://me@code.example:8443/acme/app/", "GitHub", "[]", "https://code.example:8443/api/v3/repos/acme/app/pulls", gitHubFilter, "POST", gitHubNew},
 		{"git@gitlab.com:acme/team/app.git", "", "[" + fork + "]", "https://gitlab.com/api/v4/projects/acme%2Fteam%2Fapp/merge_requests", gitLabFilter, "POST", gitLabNew},
 		{

@@ -120,7 +120,7 @@ func (r repo) completeCheck(event *v1.Event) error {
 		}
 	}
 	if fork == nil {
-		return fmt.Errorf("the commit is no longer the head of a branch, so %w", forge.ErrRedundant)
+		return forge.ErrOutdated
 	}
 	// The account that reports a check may write, but it is the fork's owner who has made it fail.
 	setPull(event, fork)

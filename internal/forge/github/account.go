@@ -41,7 +41,9 @@ type endpoint struct {
 }
 
 func (e endpoint) client(token string) (*gh.Client, error) {
-	return gh.NewClient(gh.WithHTTPClient(e.http), gh.WithAuthToken(token), gh.WithURLs(&e.rest, nil))
+	// The library would wait out a secondary limit until the primary one is reset, for up to an hour.
+	return gh.NewClient(gh.WithHTTPClient(e.http), gh.WithAuthToken(token), gh.WithURLs(&e.rest, nil),
+		gh.WithMaxSecondaryRateLimitRetryAfterDuration(secondaryWait))
 }
 
 // user has one token for all repositories.

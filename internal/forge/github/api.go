@@ -19,8 +19,12 @@ import (
 	"baton.dev/baton/internal/forge"
 )
 
-// pageSize is the most that GitHub allows.
-const pageSize = 100
+const (
+	// pageSize is the most that GitHub allows.
+	pageSize = 100
+	// secondaryWait is what GitHub asks for after a secondary rate limit that names no time.
+	secondaryWait = time.Minute
+)
 
 type api struct {
 	account
@@ -97,11 +101,7 @@ func (a *api) RetryAfter(err error) (wait time.Duration, transient bool) {
 		return time.Until(limit.Rate.Reset.Time), true
 	}
 	if limit, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
-		// The reset that comes with it is that of the primary limit, which has not been reached.
-		if limit.Response != nil && limit.Response.Header.Get("Retry-After") == "" {
-			return min(ptr.Deref(limit.RetryAfter, time.Minute), time.Minute), true
-		}
-		return ptr.Deref(limit.RetryAfter, time.Minute), true
+		return max(forge.RetryAfter(limit.Response.Header), ptr.Deref(limit.RetryAfter, secondaryWait)), true
 	}
 	refusal, ok := errors.AsType[*gh.ErrorResponse](err)
 	if !ok {
@@ -109,7 +109,7 @@ func (a *api) RetryAfter(err error) (wait time.Duration, transient bool) {
 	}
 	wait = forge.RetryAfter(refusal.Response.Header)
 	if strings.Contains(refusal.Message, "secondary rate limit") {
-		return cmp.Or(wait, time.Minute), true
+		return cmp.Or(wait, secondaryWait), true
 	}
 	_, isApp := a.account.(*app)
 	_, inRepository := errors.AsType[*callError](err)

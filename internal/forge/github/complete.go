@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,8 +62,9 @@ func (r repository) completeComment(ctx context.Context, event *v1.Event, payloa
 	setPullRequest(event, pull)
 	written := payload.Comment.Created
 	// Times are in whole seconds, so a push in the comment's own second may have come after it.
-	moved := !pull.GetHead().GetRepo().GetPushedAt().Before(written)
-	if pull.GetHead().GetRepo() == nil {
+	fork := pull.GetHead().GetRepo()
+	moved := fork.GetPushedAt().IsZero() || !fork.GetPushedAt().Before(written)
+	if fork == nil {
 		// The fork is gone, and so is the time of its last push.
 		moved = pull.GetUpdatedAt().After(written)
 	}
@@ -112,6 +114,9 @@ func (r repository) completeCheck(ctx context.Context, event *v1.Event, payload 
 		return nil
 	}
 	pull, err := r.pullAt(ctx, event)
+	if pull == nil && event.Fork {
+		return cmp.Or(err, forge.ErrOutdated)
+	}
 	if pull != nil {
 		setPullRequest(event, pull)
 		pusher = cmp.Or(pusher, pull.GetUser().GetLogin())
@@ -123,18 +128,19 @@ func (r repository) completeCheck(ctx context.Context, event *v1.Event, payload 
 	return err
 }
 
-// pusher is whoever lately pushed the event's commit to the repository's own branch, or else empty.
+// pusher is whoever pushed the event's commit to the repository's own branch, or else empty.
 func (r repository) pusher(ctx context.Context, event *v1.Event) (string, error) {
 	if event.Fork {
 		return "", nil
 	}
 	pushes, _, err := r.Repositories.ListRepositoryActivities(ctx, r.owner, r.name, &gh.ListRepositoryActivityOptions{Ref: "refs/heads/" + event.Branch, PerPage: pageSize})
-	for _, push := range pushes {
-		if push.After == event.SHA {
-			return push.GetActor().GetLogin(), nil
-		}
+	switch i := slices.IndexFunc(pushes, func(push *gh.RepositoryActivity) bool { return push.After == event.SHA }); {
+	case i < 0:
+		return "", err
+	case i > 0:
+		return "", forge.ErrOutdated
 	}
-	return "", err
+	return pushes[0].GetActor().GetLogin(), nil
 }
 
 func (r repository) pullAt(ctx context.Context, event *v1.Event) (*gh.PullRequest, error) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
+	"k8s.io/utils/ptr"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
@@ -55,7 +56,7 @@ func (a *api) joinReview(ctx context.Context, event *v1.Event, id int64) error {
 			return forge.ErrRedundant
 		}
 		// More may follow, unless the summary is there. The forge's time is in whole seconds, and so never ahead.
-		if wait := min(reviewGap-now.Sub(*notes[last].CreatedAt), reviewGap); wait > 0 && last == 0 && !waited {
+		if wait := min(reviewGap-now.Sub(timeOf(notes[last].CreatedAt)), reviewGap); wait > 0 && last == 0 && !waited {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
@@ -89,23 +90,24 @@ func (a *api) publishedWith(ctx context.Context, event *v1.Event, id int64) (not
 		if err != nil {
 			return nil, now, err
 		}
-		if note.ID == id && note.Type != gl.DiffNote && note.Type != "" {
-			// A reply in a thread is a comment of its own.
-			return nil, now, nil
-		}
-		if note.System || note.Author.Username != event.Author || note.CreatedAt == nil || note.Type != gl.DiffNote && note.Type != "" {
-			continue
-		}
-		if len(notes) > 0 && (note.Type == "" || notes[len(notes)-1].CreatedAt.Sub(*note.CreatedAt) > reviewGap) {
+		// A reply in a thread that is not on the diff is a comment of its own.
+		counts := !note.System && note.Author.Username == event.Author && (note.Type == gl.DiffNote || note.Type == "")
+		if len(notes) > 0 && (counts && note.Type == "" || timeOf(notes[len(notes)-1].CreatedAt).Sub(timeOf(note.CreatedAt)) > reviewGap) {
 			if found {
 				break
 			}
 			notes = nil
 		}
-		notes, found = append(notes, note), found || note.ID == id
+		if counts {
+			notes, found = append(notes, note), found || note.ID == id
+		} else if note.ID == id {
+			break
+		}
 	}
 	if !found {
 		return nil, now, nil
 	}
 	return notes, now, nil
 }
+
+func timeOf(t *time.Time) time.Time { return ptr.Deref(t, time.Time{}) }

@@ -3,12 +3,12 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
-	"k8s.io/utils/ptr"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
@@ -30,7 +30,7 @@ func (a *api) completePipeline(ctx context.Context, event *v1.Event, p *payload)
 	isJob := event.Check != ""
 	failed, isRepeat := latestFailure(statuses, login, pipeline.Finished.Time)
 	switch {
-	case isRepeat:
+	case isRepeat, isJob && !slices.ContainsFunc(statuses, hasFailed): // The job may have been retried since.
 		return forge.ErrRedundant
 	case failed != nil:
 		event.Check, event.Author = failed.Name, failed.Author.Username
@@ -39,7 +39,7 @@ func (a *api) completePipeline(ctx context.Context, event *v1.Event, p *payload)
 		event.Check, event.Author = statuses[slices.IndexFunc(statuses, hasFailed)].Name, login
 		return nil
 	default:
-		// It has been retried since, or has no job, as when its file is invalid.
+		// The jobs are those of Baton's own push, or there are none, as when their file is invalid.
 		event.Check, event.Author = cmp.Or(event.Check, "pipeline"), cmp.Or(event.Author, p.User.Username)
 		isJob = true
 	}
@@ -47,6 +47,9 @@ func (a *api) completePipeline(ctx context.Context, event *v1.Event, p *payload)
 		return err
 	}
 	merge, err := a.findMergeRequest(ctx, event, pipeline.Ref)
+	if merge == nil && err == nil {
+		err = a.checkBranch(ctx, event)
+	}
 	if err != nil || isJob {
 		return err
 	}
@@ -67,7 +70,7 @@ func hasFailed(status *gl.CommitStatus) bool {
 func latestFailure(statuses []*gl.CommitStatus, login string, ended time.Time) (failed *gl.CommitStatus, isRepeat bool) {
 	var othersEnded, added time.Time
 	for _, status := range statuses {
-		created, finished := ptr.Deref(status.CreatedAt, time.Time{}), ptr.Deref(status.FinishedAt, time.Time{})
+		created, finished := timeOf(status.CreatedAt), timeOf(status.FinishedAt)
 		if strings.EqualFold(status.Author.Username, login) {
 			// The hook's time may be in whole seconds.
 			if created.After(added) && !created.Truncate(time.Second).After(ended) {
@@ -78,7 +81,7 @@ func latestFailure(statuses []*gl.CommitStatus, login string, ended time.Time) (
 		if finished.After(othersEnded) {
 			othersEnded = finished
 		}
-		if hasFailed(status) && (failed == nil || finished.After(ptr.Deref(failed.FinishedAt, time.Time{}))) {
+		if hasFailed(status) && (failed == nil || finished.After(timeOf(failed.FinishedAt))) {
 			failed = status
 		}
 	}
@@ -100,13 +103,26 @@ func (a *api) findHead(ctx context.Context, event *v1.Event, statuses []*gl.Comm
 func (a *api) findMergeRequest(ctx context.Context, event *v1.Event, ref string) (*gl.BasicMergeRequest, error) {
 	merges, err := a.mergesWith(ctx, event.Repository, event.SHA)
 	for _, merge := range merges {
-		if merge.IID == event.Number || event.Number == 0 && merge.State == "opened" && merge.SHA == event.SHA && (merge.SourceBranch == ref || headRef(merge.IID) == ref) {
+		isNamed := merge.IID == event.Number || event.Number == 0 && (merge.SourceBranch == ref || headRef(merge.IID) == ref)
+		if isNamed && merge.State == "opened" && merge.SHA == event.SHA {
 			event.Number, event.PullRequest, event.Title = merge.IID, true, merge.Title
 			event.Branch, event.Base, event.Fork = merge.SourceBranch, merge.TargetBranch, merge.SourceProjectID != merge.TargetProjectID
 			return merge, nil
 		}
 	}
 	return nil, err
+}
+
+// checkBranch refuses a commit that is not the head of one of the project's own branches.
+func (a *api) checkBranch(ctx context.Context, event *v1.Event) error {
+	if event.Fork || event.PullRequest {
+		return forge.ErrOutdated
+	}
+	branch, _, err := a.Branches.GetBranch(event.Repository, event.Branch, gl.WithContext(ctx))
+	if errors.Is(err, gl.ErrNotFound) || err == nil && (branch.Commit == nil || branch.Commit.ID != event.SHA) {
+		return forge.ErrOutdated
+	}
+	return err
 }
 
 // findPusher names whoever lately pushed the commit to its branch, if anyone did.

@@ -159,7 +159,7 @@ func (g *GitLabMock) commented(thread *mockThread, note *mockNote) {
 }
 
 func (g *GitLabMock) noteHook(action string, thread *mockThread, note *mockNote) {
-	attributes := with(g.showNote(thread, note), object{
+	attributes := with(g.showNote(note), object{
 		"action": action, "note": note.Body, "created_at": note.created.Format(hookTime), "url": fmt.Sprintf("%s#note_%d", g.page(thread), note.id),
 	})
 	delete(attributes, "body")
@@ -233,13 +233,10 @@ func (g *GitLabMock) showThread(t *mockThread) object {
 	return shown
 }
 
-func (g *GitLabMock) showNote(thread *mockThread, note *mockNote) object {
+func (g *GitLabMock) showNote(note *mockNote) object {
 	shown := object{
 		"id": note.id, "type": nil, "body": note.Body, "author": g.showUser(note.Author), "created_at": note.created,
-		"system": false, "internal": false, "noteable_id": thread.id, "noteable_type": "Issue",
-	}
-	if thread.PullRequest {
-		shown["noteable_type"] = "MergeRequest"
+		"system": false, "internal": false,
 	}
 	if note.Path != "" {
 		shown["type"] = "DiffNote"

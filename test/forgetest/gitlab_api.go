@@ -247,7 +247,7 @@ func (g *GitLabMock) createDiscussion(c *call) (int, any) {
 		return refuse(http.StatusBadRequest, `400 Bad request - Note {:line_code=>["can't be blank", "must be a valid line code"]}`)
 	}
 	note := g.comment(c.thread, Comment{Author: c.login, Body: body.Body, Path: at.NewPath, Line: at.NewLine})
-	return http.StatusCreated, object{"id": fmt.Sprint(note.id), "notes": []object{g.showNote(c.thread, note)}}
+	return http.StatusCreated, object{"id": fmt.Sprint(note.id), "notes": []object{g.showNote(note)}}
 }
 
 func (g *GitLabMock) listNotes(c *call) (int, any) {
@@ -255,7 +255,7 @@ func (g *GitLabMock) listNotes(c *call) (int, any) {
 	if c.FormValue("sort") != "asc" {
 		notes = newestFirst(notes)
 	}
-	return paged(c, gitLabPageSize, notes, func(note *mockNote) object { return g.showNote(c.thread, note) })
+	return paged(c, gitLabPageSize, notes, g.showNote)
 }
 
 func (g *GitLabMock) createNote(c *call) (int, any) {
@@ -263,7 +263,7 @@ func (g *GitLabMock) createNote(c *call) (int, any) {
 	if !c.read(&note) || note.Body == "" || quickAction.MatchString(note.Body) {
 		return refuse(http.StatusBadRequest, "body is invalid")
 	}
-	return http.StatusCreated, g.showNote(c.thread, g.comment(c.thread, Comment{Author: c.login, Body: note.Body}))
+	return http.StatusCreated, g.showNote(g.comment(c.thread, Comment{Author: c.login, Body: note.Body}))
 }
 
 func (g *GitLabMock) updateNote(c *call) (int, any) {
@@ -279,5 +279,5 @@ func (g *GitLabMock) updateNote(c *call) (int, any) {
 	}
 	notes[0].Body = change.Body
 	g.noteHook("update", c.thread, notes[0])
-	return http.StatusOK, g.showNote(c.thread, notes[0])
+	return http.StatusOK, g.showNote(notes[0])
 }

@@ -14,7 +14,7 @@ var (
 	markdown = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 
 	// plainTag is HTML that cannot hide where code begins.
-	plainTag = regexp.MustCompile(`</?(?:details|summary|br|b|i|sub|sup|kbd) ?/?>|<details open>|<https?://[\w./#?=&%:@~+-]+>`)
+	plainTag = regexp.MustCompile(`</?(?:details|summary|br|b|i|sub|sup|kbd) ?/?>|<details open>|<https?://[\w./#?=&%:@~+-]+>|<[\w.+-]+@[\w.-]+>`)
 	// blockDialect is what a forge may take for a block that CommonMark lacks: front matter, math,
 	// GitLab's long quote, a definition or a footnote. Any other HTML counts too.
 	blockDialect = regexp.MustCompile(`(?m)\A[\s\x{feff}]*(?:---|\+\+\+|;;;)|\$\$|\\\[|>>>|^[\s>]*[:~]\s|\[\^|<[a-zA-Z/!?]`)

@@ -122,7 +122,8 @@ func checkCommit(sha string) error {
 
 func fitBody(text string) string { return fit(text, maxBody, clip.Middle, Inert) }
 
-func fitLine(text string, limit int) string { return fit(text, limit, clip.Line, inertLine) }
+// fitLine is for a title, in which not every forge knows code.
+func fitLine(text string, limit int) string { return fit(text, limit, clip.Line, inertProse) }
 
 // fit cuts a text before it is made inert, since a cut can turn code into prose. It cuts more if
 // that has taken the text past the limit.

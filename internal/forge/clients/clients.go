@@ -2,6 +2,7 @@
 package clients
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -51,14 +52,22 @@ func New(config forge.Config) (forge.Client, error) {
 		return nil, err
 	}
 	config.URL = strings.TrimRight(config.URL, "/")
-	if config.HTTP == nil {
-		config.HTTP = http.DefaultClient
-	}
+	client := *cmp.Or(config.HTTP, http.DefaultClient)
+	client.CheckRedirect, config.HTTP = keepMethod, &client
 	api, err := d.newAPI(config)
 	if err != nil {
 		return nil, err
 	}
 	return forge.NewClient(api, config.Token), nil
+}
+
+// keepMethod refuses a redirect that makes a read of a write, which would then seem to have succeeded.
+func keepMethod(next *http.Request, earlier []*http.Request) error {
+	const maxRedirects = 10
+	if next.Method != earlier[0].Method || len(earlier) >= maxRedirects {
+		return errors.New("the forge or the repository has moved, so use its new address")
+	}
+	return nil
 }
 
 // Hooks reads the deliveries of a type of forge.

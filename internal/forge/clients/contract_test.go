@@ -101,6 +101,11 @@ func pullRequests(f *fixture) {
 	f.Expect(opened.URL, err).To(HavePrefix(f.URL()))
 	request.Title, request.Body = "Fix for\n@maintainer", "Closes #12"
 	f.Expect(f.client.OpenPullRequest(ctx, request)).To(Equal(opened))
+	// A push without a Forge knows only its remote.
+	project, err := forge.Find(f.URL()+"/"+f.repository+".git", string(f.Type()))
+	f.Expect(err).NotTo(HaveOccurred())
+	project.Token = f.Token(bot)
+	f.Expect(clients.OpenPullRequest(ctx, project, request)).To(Equal(opened.URL))
 	pull := v1.Subject{Repository: f.repository, Number: opened.ID, PullRequest: true}
 	f.Expect(f.PullRequests(f.repository)).To(Equal([]forgetest.PullRequest{
 		{Subject: pull, Author: bot, Title: "Fix for @\u200bmaintainer", Body: "Closes #12", Branch: "fix/a", Base: "main", SHA: sha},

@@ -163,9 +163,8 @@ func (p *payload) subjectEvents() []v1.Event {
 	case p.Action == "label_updated":
 		return labeled(event, labels)
 	case p.Action == "opened":
-		// No other delivery tells of the labels that it is opened with.
+		// The labels that it is opened with come in a delivery of their own.
 		event.Type = opened
-		return append([]v1.Event{event}, labeled(event, labels)...)
 	default:
 		return nil
 	}

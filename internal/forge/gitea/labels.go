@@ -17,7 +17,7 @@ import (
 	"baton.dev/baton/internal/forge"
 )
 
-// labelDelay is how long after a label was stored its issue may be marked as changed.
+// labelDelay is the most by which the time of a label may differ from that of its issue's change.
 const labelDelay = 5 * time.Second
 
 // entry is one of an issue's timeline. The SDK's type for it cannot read a label.
@@ -38,7 +38,7 @@ func (a *api) completeLabel(ctx context.Context, event *v1.Event, p *payload) er
 	}
 	var last entry
 	for e, err := range pages(func(page sdk.ListOptions) ([]entry, *sdk.Response, error) {
-		return a.timeline(ctx, event.Subject(), at.Add(-labelDelay), at, page)
+		return a.timeline(ctx, event.Subject(), at.Add(-labelDelay), at.Add(labelDelay), page)
 	}) {
 		if err != nil {
 			return err

@@ -58,7 +58,7 @@ func hasBranches(pull *sdk.PullRequest) bool {
 // isFork includes a deleted fork, whose id is -1, and AGit, with which any reader can open a pull
 // request. That has the id of the base, but no branch.
 func isFork(pull *sdk.PullRequest) bool {
-	return pull.Head.RepoID != pull.Base.RepoID || pull.Head.Name == "" || strings.HasPrefix(pull.Head.Ref, "refs/pull/")
+	return pull.Head.RepoID != pull.Base.RepoID || pull.Head.Name == ""
 }
 
 // setPull makes an event one about a pull request.

@@ -224,6 +224,7 @@ func (r *WorkflowRunReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}}
 	b := ctrl.NewControllerManagedBy(mgr).For(&v1.WorkflowRun{}, builder.WithPredicates(changed)).
 		Watches(&v1.Workflow{}, unstarted).
+		Watches(&v1.Forge{}, unstarted).
 		WatchesRawSource(&r.Runners.Stopped).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentStarts})
 	return watchCatalog(b, unstarted).Complete(r)

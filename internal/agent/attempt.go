@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -104,7 +105,12 @@ func (a *attempt) work(ctx context.Context) error {
 	if err := a.learnSecrets(); err != nil {
 		return failure.Or(v1.ReasonWorkspaceError, err)
 	}
+	if len(a.LeftOut) > 0 {
+		a.log.Remarkf("a run for a fork's pull request does not get %s", strings.Join(a.LeftOut, ", "))
+	}
 	switch {
+	case a.Comment != nil:
+		return a.comment(ctx)
 	case a.Clone != nil:
 		return a.clone(ctx)
 	case a.Push != nil:

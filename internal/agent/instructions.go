@@ -7,12 +7,13 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/agent/instructions"
 	"baton.dev/baton/internal/snapshot/history"
 )
 
 // withInstructions adds the project's instructions to a system prompt. A step in a copy gets those
-// of the workspace.
+// of the workspace, and a fork's run those of the base branch.
 func (a *attempt) withInstructions(ctx context.Context, system string) (string, error) {
 	h, err := a.history()
 	if h == nil || err != nil {
@@ -24,7 +25,11 @@ func (a *attempt) withInstructions(ctx context.Context, system string) (string, 
 	}
 	var files instructions.Files
 	err = h.ReadStart(ctx, func(start history.Start) (err error) {
-		files, err = instructions.Find(start, dir)
+		if a.Fork {
+			files, err = instructions.FindInBase(start, git.Base(a.host.workspace), dir)
+		} else {
+			files, err = instructions.Find(start, dir)
+		}
 		return err
 	})
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/forge"
-	"baton.dev/baton/internal/forge/clients"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot"
 	"baton.dev/baton/internal/snapshot/history"
@@ -29,7 +28,7 @@ type preparedPush struct {
 	staging *git.StagingRepo
 	request git.PushRequest
 	// project is nil without a pull request.
-	project *forge.Project
+	project *project
 }
 
 func (a *attempt) push(ctx context.Context) error {
@@ -79,8 +78,7 @@ func (a *attempt) publish(ctx context.Context, p *preparedPush) error {
 	a.log.Remarkf("%s is at %.12s", branch, plan.Commit)
 	a.result.Output = forge.Public(p.request.Destination.URLs[0]) + "#" + branch
 	if p.project != nil {
-		request := forge.PullRequest{Branch: branch, Target: plan.Target(), Title: a.Push.PullRequest.Title.String(), Body: a.Push.PullRequest.Body.String()}
-		if a.result.Output, err = clients.OpenPullRequest(ctx, p.project, request); err != nil {
+		if a.result.Output, err = a.openPullRequest(ctx, p.project, branch, plan.Target()); err != nil {
 			return fmt.Errorf("%s is pushed, but has no pull request: %w", branch, err)
 		}
 	}
@@ -125,7 +123,7 @@ func checkApproved(plan *git.Plan, approved *protocol.Approved) error {
 
 // preparePush takes a snapshot, and checks all that needs no remote.
 func (a *attempt) preparePush(ctx context.Context, push *protocol.Push, branchIsTemplate bool) (*preparedPush, error) {
-	access, err := a.access(push.URL)
+	access, err := a.access(ctx, push.URL)
 	if err != nil {
 		return nil, failure.Or(v1.ReasonSetupFailed, err)
 	}
@@ -134,7 +132,7 @@ func (a *attempt) preparePush(ctx context.Context, push *protocol.Push, branchIs
 		return nil, errors.New("the commit message is empty, or has a NUL byte")
 	}
 	if !branchIsTemplate {
-		p.request.Branch = strings.TrimSpace(push.Branch.String())
+		p.request.Branch = a.PushBranch()
 		if err := access.In(access.private).CheckBranch(ctx, p.request.Branch); err != nil {
 			return nil, err
 		}
@@ -209,35 +207,4 @@ func (h *host) listedAsIgnored() (git.Ignored, error) {
 		return git.ReadIgnored(h.workspace, git.IgnoredFile)
 	}
 	return nil, nil
-}
-
-// project finds the forge and its token, so that what a pull request lacks is known before anything is published.
-func (a *attempt) project(ctx context.Context, access remoteAccess, settings git.Settings, to git.Destination, kind string) (*forge.Project, error) {
-	// A web address names the forge even if the user has git reach it by another way.
-	address := to.Upstream
-	if strings.HasPrefix(to.UpstreamAsWritten, "http") {
-		address = to.UpstreamAsWritten
-	}
-	own := settings.Apply(access.In(access.private))
-	project, err := forge.Find(forge.ResolveAlias(address, func(host string) string { return own.SSHHostName(ctx, host) }), kind)
-	if err != nil {
-		return nil, err
-	}
-	project.UseFork(to.URLs[0], to.Upstream, to.UpstreamAsWritten)
-	if a.host.inPod {
-		project.Token = access.credentials.Password
-		if project.Token == "" {
-			return nil, errors.New(`a pull request needs a token: put one in the git Secret as "password"`)
-		}
-		return project, nil
-	}
-	variable := strings.ToUpper(project.Forge) + "_TOKEN"
-	project.Token = a.env.Get(variable)
-	if project.Token == "" {
-		project.Token = own.Password(ctx, project.Site())
-	}
-	if project.Token == "" {
-		return nil, fmt.Errorf("a pull request needs a token: set %s, or store one for %s with git's credential helper", variable, project.Site())
-	}
-	return project, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/failure"
@@ -22,12 +24,19 @@ type remoteAccess struct {
 	private string
 }
 
-// access uses the git Secret where there is one, and else the user's own set-up.
-func (a *attempt) access(remote string) (access remoteAccess, err error) {
+// access uses the run's Forge or its git Secret where there is one, and else the user's own set-up.
+func (a *attempt) access(ctx context.Context, remote string) (access remoteAccess, err error) {
 	if _, err = a.env.Find("git"); err != nil {
 		return access, err
 	}
 	if access.private, err = a.tempDir(); err != nil {
+		return access, err
+	}
+	if a.Repository != nil {
+		relay, err := a.broker.NewGitRelay(ctx)
+		if err == nil {
+			a.cleanups, access.Runner = append(a.cleanups, relay.Close), a.git().Through(relay, remote)
+		}
 		return access, err
 	}
 	if access.Runner = a.git(); a.host.gitCredentials == "" {
@@ -51,23 +60,49 @@ func (a *attempt) git() git.Runner {
 }
 
 func (a *attempt) clone(ctx context.Context) error {
-	access, err := a.access(a.Clone.URL)
+	access, err := a.access(ctx, a.Clone.URL)
 	if err != nil {
 		return err
 	}
 	a.log.Remarkf("cloning %s", forge.Public(a.Clone.URL))
-	err = git.Clone(ctx, access.Runner, a.Clone.URL, a.Clone.Ref, func(dir string) {
+	err = git.Clone(ctx, access.Runner, *a.Clone, func(dir string) {
 		a.log.Remarkf("an earlier run's work is kept in %s", dir)
 	})
 	existing := errors.Is(err, git.ErrExistingCheckout)
 	if existing {
 		a.log.Remarkf("%v", err)
 		err = nil
+	} else if err == nil {
+		err = a.finishCheckout(ctx)
 	}
 	if err == nil {
 		err = a.startHistory(ctx, access, existing)
 	}
 	return failure.Or(v1.ReasonWorkspaceError, err)
+}
+
+// finishCheckout says how the files differ from those that the user may expect.
+func (a *attempt) finishCheckout(ctx context.Context) error {
+	wanted, own := a.Clone.Checkout, a.git().Isolated()
+	if wanted.Latest {
+		if head, _ := own.Line(ctx, "rev-parse", "HEAD"); head != wanted.Commit {
+			a.log.Remarkf("%s has moved since the event, so the run starts from %.12s and not from %.12s", a.Clone.Ref, head, wanted.Commit)
+		}
+	}
+	if _, err := os.Lstat(filepath.Join(a.host.workspace, ".gitmodules")); err == nil {
+		a.log.Remarkf("submodules are not cloned")
+	}
+	if own.Run(ctx, "grep", "--quiet", "--fixed-strings", "filter=lfs", "--", ":(glob)**/.gitattributes") == nil {
+		a.log.Remarkf("files in Git LFS are not fetched, and hold only their pointers")
+	}
+	if wanted.Base == "" {
+		return nil
+	}
+	changed, err := git.AdoptBase(ctx, own, wanted.Base)
+	if len(changed) > 0 {
+		a.log.Remarkf("these settings of coding agents are as the base branch has them, and not the fork: %s", clip.List(changed))
+	}
+	return err
 }
 
 // startHistory takes the first snapshot, and makes sure that the run publishes nothing that was on

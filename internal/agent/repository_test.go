@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/test/gitserver"
 )
@@ -131,7 +132,7 @@ func TestPushAndPullRequest(t *testing.T) {
 	r.Expect(s.git("ls-tree --name-only fix/it")).To(Equal("own\nversion\n"))
 	r.Expect(s.git("cat-file commit fix/it")).To(HaveSuffix("\n\n" + hostile))
 	r.Expect(s.git("log --format=%an main..fix/it")).To(Equal("Baton\nUser\n"))
-	r.Expect(s.Pulls()).To(Equal([]map[string]string{{"title": "Fix it", "body": hostile, "head": "fix/it", "base": "main"}}))
+	r.Expect(s.Pulls()).To(Equal([]map[string]string{{"title": "Fix it", "body": forge.Inert(hostile), "head": "fix/it", "base": "main"}}))
 
 	r.Expect(r.succeed(a).Output).To(Equal(gitserver.PullURL))
 	r.Expect(s.git("rev-parse fix/it")).To(Equal(tip), "a repeated push adds nothing")

@@ -2,9 +2,11 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/credential"
 	"baton.dev/baton/internal/agent/mask"
 	"baton.dev/baton/internal/agent/mcp"
@@ -59,7 +61,7 @@ func (a *attempt) learnSecrets() error {
 	}
 	a.secrets.Public = a.publicSecrets(h)
 	// Baton's own Pods read no file that a step could have linked to their credentials.
-	if !a.host.inPod && (a.Push != nil || a.Review != nil) {
+	if !a.host.inPod && (a.Push != nil || a.Review != nil || a.Comment != nil) {
 		a.learnEnvFiles(a.host.workspace, a.host.workspace)
 	}
 	return nil
@@ -103,6 +105,9 @@ func (a *attempt) guard(place *workspace.Place) {
 // handOutVariables fills in the settings of the MCP servers, and leaves in the place's environment
 // only what a model's tools may have.
 func (a *attempt) handOutVariables(place *workspace.Place) error {
+	if a.Fork {
+		a.leaveOutServers(place.Env)
+	}
 	servers, named, err := mcp.Fill(a.Prompt.MCPServers, place.Env)
 	if err != nil {
 		return err
@@ -128,6 +133,16 @@ func (a *attempt) handOutVariables(place *workspace.Place) error {
 		place.Env = place.Env.Without(name + "=")
 	}
 	return nil
+}
+
+// leaveOutServers lets a fork's run go on without the MCP servers whose secrets it does not get.
+func (a *attempt) leaveOutServers(env proc.Env) {
+	for _, name := range slices.Sorted(maps.Keys(a.Prompt.MCPServers)) {
+		if _, _, err := mcp.Fill(map[string]v1.MCPServer{name: a.Prompt.MCPServers[name]}, env); err != nil {
+			a.log.Remarkf("the MCP server %s is left out, since it needs a variable that a fork's run does not have", name)
+			delete(a.Prompt.MCPServers, name)
+		}
+	}
 }
 
 // maskResult is the last look at what goes to the broker. Text that is clipped, or encoded, has been

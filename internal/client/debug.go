@@ -155,12 +155,16 @@ func (c *Client) SubmitDebug(ctx context.Context, target *DebugTarget) (*cluster
 		Workspace: target.workspace(), Defaults: &v1.Defaults{Pod: &shape.Pod},
 		Steps: []v1.Step{{Name: "debug", Run: fmt.Sprint("sleep ", debugSeconds), Secrets: shape.Secrets, Services: shape.Services}},
 	}
+	annotations := map[string]string{v1.AnnotationWorkflow: "debug"}
+	if shape.Fork {
+		annotations[child.AnnotationFork] = "true"
+	}
 	return connection.In(target.run.Namespace).SubmitForExec(ctx, &v1.WorkflowRun{
 		Spec: v1.WorkflowRunSpec{Workflow: workflow, TTLAfterFinished: "0s"},
 		ObjectMeta: metav1.ObjectMeta{
 			GenerateName: "debug-" + target.run.Name + "-",
 			Labels:       map[string]string{v1.LabelGenerated: v1.GeneratedForDebug},
-			Annotations:  map[string]string{v1.AnnotationWorkflow: "debug"},
+			Annotations:  annotations,
 		},
 	})
 }

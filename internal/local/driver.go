@@ -318,7 +318,7 @@ func (d *driver) wire(life context.Context, r *Run, config runner.Config, models
 	calls := gateway.New(gateway.Config{Authorizer: agents, Providers: routes})
 	d.drainCalls, d.awaitCalls = func() <-chan struct{} { return calls.Drain(config.ID) }, r.host.AwaitCalls
 	mux := http.NewServeMux()
-	mux.Handle("/", d.refuseWhenStopping(life, agents.Handler(calls)))
+	mux.Handle("/", d.refuseWhenStopping(life, agents.Handler(calls, nil)))
 	mux.HandleFunc(controlPath, d.serveControl)
 	return mux
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -29,6 +30,11 @@ type Assignment struct {
 	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
 	CABundle string `json:"caBundle,omitempty"`
+	// Repository is set if the workspace's is reached through the broker.
+	Repository *Repository `json:"repository,omitempty"`
+	// Fork says that the run is for a pull request from a fork, and LeftOut names what the attempt lacks for that.
+	Fork    bool     `json:"fork,omitempty"`
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Traced asks for Result.ToolUses.
 	Traced bool `json:"traced,omitempty"`
 	// Files is nil if no snapshots are to be taken.
@@ -44,6 +50,18 @@ type Assignment struct {
 	Restore *Restore `json:"restore,omitempty"`
 
 	SaveCaches *SaveCaches `json:"saveCaches,omitempty"`
+}
+
+// PushBranch is the branch of a push, or of the push that a review shows. It is empty if there is none yet.
+func (a *Assignment) PushBranch() string {
+	push := a.Push
+	if a.Review != nil && !a.Review.BranchIsTemplate {
+		push = a.Review.Push
+	}
+	if push == nil {
+		return ""
+	}
+	return strings.TrimSpace(push.Branch.String())
 }
 
 // Prompt is a turn of a conversation with a model.
@@ -98,7 +116,19 @@ type Clone struct {
 	URL string `json:"url"`
 	Ref string `json:"ref,omitempty"`
 	// ForPush says that the run has a push step.
-	ForPush bool `json:"forPush,omitempty"`
+	ForPush  bool     `json:"forPush,omitempty"`
+	Checkout Checkout `json:"checkout,omitzero"`
+}
+
+// Checkout is the commit of an event. A Clone with one has it on the branch Ref, or on none.
+type Checkout struct {
+	Commit string `json:"commit"`
+	// From is a ref that may lead to it where no branch does.
+	From string `json:"from,omitempty"`
+	// Latest takes the branch's latest commit instead, if the branch exists.
+	Latest bool `json:"latest,omitempty"`
+	// Base is set for a fork's commit. It is the branch whose instructions count.
+	Base string `json:"base,omitempty"`
 }
 
 // Push publishes the workspace's changes.
@@ -109,6 +139,8 @@ type Push struct {
 	Branch      Text         `json:"branch"`
 	Message     Text         `json:"message"`
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	// Open is the pull request of the run's event, unless that is a fork's.
+	Open *OpenPullRequest `json:"open,omitempty"`
 	// Approved is nil unless an approval binds the push.
 	Approved *Approved `json:"approved,omitempty"`
 }
@@ -118,4 +150,11 @@ type PullRequest struct {
 	Title Text   `json:"title"`
 	Body  Text   `json:"body,omitempty"`
 	Forge string `json:"forge,omitempty"`
+}
+
+// OpenPullRequest is one that exists already, so that a push to its Branch opens no other.
+type OpenPullRequest struct {
+	Repository string `json:"repository"`
+	Number     int64  `json:"number"`
+	Branch     string `json:"branch"`
 }

@@ -28,7 +28,7 @@ type Comment struct {
 	SHA   string           `json:"sha,omitempty"`
 }
 
-// ForgeSite is where a local run's event comes from. It is never taken from a payload, since it gets the user's token.
+// ForgeSite is where a forge is. That of a local run is never taken from a payload, since it gets the user's token.
 type ForgeSite struct {
 	Type v1.ForgeType `json:"type"`
 	// URL is the address of the forge's pages.

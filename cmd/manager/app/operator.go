@@ -22,6 +22,7 @@ import (
 	"baton.dev/baton/internal/cluster/certs"
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/forges"
+	"baton.dev/baton/internal/cluster/forges/proxy"
 	"baton.dev/baton/internal/cluster/leader"
 	"baton.dev/baton/internal/cluster/metrics"
 	"baton.dev/baton/internal/cluster/notify"
@@ -92,12 +93,13 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		return nil, err
 	}
 	cache, throttled, log := mgr.GetClient(), throttle.NewClient(writer), mgr.GetLogger()
+	hosts := &forges.Registry{Cache: cache, Namespace: options.Namespace}
 	o := &Operator{
 		options:      options,
 		live:         live,
 		cache:        cache,
-		catalog:      catalog.Catalog{Cache: cache, Namespace: options.Namespace},
-		forges:       &forges.Registry{Cache: cache, Namespace: options.Namespace},
+		catalog:      catalog.Catalog{Cache: cache, Namespace: options.Namespace, Forges: hosts},
+		forges:       hosts,
 		archive:      options.Archive.open(mgr),
 		access:       archiveserver.NewAccess(live),
 		certificates: certs.NewHolder(brokerURL.Hostname()),
@@ -131,8 +133,9 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,
 		Archive: o.archive, ArchiveReadable: o.access.Check, TranscriptRoom: o.transcripts,
 	})
+	toForges := proxy.New(proxy.Config{Caller: agents.ForgeCaller, Open: hosts.OpenFor, Cache: cache, Live: live, Log: log.WithName("proxy")})
 	o.server = server.New(server.Config{
-		Listener: options.Listener, Handler: agents.Handler(models), Certificates: o.certificates,
+		Listener: options.Listener, Handler: agents.Handler(models, toForges), Certificates: o.certificates,
 		Client: live, Endpoint: options.Endpoint, Namespace: options.Namespace, Log: log.WithName("server"),
 	})
 	return o, nil

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"baton.dev/baton/internal/protocol"
 )
 
 const (
@@ -26,7 +28,8 @@ var ErrExistingCheckout = errors.New("the workspace holds a checkout of this rep
 // Clone fills the runner's directory from a remote. It replaces an earlier clone, whose settings
 // it never reads, and tells saved where that clone's work has been put. Ignored files stay. So does
 // whatever else was there first, which is excluded from commits.
-func Clone(ctx context.Context, r Runner, remote, ref string, saved func(dir string)) error {
+func Clone(ctx context.Context, r Runner, source protocol.Clone, saved func(dir string)) error {
+	remote := source.URL
 	root, err := os.OpenRoot(r.Dir)
 	if err != nil {
 		return err
@@ -44,7 +47,7 @@ func Clone(ctx context.Context, r Runner, remote, ref string, saved func(dir str
 		return err
 	}
 	fresh := r.In(filepath.Join(r.Dir, cloneDir))
-	checkout, err := resolve(ctx, fresh, ref)
+	checkout, err := resolve(ctx, fresh, source)
 	if err != nil {
 		return err
 	}
@@ -107,7 +110,11 @@ func inspectWorkspace(ctx context.Context, r Runner, root *os.Root, remote strin
 }
 
 // resolve returns the arguments that check a ref out, with its commit last. An empty repository has none.
-func resolve(ctx context.Context, r Runner, ref string) ([]string, error) {
+func resolve(ctx context.Context, r Runner, source protocol.Clone) ([]string, error) {
+	ref := source.Ref
+	if source.Checkout.Commit != "" {
+		return resolveCommit(ctx, r, ref, source.Checkout)
+	}
 	initial, _ := r.Line(ctx, "symbolic-ref", "--short", "HEAD")
 	branch := cmp.Or(ref, initial)
 	if tip := "refs/remotes/origin/" + branch; r.commit(ctx, tip) != "" && branch != "HEAD" {
@@ -148,6 +155,10 @@ func installGitDir(root *os.Root, exclude string) error {
 	// Without a template git makes no folder for hooks, which many set-up scripts copy theirs into.
 	hooks := filepath.Join(cloneDir, ".git/hooks")
 	if err := errors.Join(root.Mkdir(hooks, 0o777), root.MkdirAll(filepath.Dir(file), 0o777), root.WriteFile(file, []byte(exclude), 0o666)); err != nil {
+		return err
+	}
+	// It names the address that was fetched from, which may be a relay's.
+	if err := root.RemoveAll(cloneDir + "/.git/FETCH_HEAD"); err != nil {
 		return err
 	}
 	if err := root.Rename(".git", cloneDir+"/earlier"); err != nil && !errors.Is(err, fs.ErrNotExist) {

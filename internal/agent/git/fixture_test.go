@@ -13,6 +13,7 @@ import (
 
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot"
 	"baton.dev/baton/internal/snapshot/object"
 	"baton.dev/baton/test/gitserver"
@@ -79,7 +80,7 @@ func (f *fixture) onRemote(args string) string {
 
 // clone returns the folder, if any, in which an earlier clone's work was saved.
 func (f *fixture) clone(ref string) (backup string, err error) {
-	err = git.Clone(f.t.Context(), f.workspace, f.remote, ref, func(dir string) { backup = dir })
+	err = git.Clone(f.t.Context(), f.workspace, protocol.Clone{URL: f.remote, Ref: ref}, func(dir string) { backup = dir })
 	return backup, err
 }
 

@@ -49,6 +49,9 @@ type Runner struct {
 	Secrets *mask.Masker
 	// credentials are left out of git's errors however short they are, or git has cut them.
 	credentials []string
+	// relay, if it is set, stands in for the address relayed.
+	relay   Relay
+	relayed string
 }
 
 // Unpinned drops the variables that tie git to one repository, as it is inside a git hook.
@@ -72,7 +75,18 @@ func (r Runner) In(dir string) Runner {
 }
 
 // Feed runs a command with the given input, and returns its output as it is.
-func (r Runner) Feed(ctx context.Context, input string, args ...string) (string, error) {
+func (r Runner) Feed(ctx context.Context, input string, args ...string) (out string, err error) {
+	if r.relay == nil {
+		return r.feedOnce(ctx, input, args)
+	}
+	err = r.relay.Retry(ctx, func() (err error) {
+		out, err = r.feedOnce(ctx, input, args)
+		return err
+	})
+	return out, err
+}
+
+func (r Runner) feedOnce(ctx context.Context, input string, args []string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	command := proc.Command{
 		Args: slices.Concat(baseArgs, args),
@@ -82,6 +96,9 @@ func (r Runner) Feed(ctx context.Context, input string, args ...string) (string,
 	err := command.Run(ctx)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		message := stderr.String()
+		if r.relay != nil {
+			message = strings.ReplaceAll(message, r.relay.URL(), r.relayed)
+		}
 		for _, secret := range r.credentials {
 			message = clip.Redact(message, secret)
 		}

@@ -25,6 +25,9 @@ type remoteState struct {
 // the user's rules, which a Destination has applied, are not applied again.
 func (s *StagingRepo) at(url string) Runner {
 	r := s.git
+	if r.relay != nil {
+		url = r.relay.URL()
+	}
 	r.Env = Configure(r.Env, map[string]string{"url." + url + ".insteadOf": remoteAlias})
 	return r
 }

@@ -13,6 +13,7 @@ import (
 
 	"baton.dev/baton/internal/agent/activity"
 	"baton.dev/baton/internal/snapshot/history"
+	"baton.dev/baton/internal/snapshot/object"
 )
 
 // maxBytes bounds the files together.
@@ -37,14 +38,30 @@ type file struct {
 }
 
 // Find takes one file from each folder, from the top of the repository down to dir.
-func Find(start history.Start, dir string) (files Files, err error) {
-	relative, err := filepath.Rel(start.Root, dir)
-	if err != nil || !filepath.IsLocal(relative) {
-		return files, nil // A directory outside the project has none of its instructions.
-	}
+func Find(start history.Start, dir string) (Files, error) {
 	sources, err := sourcesOf(start)
 	if err != nil {
-		return files, err
+		return Files{}, err
+	}
+	return find(sources, start.Root, dir)
+}
+
+// FindInBase is Find in the commit of a base branch alone, for a workspace that holds a fork's files.
+func FindInBase(start history.Start, base object.ID, dir string) (Files, error) {
+	if base == "" || start.Objects == nil {
+		return Files{}, nil
+	}
+	commit, err := start.Objects.ReadCommit(base)
+	if err != nil {
+		return Files{passedOver: []string{fmt.Sprintf("no instructions are sent, since the base branch cannot be read: %v", err)}}, nil
+	}
+	return find([]source{inTree(fmt.Sprintf("commit %.7s of the base branch", base), start.Objects, commit.Tree)}, start.Root, dir)
+}
+
+func find(sources []source, root, dir string) (files Files, err error) {
+	relative, err := filepath.Rel(root, dir)
+	if err != nil || !filepath.IsLocal(relative) {
+		return files, nil // A directory outside the project has none of its instructions.
 	}
 	folder := "."
 	for part := range strings.SplitSeq(strings.TrimSuffix("./"+relative, "/."), "/") {

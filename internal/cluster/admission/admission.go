@@ -14,6 +14,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/catalog"
+	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/notify"
 	"baton.dev/baton/internal/cluster/retention"
@@ -58,6 +59,7 @@ func (a Admitter) Admit(ctx context.Context, run *v1.WorkflowRun) (Admitted, err
 		return Admitted{}, err
 	}
 	request := compile.RequestOf(run.Name, run.Spec)
+	_, request.Fork = run.Annotations[child.AnnotationFork]
 	if run.Spec.ResumeFrom == nil {
 		return a.admitNew(ctx, run, *spec, request)
 	}

@@ -45,6 +45,9 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		asked = corrected.Workspace
 	}
 	request.Workspace = sameVolume(predecessor, ended.Program.Workspace, asked)
+	claimName := request.Workspace.ClaimName
+	request.Fork = request.Fork || ended.Program.Fork
+	request.OwnClaim = claimName == pods.ClaimName(predecessor) || ended.Program.Workspace != nil && claimName == ended.Program.Workspace.ClaimName
 	from := run.Spec.ResumeFrom
 	replaced, err := providers.ParseRemap(from.Models)
 	if err != nil {
@@ -59,7 +62,7 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	}
 
 	var claim corev1.PersistentVolumeClaim
-	if name := request.Workspace.ClaimName; name != "" {
+	if name := cmp.Or(compiled.Workspace, &v1.Workspace{}).ClaimName; name != "" {
 		if err := a.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, &claim); apierrors.IsNotFound(err) {
 			return Admitted{}, fmt.Errorf("%w: its files were in the PersistentVolumeClaim %s, which is gone; restore that, or start a new run", resume.ErrCannotResume, name)
 		} else if err != nil {

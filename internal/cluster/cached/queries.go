@@ -78,13 +78,19 @@ func HasUnstartedSuccessor(ctx context.Context, cache client.Reader, run *v1.Wor
 	return len(list.Items) > 0, err
 }
 
+// RunWithUID is nil if there is no such run. It must not be changed.
+func RunWithUID(ctx context.Context, cache client.Reader, uid string) (*v1.WorkflowRun, error) {
+	var list v1.WorkflowRunList
+	if err := cache.List(ctx, &list, client.MatchingFields{indexUID: uid}, client.UnsafeDisableDeepCopy); err != nil || len(list.Items) == 0 {
+		return nil, err
+	}
+	return &list.Items[0], nil
+}
+
 // MayBeUnfinished is false once the run with a UID is known to have ended or to have been deleted.
 func MayBeUnfinished(ctx context.Context, cache client.Reader, uid string) bool {
-	var list v1.WorkflowRunList
-	if err := cache.List(ctx, &list, client.MatchingFields{indexUID: uid}, client.UnsafeDisableDeepCopy); err != nil {
-		return true
-	}
-	return len(list.Items) > 0 && !list.Items[0].Status.Phase.Final() && list.Items[0].DeletionTimestamp == nil
+	run, err := RunWithUID(ctx, cache, uid)
+	return err != nil || run != nil && !run.Status.Phase.Final() && run.DeletionTimestamp == nil
 }
 
 // UsingWorkflows selects the Workflows that use another.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/forges"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/spend/providers"
@@ -23,11 +24,12 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// Catalog is what a workflow in some namespace can name: roles, models and other workflows.
+// Catalog is what a workflow in some namespace can name: roles, models, repositories and other workflows.
 type Catalog struct {
 	Cache client.Reader
 	// Namespace is the operator's. It holds the shared roles and Workflows, and the providers' keys.
 	Namespace string
+	Forges    *forges.Registry
 
 	workflows client.Reader
 }
@@ -51,7 +53,7 @@ func (c Catalog) Compile(ctx context.Context, namespace string, run *compile.Run
 	}
 	var failed error
 	compiled, problems := compiler(compile.Options{
-		Run: run, Cluster: true, Workflows: c.workflowsIn(ctx, namespace, &failed),
+		Run: run, Cluster: true, Workflows: c.workflowsIn(ctx, namespace, &failed), Forges: c.forgesIn(ctx, namespace, &failed),
 		Models: keyedModels{c.set(allowed), func(provider string) error {
 			i := slices.IndexFunc(allowed, func(p v1.ModelProvider) bool { return p.Name == provider })
 			return c.CheckKey(ctx, &allowed[i])

@@ -18,6 +18,9 @@ func Name(run *v1.WorkflowRun, suffix string) string {
 // ClaimSuffix ends the name of the claim that is made for a run.
 const ClaimSuffix = "workspace"
 
+// AnnotationFork is on the run that holds a debug Pod open for a fork's run, and restricts it in the same way.
+const AnnotationFork = "baton.dev/fork"
+
 // Meta is the metadata of an object that is deleted with its run. None of the run's own
 // labels are passed on, or a GitOps tool would take the child for one of its objects.
 func Meta(run *v1.WorkflowRun, suffix string) metav1.ObjectMeta {

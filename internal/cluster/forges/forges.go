@@ -20,6 +20,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/forge/clients"
+	"baton.dev/baton/internal/protocol"
 )
 
 // ErrNotGranted refuses a namespace's use of a repository.
@@ -41,6 +42,11 @@ type Registry struct {
 type Connection struct {
 	forge.Client
 	Forge *v1.Forge
+}
+
+// SiteOf says where a Forge is.
+func SiteOf(host *v1.Forge) protocol.ForgeSite {
+	return protocol.ForgeSite{Type: host.Spec.Type, URL: strings.TrimRight(host.Spec.URL, "/")}
 }
 
 type configured struct {

@@ -82,6 +82,12 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 	if shape.Trusted {
 		settings = program.ForTrusted(settings)
 	}
+	if shape.Fork {
+		settings = program.ForFork(settings)
+	}
+	if shape.NoWorkspace {
+		workspace = Workspace{}
+	}
 	pod := &corev1.Pod{ObjectMeta: child.Meta(run, rand.String(6)), Spec: b.podSpec(settings)}
 	pod.Labels = merge(settings.Labels, pod.Labels, map[string]string{"app.kubernetes.io/name": "baton-agent"})
 	pod.Annotations = merge(settings.Annotations, map[string]string{"kubectl.kubernetes.io/default-container": Container})

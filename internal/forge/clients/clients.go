@@ -3,7 +3,6 @@ package clients
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,15 +89,4 @@ func ReadPayload(name string, body []byte) (forge.Payload, error) {
 		}
 	}
 	return forge.Payload{}, errors.New("it is not the payload of a webhook of GitHub, GitLab or Gitea")
-}
-
-// OpenPullRequest opens one in a project, or updates the branch's open one, and returns the address of its page.
-func OpenPullRequest(ctx context.Context, project *forge.Project, request forge.PullRequest) (string, error) {
-	client, err := New(project.Config())
-	if err != nil {
-		return "", err
-	}
-	request.Repository, request.Fork = project.Repository(), project.Fork()
-	posted, err := client.OpenPullRequest(ctx, request)
-	return posted.URL, err
 }

@@ -105,7 +105,7 @@ func pullRequests(f *fixture) {
 	project, err := forge.Find(f.URL()+"/"+f.repository+".git", string(f.Type()))
 	f.Expect(err).NotTo(HaveOccurred())
 	project.Token = f.Token(bot)
-	f.Expect(clients.OpenPullRequest(ctx, project, request)).To(Equal(opened.URL))
+	f.Expect(openIn(ctx, project, request)).To(Equal(opened.URL))
 	pull := v1.Subject{Repository: f.repository, Number: opened.ID, PullRequest: true}
 	f.Expect(f.PullRequests(f.repository)).To(Equal([]forgetest.PullRequest{
 		{Subject: pull, Author: bot, Title: "Fix for @\u200bmaintainer", Body: "Closes #12", Branch: "fix/a", Base: "main", SHA: sha},

@@ -2,6 +2,7 @@ package clients_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -48,7 +49,7 @@ func open(t *testing.T, remote, kind string, a *api) (string, error) {
 		return "", err
 	}
 	project.Token, project.Client = "t0ken", &http.Client{Transport: a}
-	return clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix/a", Target: "main", Title: "Fix", Body: "/merge\n/usr/bin"})
+	return openIn(t.Context(), project, forge.PullRequest{Branch: "fix/a", Target: "main", Title: "Fix", Body: "/merge\n/usr/bin"})
 }
 
 func TestOpenRequest(t *testing.T) {
@@ -92,7 +93,7 @@ func TestARequestFromAFork(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		project.Token, project.Client = "t0ken", &http.Client{Transport: a}
 		project.UseFork(c.pushed, c.upstream)
-		g.Expect(clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})).Error().NotTo(HaveOccurred())
+		g.Expect(openIn(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})).Error().NotTo(HaveOccurred())
 		g.Expect(a.calls[len(a.calls)-1]).To(ContainSubstring(c.want))
 	}
 }
@@ -101,7 +102,7 @@ func TestACarriageReturnHidesNoQuickAction(t *testing.T) {
 	a := &api{open: "[]", status: http.StatusOK, reply: "{}"}
 	project, _ := forge.Find("https://gitlab.com/acme/app", "")
 	project.Token, project.Client = "t0ken", &http.Client{Transport: a}
-	NewWithT(t).Expect(clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Title: "Fix", Body: "/\rmerge\r\n/c\rlose"})).Error().NotTo(HaveOccurred())
+	NewWithT(t).Expect(openIn(t.Context(), project, forge.PullRequest{Title: "Fix", Body: "/\rmerge\r\n/c\rlose"})).Error().NotTo(HaveOccurred())
 	NewWithT(t).Expect(a.calls[1]).To(ContainSubstring(`"description":"` + hidden + `/merge\n` + hidden + `/close"`))
 }
 
@@ -115,4 +116,15 @@ func TestRefusals(t *testing.T) {
 		NewWithT(t).Expect(open(t, remote, "", a)).Error().To(MatchError(ContainSubstring(want)))
 	}
 	NewWithT(t).Expect(forge.Public("https://me:t0ken@github.com/acme/app")).To(Equal("https://github.com/acme/app"))
+}
+
+// openIn returns the address of the pull request's page.
+func openIn(ctx context.Context, project *forge.Project, request forge.PullRequest) (string, error) {
+	client, err := clients.New(project.Config())
+	if err != nil {
+		return "", err
+	}
+	request.Repository, request.Fork = project.Repository(), project.Fork()
+	posted, err := client.OpenPullRequest(ctx, request)
+	return posted.URL, err
 }

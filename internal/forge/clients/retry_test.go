@@ -13,7 +13,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"baton.dev/baton/internal/forge"
-	"baton.dev/baton/internal/forge/clients"
 )
 
 // outage refuses each new request until a time. If it keeps them, they are open from then on.
@@ -68,7 +67,7 @@ func TestARequestIsTriedAgain(t *testing.T) {
 				c.until = time.Now().Add(c.lasts)
 				project, _ := forge.Find("https://"+c.host+"/acme/app", "")
 				project.Token, project.Client = "t0ken", &http.Client{Transport: &c.outage}
-				page, err := clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})
+				page, err := openIn(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})
 				if c.want != "" {
 					g.Expect(err).To(MatchError(ContainSubstring(c.want)))
 					return
@@ -100,7 +99,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 				}}
 				project, _ := forge.Find("https://"+c.host+"/acme/app", "")
 				project.Token, project.Client = "t0ken", &http.Client{Transport: limit}
-				NewWithT(t).Expect(clients.OpenPullRequest(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})).To(Equal("page"))
+				NewWithT(t).Expect(openIn(t.Context(), project, forge.PullRequest{Branch: "fix", Target: "main", Title: "Fix"})).To(Equal("page"))
 				NewWithT(t).Expect(limit.refused).To(Equal(1), "it has tried again too soon")
 			})
 		})

@@ -1,10 +1,11 @@
 // Package broker serves the agent protocol: it hands an attempt to a waiting agent, takes its
-// result, and tells the gateway which attempt a model token belongs to.
+// result, and tells the gateway and the proxy of forges which attempt is calling.
 package broker
 
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -27,6 +28,7 @@ type Run interface {
 	DraftTranscript(ctx context.Context, key string, parts int32, packed []byte) error
 	Finish(ctx context.Context, key string, result protocol.Result) error
 	Authorize(ctx context.Context, key string) (*gateway.Caller, error)
+	ForgeCaller(ctx context.Context, key string) (runner.ForgeCaller, error)
 }
 
 // Config holds what differs between a cluster and a laptop.
@@ -93,6 +95,16 @@ func (b *Broker) Authorize(ctx context.Context, token protocol.ModelToken) (*gat
 		return nil, err
 	}
 	return run.Authorize(ctx, token.Key())
+}
+
+// ForgeCaller says whose request to a Forge this is. It takes the Secret, which no tool of a step has.
+func (b *Broker) ForgeCaller(request *http.Request) (runner.ForgeCaller, error) {
+	token := protocol.Secret(bearer(request)).ModelToken()
+	run, err := b.find(request.Context(), token)
+	if err != nil {
+		return runner.ForgeCaller{}, err
+	}
+	return run.ForgeCaller(request.Context(), token.Key())
 }
 
 func (b *Broker) find(ctx context.Context, token protocol.ModelToken) (Run, error) {

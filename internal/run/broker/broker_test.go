@@ -60,7 +60,7 @@ func post(t *testing.T, r *run, path, token, body string) int {
 	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+token)
 	response := httptest.NewRecorder()
-	b.Handler(http.NotFoundHandler()).ServeHTTP(response, request)
+	b.Handler(nil, nil).ServeHTTP(response, request)
 	return response.Code
 }
 
@@ -103,7 +103,7 @@ func TestAStalledUploadHoldsUpLargeResultsBriefly(t *testing.T) {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
 			request.Header.Set("Authorization", "Bearer "+string(from))
 			began := time.Now()
-			b.Handler(http.NotFoundHandler()).ServeHTTP(httptest.NewRecorder(), request)
+			b.Handler(nil, nil).ServeHTTP(httptest.NewRecorder(), request)
 			return time.Since(began)
 		}
 		stalled, upload := io.Pipe()
@@ -137,7 +137,7 @@ func TestAResultThatIsPostedAgainHoldsUpNoOtherRun(t *testing.T) {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
 			request.Header.Set("Authorization", "Bearer "+string(from))
 			response := httptest.NewRecorder()
-			b.Handler(nil).ServeHTTP(response, request)
+			b.Handler(nil, nil).ServeHTTP(response, request)
 			return response.Code
 		}
 		again := make(chan int)
@@ -158,7 +158,7 @@ func TestAnAttemptPostsOneResultAtATime(t *testing.T) {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
 		request.Header.Set("Authorization", "Bearer "+string(secret))
 		response := httptest.NewRecorder()
-		b.Handler(nil).ServeHTTP(response, request)
+		b.Handler(nil, nil).ServeHTTP(response, request)
 		return response.Code
 	}
 	body, upload := io.Pipe()

@@ -35,8 +35,9 @@ var (
 	errPosting   = errors.New("the attempt's result is being posted already")
 )
 
-// Handler serves the agent protocol, with the given gateway below protocol.GatewayPath.
-func (b *Broker) Handler(gateway http.Handler) http.Handler {
+// Handler serves the agent protocol, with the given gateway below protocol.GatewayPath. Unless it is
+// nil, forges serves protocol.ForgePath.
+func (b *Broker) Handler(gateway, forges http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.WorkPath, b.serve(b.work))
 	mux.Handle("POST "+protocol.MergePath, b.serve(b.merge))
@@ -47,6 +48,9 @@ func (b *Broker) Handler(gateway http.Handler) http.Handler {
 	mux.Handle("POST "+protocol.DraftPath+"{number}", b.serve(b.draft))
 	mux.Handle("POST "+protocol.ResultPath, b.serve(b.result))
 	mux.Handle(protocol.GatewayPath+"/", http.StripPrefix(protocol.GatewayPath, gateway))
+	if forges != nil {
+		mux.Handle(protocol.ForgePath, forges)
+	}
 	return mux
 }
 

@@ -32,7 +32,9 @@ type attempt struct {
 	// draft is the transcript as far as the agent has sent it, and countedPart the last part that was given room.
 	draft       atomic.Pointer[protocol.Transcript]
 	countedPart atomic.Int32
-	// revoke closes revoked, which cuts off the attempt's model calls.
+	// branch is the assignment's PushBranch, once this runner has rendered that.
+	branch atomic.Pointer[string]
+	// revoke closes revoked, which cuts off the attempt's calls to models and forges.
 	revoke  func()
 	revoked chan struct{}
 	// stored is closed when the attempt has a record, and acknowledged when the status has taken that in.

@@ -32,6 +32,8 @@ type attempts struct {
 	transcripts *transcripts
 	retry       retrier
 	clock       clock.WithDelayedExecution
+	// throughForge is set if the run's repository is reached through a Forge.
+	throughForge bool
 	// storing counts the goroutines that store records.
 	storing sync.WaitGroup
 
@@ -87,19 +89,20 @@ func (s *attempts) adopt(running []engine.Task, assignments map[int32]protocol.A
 		}
 		if rendered && a.outcome == nil && task.Stop == nil {
 			assignment.Attempt, assignment.Checkpoint.Key = a.id(), task.Checkpoint.Key
+			a.branch.Store(new(assignment.PushBranch()))
 			delivered := s.pool.Deliver(a.worker(), assignment)
 			a.undelivered = a.undelivered && !delivered
 		}
 	}
 }
 
-// requestedAgain lists the attempts whose agents still ask for work, because the answer was lost,
-// or an earlier runner stopped before it could answer.
-func (s *attempts) requestedAgain() (tasks []engine.Task) {
+// toRenderAgain lists the attempts whose agents still ask for work, because the answer was lost,
+// or an earlier runner stopped before it could answer. It adds those whose branch is needed.
+func (s *attempts) toRenderAgain() (tasks []engine.Task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.byKey {
-		if a.outcome == nil && s.pool.IsRequesting(a.worker()) {
+		if a.outcome == nil && (s.pool.IsRequesting(a.worker()) || s.lacksBranch(a)) {
 			tasks = append(tasks, a.task)
 		}
 	}

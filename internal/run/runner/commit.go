@@ -86,7 +86,7 @@ func (r *Runner) prepare(d *draft, happened *batch, dispatch bool) error {
 	if err := d.dispatch(r.pool.Offer(d.now)); err != nil {
 		return err
 	}
-	return d.renderAgain(r.attempts.requestedAgain())
+	return d.renderAgain(r.attempts.toRenderAgain())
 }
 
 // commit stores a draft with what has been spent. With ahead, it also grants the money for the calls to come.

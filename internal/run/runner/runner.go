@@ -65,6 +65,7 @@ func New(config Config) *Runner {
 	r.attempts = &attempts{
 		pool: r.pool, nodes: nodes, inbox: r.inbox, records: records, quotas: config.Quotas, retry: r.retry, clock: config.Clock,
 		transcripts: &transcripts{parts: config.Parts, store: config.Store, room: config.RoomForTranscript, clock: config.Clock}, byKey: map[string]*attempt{},
+		throughForge: config.Program.Repository != nil,
 	}
 	return r
 }

@@ -98,8 +98,10 @@ func (c *compiler) checkPushTarget(at diag.Site) {
 	switch workspace := c.program.Workspace; {
 	case workspace != nil && workspace.Type == v1.WorkspaceNone:
 		at.Errorf("needs a workspace of type Volume").Hint("with None, the step would see no other step's changes")
-	case c.opts.Cluster && c.program.Git() == nil:
+	case c.opts.Cluster && c.program.Git() == nil && !c.awaitsEvent():
 		at.Errorf("needs workspace.git on a cluster").Hint("set workspace.git.url, or submit the run with --repo")
+	case c.expansion.anonymous != nil:
+		refuseAnonymous(at, c.expansion.anonymous)
 	}
 }
 

@@ -67,6 +67,9 @@ func (c *compiler) compile() {
 	if c.call == nil && c.program.Git() != nil && !c.opts.Lenient {
 		fillGit(c.top.In("workspace.git"), c.program)
 	}
+	if c.opts.Run != nil && c.opts.Forges != nil {
+		c.expansion.anonymous = chooseRepository(c.top, c.program, c.opts.Run, c.opts.Forges)
+	}
 
 	c.buildTree()
 	c.flow = newFlow(c.program.Budget)
@@ -103,6 +106,9 @@ func (c *compiler) finish() {
 	p := c.program
 	if c.opts.Cluster && p.Git() != nil {
 		addClone(p.Root)
+	}
+	if p.Fork {
+		restrictSteps(p, c.nodes)
 	}
 	p.Link()
 	p.UsesEvent = c.expansion.usesEvent || p.Has(program.KindComment)

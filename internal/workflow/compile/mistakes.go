@@ -66,7 +66,9 @@ func (n *node) toleratesFailure() bool {
 
 // warnOfUnknownForge is for a pull request.
 func (c *compiler) warnOfUnknownForge(at diag.Site, request *program.PullRequest) {
-	if git := c.program.Git(); git != nil && request != nil && request.Forge == "" && protocol.IsUnknownForge(git.URL) {
+	git := c.program.Git()
+	// Without a Secret, only a Forge can open one on a cluster, and that has a type.
+	if git != nil && request != nil && request.Forge == "" && protocol.IsUnknownForge(git.URL) && (git.SecretRef != nil || !c.opts.Cluster) {
 		at.Warnf("will fail, since the host of workspace.git.url does not tell whether it is GitHub, GitLab or Gitea").
 			Hint("set forge to GitHub, GitLab or Gitea; on any other forge, push the branch without a pullRequest")
 	}

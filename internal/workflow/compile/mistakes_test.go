@@ -45,7 +45,7 @@ func TestAPullRequestOnAnUnknownForge(t *testing.T) {
 		return "{workspace: {git: {url: '" + url + "'}}, steps: [{name: p, push: {branch: b, message: m, pullRequest: {title: t, forge: '" + forge + "'}}}]}"
 	}
 	for url, want := range map[string]string{
-		"https://git.example/github/app.git": unknown, "git@git.example:a/b.git": unknown, "ssh://git@git.example:22/a/b": unknown, "http://gitea:3000/a/b": unknown,
+		"https://git.example/github/app.git": unknown, "git@git.example:a/b.git": unknown, "ssh://git@git.example:22/a/b": unknown, "http://git:3000/a/b": unknown,
 		"https://GitHub.com/a/b": "", "git@gitlab.example:a/b.git": "", "https://acme.ghe.com/a/b": "", "work:a/b.git": "",
 	} {
 		wantProblem(t, problemsOf(t, workflow(url, ""), compile.Options{}), want)

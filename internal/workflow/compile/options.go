@@ -19,6 +19,8 @@ type Options struct {
 	Workflows func(name string) (v1.WorkflowSpec, error)
 	// Models is nil to leave models unchecked.
 	Models ModelResolver
+	// Forges is nil to leave the repository as it is written.
+	Forges Forges
 	// Cluster says that steps run as Pods, in a workspace that starts empty or as a clone.
 	Cluster bool
 	// Local says that steps are about to run on this machine. With neither, they could run anywhere.
@@ -63,6 +65,10 @@ type RunRequest struct {
 	Inputs map[string]apiextensionsv1.JSON
 	// Event becomes the program's Run.Event. A successor has that of its predecessor.
 	Event *v1.Event
+	// Fork restricts the Pods of a run without an event as those of a fork's run.
+	Fork bool
+	// OwnClaim says that Baton made the claim of the Workspace, for a run that this one resumes.
+	OwnClaim bool
 
 	Budget    *v1.Budget
 	Workspace *v1.Workspace

@@ -65,6 +65,11 @@ func Unchanged(earlier *program.Program, opts Options) (*program.Program, diag.L
 	if p.Git() != nil && !reflect.DeepEqual(p.Git(), earlier.Git()) {
 		fillGit(top.In("workspace.git"), p)
 	}
+	if opts.Forges != nil {
+		if anonymous := chooseRepository(top, p, run, opts.Forges); anonymous != nil && (earlier.Repository != nil || earlier.Has(program.KindPush)) {
+			refuseAnonymous(top.In("workspace.git"), anonymous)
+		}
+	}
 	checkChanges(top, earlier, p)
 	if replacement := opts.Replacement; replacement != nil {
 		replacement.apply(top, p)

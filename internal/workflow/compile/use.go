@@ -28,6 +28,8 @@ type expansion struct {
 	evaluations int
 	allowance   expr.Allowance
 	refused     bool
+	// anonymous is why the run's repository is not reached through its Forge.
+	anonymous error
 	// usesEvent and readsPayload are true if they are of any of the workflows.
 	usesEvent, readsPayload bool
 }

@@ -32,10 +32,12 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 	assignment := protocol.Assignment{
 		Isolation: step.Isolation, Workdir: r.workdir(step), Artifacts: step.Artifacts,
 		Env: r.env(step.Env), AskToMerge: step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
-		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)),
+		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)), Fork: p.Fork, LeftOut: step.Shape.LeftOut,
 	}
 	assignment.Caches = r.caches(step, p)
-	git := ptr.Deref(p.Git(), v1.GitSource{})
+	if step.Shape.Git {
+		assignment.Repository = p.Repository
+	}
 	switch step.Kind {
 	case KindPrompt:
 		assignment.Prompt = p.prompt(step)
@@ -51,11 +53,11 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 		assignment.Command = r.command(step.Script)
 		assignment.Command.KeepConversation = step.Session != ""
 	case KindPush:
-		assignment.Push = r.push(step.Push, git)
+		assignment.Push = r.push(step.Push, p)
 	case KindComment:
 		assignment.Comment = r.comment(step.Comment, p)
 	case KindClone:
-		assignment.Clone = &protocol.Clone{URL: git.URL, Ref: git.Ref, ForPush: p.Has(KindPush)}
+		assignment.Clone, assignment.LeftOut = p.clone(), p.LeftOut
 	case KindReview:
 		assignment.Review = &protocol.Review{}
 	case KindRestore:
@@ -223,9 +225,13 @@ func (r *renderer) command(script *shell.Script) *protocol.Command {
 	return command
 }
 
-func (r *renderer) push(push *Push, git v1.GitSource) *protocol.Push {
+func (r *renderer) push(push *Push, p *Program) *protocol.Push {
+	if p.Fork {
+		r.err = ErrForkPush
+	}
+	git := ptr.Deref(p.Git(), v1.GitSource{})
 	rendered := &protocol.Push{
-		URL: git.URL, Base: git.Ref,
+		URL: git.URL, Base: git.Ref, Open: p.eventsPullRequest(),
 		Branch: r.text("push.branch", push.Branch), Message: r.text("push.message", push.Message),
 	}
 	if request := push.PullRequest; request != nil {

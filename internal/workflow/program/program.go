@@ -52,6 +52,12 @@ type Program struct {
 	FallbackModel string        `json:"fallbackModel,omitempty"`
 	Workspace     *v1.Workspace `json:"workspace,omitempty"`
 	Notify        *v1.Notify    `json:"notify,omitempty"`
+	// Repository is set if that of the Workspace is reached through a Forge, and Checkout if it starts at the event's commit.
+	Repository *protocol.Repository `json:"repository,omitempty"`
+	Checkout   *protocol.Checkout   `json:"checkout,omitempty"`
+	// Fork is set where Pods work on the files of a fork. LeftOut names what the Workspace lacks for that.
+	Fork    bool     `json:"fork,omitempty"`
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Caches are those of the Workspace that last across runs.
 	Caches []Cache `json:"caches,omitempty"`
 	// Pod lies under the settings of roles and steps.
@@ -116,7 +122,7 @@ func (p *Program) Link() {
 func (p *Program) link(step *Step) {
 	step.Role = p.own(step).Roles[step.RoleName]
 	if step.IsLeaf() {
-		step.Shape = shapeOf(step, p.podAround(step))
+		step.Shape = shapeOf(step, p.podAround(step), p.Fork)
 	}
 	step.LinkNeeds()
 	for _, member := range step.Members() {

@@ -32,12 +32,15 @@ type Shape struct {
 	SavesCaches bool `json:",omitempty"`
 	// NoWorkspace is set for those that touch no file, and so can run on any node.
 	NoWorkspace bool `json:",omitempty"`
+	// Fork is set for all Pods of a fork's run. LeftOut names what the step asks for and does not get.
+	Fork    bool     `json:",omitempty"`
+	LeftOut []string `json:"-"`
 }
 
 // MountsCaches reports whether the Pod has the workspace's caches.
 func (s Shape) MountsCaches() bool { return !s.Trusted || s.SavesCaches }
 
-func shapeOf(step *Step, defaults v1.PodSettings) Shape {
+func shapeOf(step *Step, defaults v1.PodSettings, fork bool) Shape {
 	shape := Shape{Pod: MergePod(defaults, step.Role.Pod), Trusted: step.Kind != KindPrompt && step.Kind != KindRun}
 	if !shape.Trusted {
 		shape.Secrets, shape.Services = mergeMaps(step.Role.Secrets, step.Secrets), step.Services
@@ -50,6 +53,9 @@ func shapeOf(step *Step, defaults v1.PodSettings) Shape {
 		shape.Pod.Annotations, shape.Pod.Resources = nil, nil
 	}
 	shape.Pod = MergePod(shape.Pod, v1.PodSettings{StepPod: step.Pod})
+	if fork {
+		shape = shape.forFork()
+	}
 	encoded, _ := json.Marshal(shape) // Strings and quantities always encode.
 	sum := sha256.Sum256(encoded)
 	shape.Key = hex.EncodeToString(sum[:16])

@@ -1,4 +1,4 @@
-# In a clone of a repository on GitHub or GitLab, with the text of an issue:
+# In a clone of a repository on GitHub, GitLab or Gitea, with the text of an issue:
 #   gh issue view 12 --json title,body --jq '.title, .body' | baton run fix-bug.yaml
 apiVersion: baton.dev/v1alpha1
 kind: Workflow

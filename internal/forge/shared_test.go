@@ -95,23 +95,19 @@ func TestWhenACallIsTriedAgain(t *testing.T) {
 		errs []error
 		// seconds are the times of the tries.
 		seconds []float64
-		want    any
+		want    OmegaMatcher
 	}{
-		"with growing pauses":       {errs: []error{busy(0), io.EOF, &net.OpError{Op: "dial", Err: io.ErrClosedPipe}}, seconds: []float64{0, 1, 3, 7}},
-		"when the forge says":       {errs: []error{busy(time.Minute)}, seconds: []float64{0, 60}},
-		"not past the time limit":   {errs: []error{busy(time.Minute), busy(time.Minute)}, seconds: []float64{0, 60}, want: forge.ErrUnavailable},
-		"not after a refusal":       {errs: []error{fmt.Errorf("404: %w", forge.ErrNotFound)}, seconds: []float64{0}, want: forge.ErrNotFound},
-		"not for a missing host":    {errs: []error{&net.DNSError{Name: "a", Err: "unknown", IsNotFound: true}}, seconds: []float64{0}, want: "lookup a: unknown"},
-		"and never shows the token": {errs: []error{errors.New("bad\n" + fakeToken[:12])}, seconds: []float64{0}, want: "bad [redacted]"},
+		"with growing pauses":       {errs: []error{busy(0), io.EOF, &net.OpError{Op: "dial", Err: io.ErrClosedPipe}}, seconds: []float64{0, 1, 3, 7}, want: Succeed()},
+		"when the forge says":       {errs: []error{busy(time.Minute)}, seconds: []float64{0, 60}, want: Succeed()},
+		"not past the time limit":   {errs: []error{busy(time.Minute), busy(time.Minute)}, seconds: []float64{0, 60}, want: MatchError(forge.ErrUnavailable)},
+		"not after a refusal":       {errs: []error{fmt.Errorf("404: %w", forge.ErrNotFound)}, seconds: []float64{0}, want: MatchError(forge.ErrNotFound)},
+		"not for a missing host":    {errs: []error{&net.DNSError{Name: "a", Err: "unknown", IsNotFound: true}}, seconds: []float64{0}, want: MatchError("lookup a: unknown")},
+		"and never shows the token": {errs: []error{errors.New("bad\n" + fakeToken[:12])}, seconds: []float64{0}, want: MatchError("bad [redacted]")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				g, api, start := NewWithT(t), &fakeAPI{errs: c.errs}, time.Now()
-				if err := openOn(t.Context(), api, "Fix", ""); c.want == nil {
-					g.Expect(err).To(Succeed())
-				} else {
-					g.Expect(err).To(MatchError(c.want))
-				}
+				g.Expect(openOn(t.Context(), api, "Fix", "")).To(c.want)
 				var seconds []float64
 				for _, at := range api.tries {
 					seconds = append(seconds, at.Sub(start).Seconds())

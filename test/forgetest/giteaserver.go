@@ -182,13 +182,13 @@ func (s *giteaServer) install(ctx context.Context, program, listenHost string) (
 		attributes.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		original := program
 		if program = filepath.Join(s.dir, "gitea"); os.Link(original, program) != nil {
-			err = exec.CommandContext(ctx, "cp", original, program).Run()
+			err = exec.CommandContext(ctx, "cp", original, program).Run() //nolint:gosec // Whoever runs the tests names the program.
 		}
 	}
 	err = errors.Join(err, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, account.Username, listenHost, free[0], s.url), 0o600),
 		os.Chown(settings, uid, gid), os.Chown(s.dir, uid, gid))
 	return func(ctx context.Context, args ...string) *exec.Cmd {
-		command := exec.CommandContext(ctx, program, append([]string{"--work-path", s.dir, "--config", settings}, args...)...)
+		command := exec.CommandContext(ctx, program, append([]string{"--work-path", s.dir, "--config", settings}, args...)...) //nolint:gosec // As above.
 		command.Dir, command.SysProcAttr = s.dir, attributes
 		command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "USER=" + account.Username}
 		return command

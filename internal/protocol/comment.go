@@ -23,7 +23,7 @@ type Comment struct {
 	Key string `json:"key"`
 	// Body and Lines have not been made inert.
 	Body string `json:"body"`
-	// Lines are comments on the pull request as of the commit SHA. Those for an issue are in Body.
+	// Lines are comments on the pull request as of the commit SHA.
 	Lines []v1.LineComment `json:"lines,omitempty"`
 	SHA   string           `json:"sha,omitempty"`
 }

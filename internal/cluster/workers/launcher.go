@@ -106,6 +106,7 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	}
 	w := l.newWorker(pod.UID)
 	w.FollowsGroup, w.NodeSelector = pods.FollowsGroup(pod), pod.Spec.NodeSelector
+	w.SharesVolume = w.SharesVolume && !shape.NoWorkspace
 	w.endsQuickly = len(shape.Services) > 0 && !l.worksOn
 	l.config.Tracker.track(key, w)
 	return string(pod.UID), nil

@@ -25,7 +25,7 @@ type Forges interface {
 // returns why a repository on a Forge is left to be cloned without credentials.
 func chooseRepository(top diag.Site, p *program.Program, run *RunRequest, forges Forges) (anonymous error) {
 	event := p.Run.Event
-	p.Repository, p.Checkout, p.Fork = nil, nil, p.Fork || run.Fork || event != nil && event.Fork
+	p.Repository, p.Checkout, p.Fork = nil, nil, p.Fork || run.Fork
 	if event != nil {
 		repository, err := forges.Named(event.Forge, event.Repository)
 		if err != nil {

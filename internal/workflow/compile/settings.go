@@ -18,7 +18,7 @@ func (c *compiler) compileSettings() {
 	p.FallbackModel, p.DefaultTools = c.defaults().FallbackModel, slices.Clone(c.opts.defaults().Tools)
 	p.DefaultProjectInstructions = c.opts.defaults().ProjectInstructions
 	run := cmp.Or(c.opts.Run, &RunRequest{})
-	p.Run.Event = run.Event.DeepCopy()
+	p.Run.Event, p.Fork = run.Event.DeepCopy(), run.Event != nil && run.Event.Fork
 	override(p, run, c.opts.defaults().LowAt)
 	if c.call != nil {
 		c.shareSettings()

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
@@ -35,7 +36,7 @@ var (
 		"type": cel.StringType, "forge": cel.StringType, "repository": cel.StringType, "number": cel.IntType, "pullRequest": cel.BoolType,
 		"title": cel.StringType, "body": cel.StringType, "author": cel.StringType, "label": cel.StringType, "check": cel.StringType,
 		"branch": cel.StringType, "base": cel.StringType, "sha": cel.StringType, "fork": cel.BoolType, "url": cel.StringType,
-		"comments": cel.ListType(lineCommentType), "payload": cel.DynType,
+		"time": cel.StringType, "comments": cel.ListType(lineCommentType), "payload": cel.DynType,
 	}
 	lineCommentFields = map[string]*cel.Type{"path": cel.StringType, "line": cel.IntType, "body": cel.StringType}
 )
@@ -51,12 +52,16 @@ func readEvent(s Scope) (any, error) {
 }
 
 func (e *event) fields() map[string]func() (any, error) {
+	var when string
+	if e.Time != nil {
+		when = e.Time.UTC().Format(time.RFC3339)
+	}
 	comments := List{Len: len(e.Comments), Read: func(i int) (any, error) { return lineComment(e.Comments[i]), nil }}
 	return map[string]func() (any, error){
 		"type": known(string(e.Type)), "forge": known(e.Forge), "repository": known(e.Repository), "number": known(e.Number), "pullRequest": known(e.PullRequest),
 		"title": known(e.Title), "body": known(Unix(e.Body)), "author": known(e.Author), "label": known(e.Label), "check": known(e.Check),
 		"branch": known(e.Branch), "base": known(e.Base), "sha": known(e.SHA), "fork": known(e.Fork), "url": known(e.URL),
-		"comments": known(comments), "payload": e.payload,
+		"time": known(when), "comments": known(comments), "payload": e.payload,
 	}
 }
 

@@ -26,6 +26,8 @@ func (c Compiler) bindNames(at diag.Site, tree *ast.AST) bool {
 			if access, input, found := member(ident); found {
 				known = c.CheckInput(at.Near(input), input) && known
 				rename(access, InputVariable(input))
+			} else {
+				c.ReadsVariable(at.Near(name), name)
 			}
 		case name == VarEvent:
 			known = c.bindEvent(at, ident) && known

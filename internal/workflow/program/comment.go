@@ -33,9 +33,6 @@ func (r *renderer) comment(comment *Comment, p *Program) *protocol.Comment {
 	if r.err == nil && comment.Lines != nil {
 		rendered.Lines, r.err = lineComments(comment.Lines, r.scope)
 	}
-	if !rendered.Subject.PullRequest {
-		rendered.Body, rendered.Lines = rendered.Preview(), nil
-	}
 	switch size := len(rendered.Preview()); {
 	case r.err != nil:
 	case size == 0:

@@ -39,6 +39,13 @@ func TestGitCredentialsMeetNoUsersCode(t *testing.T) {
 	g.Expect(push.InitContainers).To(BeEmpty())
 }
 
+func TestACommentsPodMountsNoClaimAndGoesToAnyNode(t *testing.T) {
+	g := NewWithT(t)
+	pod := pods.Builder{}.Pod(run, pods.Workspace{Claim: "work", GitSecret: "git"}, program.Shape{Trusted: true, NoWorkspace: true}, "ca")
+	g.Expect(pod.Spec.Volumes).To(HaveEach(And(HaveField("PersistentVolumeClaim", BeNil()), HaveField("Secret", BeNil()))))
+	g.Expect(pods.FollowsGroup(pod)).To(BeFalse())
+}
+
 func TestAnAgentIsToldOnlyTheProtocolsOfItsRun(t *testing.T) {
 	speaks := func(name v1.Protocol) *program.Step {
 		return &program.Step{Leaf: program.Leaf{Model: protocol.Model{Protocol: name}}}

@@ -65,7 +65,8 @@ metadata: {name: flow}
 spec:
   parallel: {}
   steps: [{name: a, run: ls}, {name: b, needs: [a], steps: [{name: c, run: ls}], finally: [{name: d, run: ls}]}]
-  finally: [{name: e, run: "echo ${{ run.phase }}"}]
+  finally: [{name: e, run: "echo ${{ run.phase }}"}, {name: f, comment: {body: "${{ event.title }}", lines: steps.a.json}}]
+  triggers: [{forge: git, repository: acme/*, event: Comment, command: /go, when: event.fork}]
 `
 
 const arcturn = "---\nname: flow\ncolour: blue\nmaxStepRetries: 7\n---\nProse.\n\n```contract verdict\ndecision: yes | no\n```\n\n" +

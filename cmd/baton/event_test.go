@@ -120,6 +120,19 @@ func TestAJobInActionsFindsItsEvent(t *testing.T) {
 	f.baton(0, "run", "flow.yaml", "--format", "text", "by hand").prints("On '' you asked: by hand")
 }
 
+func TestAResumedRunKeepsItsEventAndCommentsOnce(t *testing.T) {
+	f := newForgeFixture(t, forgetest.GitHub)
+	f.inActions("issue_comment")
+	f.giveToken()
+	steps := ` {steps: [{name: first, comment: {body: First}}, {name: check, run: exit 1}, {name: last, comment: {body: "${{ event.payload.comment.body }}"}}]}`
+	f.write("flow.yaml", flow(steps))
+	f.comment(forgetest.Maintainer, f.issue, "Say this")
+	f.baton(1, "run", "flow.yaml")
+	f.write("flow.yaml", flow(strings.Replace(steps, "exit 1", "exit 0", 1)))
+	f.baton(0, "resume", f.run(), "--file", "flow.yaml")
+	NewWithT(t).Expect(f.batonsComments()).To(HaveExactElements(HaveField("Body", HaveSuffix("First")), HaveField("Body", HaveSuffix("Say this"))))
+}
+
 func TestAPushNeedsTheEventsCommitAndNoFork(t *testing.T) {
 	f := newForgeFixture(t, forgetest.GitHub)
 	f.inActions("issue_comment")

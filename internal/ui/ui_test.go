@@ -108,3 +108,13 @@ func TestMarkdown(t *testing.T) {
 		}
 	}
 }
+
+func TestARunsEventIsLinkedOnlyToAWebPage(t *testing.T) {
+	for address, want := range map[string]string{"https://git.example/a/b/issues/7": "https://git.example/a/b/issues/7", "javascript:x": ""} {
+		event := &v1.Event{Type: v1.EventIssueLabeled, Label: "baton", Repository: "a/b", Number: 7, Author: "maintainer", URL: address}
+		got := viewOf(&v1.WorkflowRun{Spec: v1.WorkflowRunSpec{Event: event}}).Event
+		if *got != (eventView{Text: `IssueLabeled "baton" on a/b#7 by maintainer`, URL: want}) {
+			t.Errorf("%s gives %+v", address, got)
+		}
+	}
+}

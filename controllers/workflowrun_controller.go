@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -131,7 +132,7 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	// Its place in a queue is that of its creation, which the next write would hide.
 	queued := quotas.RunOf(run)
 	// A backup must not hold a run that has done work and could pass for a new one.
-	if err := backup.Save(ctx, r.Live, run, r.missingFinalizers(run)...); err != nil {
+	if err := backup.Save(ctx, r.Live, run, r.hold, admission.Enlist); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	admitted, err := r.Admitter.Admit(ctx, run)
@@ -147,11 +148,11 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	return ctrl.Result{}, r.Runners.Start(ctx, run, queued, admitted.Program, admitted.Inheritance)
 }
 
-func (r *WorkflowRunReconciler) missingFinalizers(run *v1.WorkflowRun) []string {
-	if r.Holds && archive.Wants(run) && !child.Held(run) {
-		return []string{child.Finalizer}
+// hold has the deletion of a run wait for the archive.
+func (r *WorkflowRunReconciler) hold(run *v1.WorkflowRun) {
+	if r.Holds && archive.Wants(run) {
+		controllerutil.AddFinalizer(run, child.Finalizer)
 	}
-	return nil
 }
 
 // takeOver gives a started run a new runner, from its stored program.
@@ -166,8 +167,8 @@ func (r *WorkflowRunReconciler) takeOver(ctx context.Context, run *v1.WorkflowRu
 	}
 	queued := quotas.RunOf(run)
 	// It may have started before there was an archive.
-	if missing := r.missingFinalizers(run); missing != nil {
-		if err := backup.Save(ctx, r.Live, run, missing...); err != nil && !objectsize.IsRefusal(err) {
+	if r.Holds && !child.Held(run) {
+		if err := backup.Save(ctx, r.Live, run, r.hold); err != nil && !objectsize.IsRefusal(err) {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
 	}
@@ -211,6 +212,17 @@ func (r *WorkflowRunReconciler) cleanUp(ctx context.Context, run *v1.WorkflowRun
 	return nil
 }
 
+// inLineBehind names the runs that may be waiting for one to end.
+func (r *WorkflowRunReconciler) inLineBehind(ctx context.Context, run client.Object) (waiting []ctrl.Request) {
+	for _, key := range []string{v1.LabelSubject, v1.LabelOpened} {
+		if label := run.GetLabels()[key]; label != "" {
+			same := client.MatchingLabels{v1.LabelSubject: label}
+			waiting = append(waiting, requests(ctx, r, &v1.WorkflowRunList{}, cached.UnstartedRuns(), client.InNamespace(run.GetNamespace()), same)...)
+		}
+	}
+	return waiting
+}
+
 // SetupWithManager also tries unstarted runs again when something that they may name changes.
 func (r *WorkflowRunReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	unstarted := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
@@ -222,9 +234,16 @@ func (r *WorkflowRunReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return before.UID != after.UID || before.Generation != after.Generation || after.Status.Phase.Final() ||
 			!maps.Equal(before.Annotations, after.Annotations) || (before.Status.State.Owner != "" && after.Status.State.Owner == "")
 	}}
+	turnPasses := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			return admission.MayPassTurn(e.ObjectOld.(*v1.WorkflowRun), e.ObjectNew.(*v1.WorkflowRun))
+		},
+	}
 	b := ctrl.NewControllerManagedBy(mgr).For(&v1.WorkflowRun{}, builder.WithPredicates(changed)).
 		Watches(&v1.Workflow{}, unstarted).
 		Watches(&v1.Forge{}, unstarted).
+		Watches(&v1.WorkflowRun{}, handler.EnqueueRequestsFromMapFunc(r.inLineBehind), builder.WithPredicates(turnPasses)).
 		WatchesRawSource(&r.Runners.Stopped).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrentStarts})
 	return watchCatalog(b, unstarted).Complete(r)

@@ -19,6 +19,8 @@ import (
 
 	"baton.dev/baton/cmd/manager/app"
 	"baton.dev/baton/internal/cluster/archive"
+	"baton.dev/baton/internal/cluster/finalizers"
+	"baton.dev/baton/internal/cluster/forges/subject"
 )
 
 func (s *settings) bindArchiveFlags(flags *flag.FlagSet) {
@@ -26,7 +28,7 @@ func (s *settings) bindArchiveFlags(flags *flag.FlagSet) {
 	flags.StringVar(&s.archiveAddress, "archive-bind-address", ":8444", "Where the archive is served to the API server.")
 	flags.DurationVar(&s.Archive.Retention, "archive-retention", 0, "How long the archive keeps a run after its end. 0 is for ever.")
 	flags.DurationVar(&s.Archive.DeletionWait, "archive-deletion-wait", time.Hour, "How long the deletion of a run waits for its copy. With 0, runs get no finalizer.")
-	flags.BoolVar(&s.releaseRuns, "release-runs", false, "Take the archive's finalizer off all runs, and exit. It is for an uninstall.")
+	flags.BoolVar(&s.releaseRuns, "release-runs", false, "Take Baton's finalizers off all runs, and exit. It is for an uninstall.")
 }
 
 // openArchive does not ask the bucket, so that the operator starts while that is down.
@@ -63,5 +65,5 @@ func releaseRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return archive.ReleaseAll(ctx, live)
+	return errors.Join(archive.ReleaseAll(ctx, live), finalizers.RemoveAll(ctx, live, subject.Finalizer))
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
@@ -53,6 +56,14 @@ type Hooks interface {
 	// Events are those of a delivery, without the name of a Forge: none if Baton has no type for it,
 	// and one for each label that was added.
 	Events(header http.Header, body []byte) ([]v1.Event, error)
+}
+
+// EventTime is a payload's time as an event has it, which is nil if the payload has none.
+func EventTime(at time.Time) *metav1.Time {
+	if at.IsZero() {
+		return nil
+	}
+	return new(metav1.NewTime(at.UTC().Truncate(time.Second)))
 }
 
 // ErrSignature refuses a delivery.

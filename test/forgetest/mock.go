@@ -22,6 +22,7 @@ type Mock struct {
 	mu sync.Mutex
 	// now runs ahead of the real time with each action, so that no test waits for time to pass.
 	now          time.Time
+	realTime     bool
 	lastID       int64
 	repositories map[string]*mockRepository
 	// accounts have their index as their id.
@@ -132,10 +133,18 @@ func (m *Mock) account(token string) string {
 	return ""
 }
 
+// UseRealTime gives each action the present time, for a test that compares it with a cluster's.
+func (m *Mock) UseRealTime() {
+	defer m.act()()
+	m.realTime = true
+}
+
 // act takes the lock for one action, which the returned function ends.
 func (m *Mock) act() (end func()) {
 	m.mu.Lock()
-	if now := time.Now().UTC(); now.After(m.now) {
+	if now := time.Now().UTC(); m.realTime {
+		m.now = now.Truncate(time.Second)
+	} else if now.After(m.now) {
 		m.now = now.Truncate(time.Second).Add(time.Second)
 	}
 	return func() {

@@ -1,5 +1,4 @@
-{{- if .Values.archive.url }}
-# Takes the archive's finalizer off all runs, so that none is left that could never be deleted.
+# Takes Baton's finalizers off all runs, so that none is left that could never be deleted.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -38,4 +37,3 @@ spec:
       {{- with pick .Values "nodeSelector" "tolerations" }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
-{{- end }}

@@ -23,6 +23,7 @@ import (
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/forges"
 	"baton.dev/baton/internal/cluster/forges/proxy"
+	"baton.dev/baton/internal/cluster/forges/report"
 	"baton.dev/baton/internal/cluster/leader"
 	"baton.dev/baton/internal/cluster/metrics"
 	"baton.dev/baton/internal/cluster/notify"
@@ -148,6 +149,7 @@ func (o *Operator) addRunnables(mgr ctrl.Manager) error {
 		mgr.Add(o.election),
 		o.addHooks(mgr),
 		leading.Add(o.server),
+		leading.Add(&report.Reporter{Cache: mgr.GetCache(), Live: o.live, Forges: o.forges, Events: o.events, Link: o.options.RunLink, Clock: o.options.Clock}),
 		elected.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			o.quotas.Run(ctx)
 			return nil
@@ -162,7 +164,7 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 	cache, live, options := mgr.GetClient(), o.live, o.options
 	notifier := notify.Sender{Cache: cache, Namespace: options.Namespace, Hosts: options.NotifyHosts, Link: options.RunLink}
 	room := &retention.Room{Cache: cache, Caps: options.RecordCaps}
-	admitter := admission.Admitter{Cache: cache, Live: live, Catalog: o.catalog, Notifier: notifier, Room: room, Archive: o.archive}
+	admitter := admission.Admitter{Cache: cache, Live: live, Catalog: o.catalog, Notifier: notifier, Room: room, Events: o.events, Archive: o.archive}
 	remover := retention.Remover{Cache: cache, Live: live, Events: o.events, Archives: o.archive != nil}
 	// These serve the runs of this process, which it may still have while another leads.
 	ofRuns := setUp(o.election.OnceElected(mgr),

@@ -13,9 +13,11 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archive"
+	"baton.dev/baton/internal/cluster/backup"
 	"baton.dev/baton/internal/cluster/catalog"
 	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
+	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/notify"
 	"baton.dev/baton/internal/cluster/retention"
 	"baton.dev/baton/internal/run/engine"
@@ -34,6 +36,7 @@ type Admitter struct {
 	Catalog  catalog.Catalog
 	Notifier notify.Sender
 	Room     *retention.Room
+	Events   events.Recorder
 	// Archive is nil if there is none.
 	Archive *archive.Archive
 }
@@ -41,13 +44,23 @@ type Admitter struct {
 // Admitted is what a new run's runner starts from.
 type Admitted struct {
 	Program *program.Program
-	// Inheritance is nil unless the run resumes another.
+	// Inheritance is nil unless the run resumes another, or goes on with the sessions of others.
 	Inheritance *engine.Inheritance
 }
 
 // Admit compiles a run, and takes over what it needs of an existing claim and of its predecessor.
 // It may be repeated. A *BlockedError says that the run cannot start yet.
 func (a Admitter) Admit(ctx context.Context, run *v1.WorkflowRun) (Admitted, error) {
+	admitted, err := a.admit(ctx, run)
+	if blocked, ok := errors.AsType[*BlockedError](err); ok && blocked.State.Stalled {
+		if err := backup.Save(ctx, a.Live, run, standAside); err != nil {
+			return Admitted{}, err
+		}
+	}
+	return admitted, err
+}
+
+func (a Admitter) admit(ctx context.Context, run *v1.WorkflowRun) (Admitted, error) {
 	if run.Namespace == a.Catalog.Namespace {
 		return Admitted{}, stalled(v1.ReasonInvalid, "no run is started in the operator's own namespace, where its Pods could read the providers' keys", 0)
 	}
@@ -85,26 +98,45 @@ func (a Admitter) admitNew(ctx context.Context, run *v1.WorkflowRun, spec v1.Wor
 		return Admitted{}, err
 	}
 	compiled.Debug = run.Labels[v1.LabelGenerated] == v1.GeneratedForDebug && len(compiled.Steps) == 1 && compiled.Has(program.KindRun)
-	workspace := compiled.Workspace
-	if !clonesIntoExistingClaim(workspace) {
-		return Admitted{Program: compiled}, nil
-	}
-	if run.Spec.Suspend {
-		return Admitted{}, errSuspended
-	}
-	var claim corev1.PersistentVolumeClaim
-	err = a.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: workspace.ClaimName}, &claim)
-	if apierrors.IsNotFound(err) {
-		message := fmt.Sprintf("there is no PersistentVolumeClaim %q in this namespace; the run starts when there is", workspace.ClaimName)
-		return Admitted{}, stalled(v1.ReasonInvalid, message, claimRecheck)
-	} else if err != nil {
-		return Admitted{}, err
-	}
-	clone, err := checkClaimFree(ctx, a.Cache, &claim, run)
+	claim, err := a.claimToLock(ctx, run, compiled.Workspace)
 	if err != nil {
 		return Admitted{}, err
 	}
-	return Admitted{Program: compiled}, lockClaim(ctx, a.Live, &claim, run, clone)
+	earlier, err := a.awaitTurn(ctx, run)
+	if err != nil {
+		return Admitted{}, err
+	}
+	if claim != nil {
+		clone, err := checkClaimFree(ctx, a.Cache, claim, run)
+		if err == nil {
+			err = lockClaim(ctx, a.Live, claim, run, clone)
+		}
+		if err != nil {
+			return Admitted{}, err
+		}
+	}
+	admitted := Admitted{Program: compiled}
+	if run.Spec.ContinueSessions {
+		admitted.Inheritance, err = a.continueSessions(ctx, run, compiled, earlier)
+	}
+	return admitted, err
+}
+
+// claimToLock is nil unless a run clones into an existing claim.
+func (a Admitter) claimToLock(ctx context.Context, run *v1.WorkflowRun, workspace *v1.Workspace) (claim *corev1.PersistentVolumeClaim, err error) {
+	if !clonesIntoExistingClaim(workspace) {
+		return claim, nil
+	}
+	if run.Spec.Suspend {
+		return nil, errSuspended
+	}
+	claim = &corev1.PersistentVolumeClaim{}
+	err = a.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: workspace.ClaimName}, claim)
+	if apierrors.IsNotFound(err) {
+		message := fmt.Sprintf("there is no PersistentVolumeClaim %q in this namespace; the run starts when there is", workspace.ClaimName)
+		err = stalled(v1.ReasonInvalid, message, claimRecheck)
+	}
+	return claim, err
 }
 
 // workflow is nil for a run that resumes another with that one's program.

@@ -14,8 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/backup"
 	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
+	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/cluster/runrecords"
 	"baton.dev/baton/internal/run/resume"
@@ -89,6 +91,9 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	} else if from.DryRun {
 		return Admitted{}, dryRun(ctx, plan)
 	}
+	if _, err := a.awaitTurn(ctx, run); err != nil {
+		return Admitted{}, err
+	}
 	if err := a.inheritParts(ctx, plan, predecessor, run); err != nil {
 		return Admitted{}, err
 	}
@@ -126,6 +131,9 @@ func (a Admitter) loadPredecessor(ctx context.Context, run *v1.WorkflowRun) (*v1
 	run.Status.Workflow = cmp.Or(run.RequestedWorkflowName(), predecessor.WorkflowName())
 	ended, err := resume.Load(ctx, store, &predecessor.Status)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := backup.Save(ctx, a.Live, run, func(run *v1.WorkflowRun) { subject.Inherit(run, predecessor) }, Enlist); err != nil {
 		return nil, nil, err
 	}
 	return predecessor, ended, checkPodsEnded(ctx, a.Cache, key, predecessor.OriginUID())

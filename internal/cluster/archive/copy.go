@@ -124,8 +124,10 @@ func (a *Archive) Put(ctx context.Context, run *v1.WorkflowRun, decisions []v1.D
 	if err := a.ensureJSON(ctx, entry.folder()+runFile, whole); err != nil {
 		return err
 	}
-	if err := a.ensure(ctx, entry.nameKey(), Bytes(nil)); err != nil {
-		return err
+	for _, key := range append(entry.subjectKeys(run.Labels), entry.nameKey()) {
+		if err := a.ensure(ctx, key, Bytes(nil)); err != nil {
+			return err
+		}
 	}
 	return a.ensureJSON(ctx, entry.indexKey(), summary)
 }

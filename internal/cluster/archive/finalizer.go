@@ -2,18 +2,15 @@ package archive
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/child"
+	"baton.dev/baton/internal/cluster/finalizers"
 )
 
 // +kubebuilder:rbac:groups=baton.dev,resources=workflowruns;runrecords;decisions,verbs=list;patch
@@ -21,8 +18,7 @@ import (
 // Release takes child.Finalizer off a run, after it has made the run the owner of any records and
 // Decisions that it has in etcd. Writes of its status cause no conflict.
 func Release(ctx context.Context, live client.Client, run *v1.WorkflowRun) error {
-	i := slices.Index(run.Finalizers, child.Finalizer)
-	if i < 0 {
+	if !child.Held(run) {
 		return nil
 	}
 	if run.Status.Records.Removed == "" && !run.Restored() {
@@ -30,18 +26,7 @@ func Release(ctx context.Context, live client.Client, run *v1.WorkflowRun) error
 			return err
 		}
 	}
-	path := fmt.Sprint("/metadata/finalizers/", i)
-	patch, err := json.Marshal([]map[string]any{
-		{"op": "test", "path": "/metadata/uid", "value": run.UID},
-		{"op": "test", "path": path, "value": child.Finalizer},
-		{"op": "remove", "path": path},
-	})
-	if err != nil {
-		return err
-	}
-	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: run.Name}}
-	object.SetGroupVersionKind(v1.GroupVersion.WithKind("WorkflowRun"))
-	return client.IgnoreNotFound(live.Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch)))
+	return finalizers.Remove(ctx, live, run, child.Finalizer)
 }
 
 func adopt(ctx context.Context, live client.Client, run *v1.WorkflowRun, kind string) error {

@@ -61,7 +61,7 @@ func (e entry) base() string {
 func (e entry) indexKey() string { return e.Namespace + indexFolder + e.base() }
 func (e entry) nameKey() string  { return e.namesFolder() + e.base() }
 
-// parseEntry reads either key. It fails on one that Baton did not write.
+// parseEntry reads any key of an entry. It fails on one that Baton did not write.
 func parseEntry(key string) (entry, bool) {
 	namespace, _, _ := strings.Cut(key, "/")
 	parts := strings.Split(path.Base(key), "_")

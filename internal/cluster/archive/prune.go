@@ -22,7 +22,7 @@ func (a *Archive) Prune(ctx context.Context, before time.Time, keep func(ID) boo
 			return true, nil
 		})
 		if err == nil {
-			err = errors.Join(a.pruneBegun(ctx, namespace, before, keep), a.pruneCaches(ctx, namespace, before))
+			err = errors.Join(a.pruneBegun(ctx, namespace, before, keep), a.pruneSubjects(ctx, namespace, before, keep), a.pruneCaches(ctx, namespace, before))
 		}
 		if err != nil {
 			return err

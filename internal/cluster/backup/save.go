@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,13 +26,15 @@ func Saved(run *v1.WorkflowRun) bool {
 }
 
 // Save annotates a run with its origin and its end. The final status is stored first, as a record. The
-// same write adds any finalizers, which the run must not have yet.
-func Save(ctx context.Context, live client.Client, run *v1.WorkflowRun, finalizers ...string) error {
-	if Saved(run) && len(finalizers) == 0 {
+// same write makes any changes, which must be to the metadata alone.
+func Save(ctx context.Context, live client.Client, run *v1.WorkflowRun, changes ...func(*v1.WorkflowRun)) error {
+	annotated := run.DeepCopy()
+	for _, change := range changes {
+		change(annotated)
+	}
+	if Saved(run) && equality.Semantic.DeepEqual(run.ObjectMeta, annotated.ObjectMeta) {
 		return nil
 	}
-	annotated := run.DeepCopy()
-	annotated.Finalizers = append(annotated.Finalizers, finalizers...)
 	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, v1.AnnotationOrigin, run.Origin())
 	delete(annotated.Annotations, v1.AnnotationEnded)
 	if run.Status.Phase.Final() {

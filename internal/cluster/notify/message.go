@@ -42,9 +42,14 @@ func (s Sender) messageOf(run *v1.WorkflowRun, id string, now time.Time) (webhoo
 		Data: payloadData{
 			Namespace: run.Namespace, Name: run.Name, UID: run.UID, Workflow: run.WorkflowName(),
 			Labels: run.Labels, StartedBy: run.Starter(),
-			Link:   strings.NewReplacer("{namespace}", run.Namespace, "{name}", run.Name).Replace(s.Link),
+			Link:   Link(s.Link, run),
 			Reason: status.Reason, Message: status.Message, Spend: status.Spend.Usage, Waits: status.Waits,
 		},
 	})
 	return webhook.Message{URL: status.Notification.URL, ID: string(run.OriginUID()) + "-" + id, At: now, JSON: body}, err
+}
+
+// Link is the address of a run's page, from a pattern with {namespace} and {name} in it.
+func Link(pattern string, run *v1.WorkflowRun) string {
+	return strings.NewReplacer("{namespace}", run.Namespace, "{name}", run.Name).Replace(pattern)
 }

@@ -15,6 +15,7 @@ import (
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/events"
+	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/cluster/notify"
 	"baton.dev/baton/internal/cluster/objectsize"
 	"baton.dev/baton/internal/cluster/runstatus"
@@ -46,11 +47,11 @@ func (r Remover) Needed(ctx context.Context, run *v1.WorkflowRun) (bool, error) 
 	return r.RecordsNeeded(ctx, run)
 }
 
-// RecordsNeeded reports whether an ended run still has spend to count, a webhook to call, or a
-// successor that has not started.
+// RecordsNeeded reports whether an ended run still has spend to count, a webhook to call, a status
+// comment to finish, or a successor that has not started.
 func (r Remover) RecordsNeeded(ctx context.Context, run *v1.WorkflowRun) (bool, error) {
 	awaited, err := cached.HasUnstartedSuccessor(ctx, r.Cache, run)
-	return awaited || cost.Uncounted(run) || notify.Pending(&run.Status) != nil, err
+	return awaited || cost.Uncounted(run) || notify.Pending(&run.Status) != nil || subject.Unreported(run), err
 }
 
 // DeleteRun leaves the run's volume and records to the garbage collector.

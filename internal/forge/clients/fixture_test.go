@@ -108,7 +108,8 @@ func (f *fixture) next(kind v1.EventType) v1.Event {
 			f.Expect(event.Payload).To(Equal(string(d.body)))
 			f.Expect(event.URL).To(HavePrefix("http"))
 			f.Expect(event.Repository).To(Equal(f.repository))
-			event.Payload, event.URL, event.Repository = "", "", ""
+			f.Expect(event.Time != nil).To(Equal(kind == v1.EventComment || kind == v1.EventReview), "whether it has a time")
+			event.Payload, event.URL, event.Repository, event.Time = "", "", "", nil
 			return event
 		}
 	}

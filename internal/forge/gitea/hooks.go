@@ -156,8 +156,9 @@ func (p *payload) subjectEvents() []v1.Event {
 	switch {
 	case p.Action == "created" && p.Comment != nil:
 		event.Type, event.Body, event.URL = v1.EventComment, p.Comment.Body, p.Comment.HTMLURL
+		event.Time = forge.EventTime(p.Comment.Created)
 	case p.Action == "reviewed" && p.Review != nil && event.PullRequest:
-		event.Type, event.Body = v1.EventReview, p.Review.Content
+		event.Type, event.Body, event.Time = v1.EventReview, p.Review.Content, forge.EventTime(p.changedAt())
 	case (p.Action == "reopened" || p.Action == "synchronized") && event.PullRequest:
 		event.Type = v1.EventPullRequest
 	case p.Action == "label_updated":

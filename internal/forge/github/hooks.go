@@ -140,6 +140,7 @@ func commentEvent(p *gh.IssueCommentEvent) v1.Event {
 	event, issue := newEvent(p.Repo, p.GetComment().GetUser()), p.GetIssue()
 	event.Type, event.Number, event.Title = v1.EventComment, int64(issue.GetNumber()), issue.GetTitle()
 	event.PullRequest, event.Body, event.URL = issue.GetPullRequestLinks() != nil, p.GetComment().GetBody(), p.GetComment().GetHTMLURL()
+	event.Time = forge.EventTime(p.GetComment().GetCreatedAt().Time)
 	return event
 }
 
@@ -163,6 +164,7 @@ func reviewEvent(p *gh.PullRequestReviewEvent) v1.Event {
 	review := p.GetReview()
 	event := newEvent(p.Repo, review.GetUser())
 	event.Type, event.Body, event.URL = v1.EventReview, review.GetBody(), review.GetHTMLURL()
+	event.Time = forge.EventTime(review.GetSubmittedAt().Time)
 	if setPullRequest(&event, p.GetPullRequest()); event.Fork {
 		// This is the commit that the reviewer had open.
 		event.SHA = cmp.Or(review.GetCommitID(), event.SHA)

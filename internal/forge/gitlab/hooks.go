@@ -144,7 +144,7 @@ func noteEvents(p *payload) []v1.Event {
 		return nil
 	}
 	event := p.about(subject, v1.EventComment)
-	event.Body = note.Note
+	event.Body, event.Time = note.Note, forge.EventTime(note.Created.Time)
 	if event.PullRequest && note.Type == string(gl.DiffNote) {
 		var position gl.NotePosition
 		_ = json.Unmarshal(note.Position, &position)

@@ -44,7 +44,7 @@ type request struct {
 // Is reports whether an event is a command.
 func Is(event *v1.Event) bool {
 	_, found := parse(event.Body)
-	return found && event.Number > 0 && (event.Type == v1.EventComment || event.Type == v1.EventReview)
+	return found && (event.Type == v1.EventComment || event.Type == v1.EventReview)
 }
 
 // Handle carries out an event that is a command, or replies why it has no effect. Its author must

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/forges/markdown"
 	"baton.dev/baton/internal/cluster/forges/subject"
+	"baton.dev/baton/internal/workflow/trigger"
 )
 
 // The words that may follow /baton.
@@ -22,9 +22,6 @@ const (
 
 var actions = map[string]v1.DecisionAction{Approve: v1.ActionApprove, Reject: v1.ActionReject, Answer: v1.ActionAnswer}
 
-// start allows three spaces, since more make a block of code.
-var start = regexp.MustCompile(`\A\x{feff}?(?:[ \t]*\n)* {0,3}(?i:/baton)(?:[\s\p{Z}]|\z)`)
-
 // command is what a comment asks for. Its run and its wait are empty unless it names them.
 type command struct {
 	word, run, wait string
@@ -33,12 +30,8 @@ type command struct {
 
 // parse reads a comment whose first word is /baton. So a command in a quote or in code is none.
 func parse(body string) (c command, found bool) {
-	body = strings.ReplaceAll(body, "\r\n", "\n")
-	prefix := start.FindString(body)
-	if prefix == "" {
-		return c, false
-	}
-	c.word, c.text = cutWord(body[len(prefix):])
+	rest, found := trigger.CutCommand(body, "/baton")
+	c.word, c.text = cutWord(rest)
 	c.word = strings.ToLower(c.word)
 	for {
 		word, rest := cutWord(c.text)
@@ -48,7 +41,7 @@ func parse(body string) (c command, found bool) {
 		case key == "wait" && value != "" && c.wait == "":
 			c.wait = value
 		default:
-			return c, true
+			return c, found
 		}
 		c.text = rest
 	}

@@ -8,8 +8,12 @@ import (
 	"baton.dev/baton/internal/clip"
 )
 
-// maxSpan is the most characters of a Span.
-const maxSpan = 200
+const (
+	// maxSpan is the most characters of a Span.
+	maxSpan        = 200
+	fence          = "``````"
+	zeroWidthSpace = "\u200b"
+)
 
 // Span is the start of a text, as code within a line.
 func Span(text string) string {
@@ -23,14 +27,8 @@ func Span(text string) string {
 // Block is a text as a block of code, whose fence no line of it can close. It must start a line.
 func Block(language, text string) string {
 	text = strings.Map(visible, strings.ReplaceAll(text, "\r\n", "\n"))
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
+	// A fence that grew with the text could take a comment past its limit.
+	text = strings.ReplaceAll(text, fence[1:], fence[2:]+zeroWidthSpace+"`"+zeroWidthSpace)
 	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
 }
 

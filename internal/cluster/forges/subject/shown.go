@@ -21,18 +21,19 @@ type Shown struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-// ShownOf reads what Show has written.
+// ShownOf reads what SetShown has written.
 func ShownOf(run *v1.WorkflowRun) Shown { return annotation[Shown](run, annotationShown) }
 
-// Show notes on a run which waits its status comment has had since a time.
-func Show(run *v1.WorkflowRun, waits []int32, digest string, since time.Time) {
-	shown := ShownOf(run)
-	if slices.Equal(shown.Waits, waits) {
-		return
+// After is what has been shown once the comment has been edited.
+func (s Shown) After(edit time.Time, waits []int32, digest string) Shown {
+	if slices.ContainsFunc(s.Waits, func(id int32) bool { return !slices.Contains(waits, id) }) {
+		s.Withdrawn = metav1.NewTime(edit)
 	}
-	if slices.ContainsFunc(shown.Waits, func(id int32) bool { return !slices.Contains(waits, id) }) {
-		shown.Withdrawn = metav1.NewTime(since)
-	}
-	shown.Waits, shown.Digest = waits, digest
+	s.Waits, s.Digest = waits, digest
+	return s
+}
+
+// SetShown annotates a run.
+func SetShown(run *v1.WorkflowRun, shown Shown) {
 	annotate(run, annotationShown, shown)
 }

@@ -17,14 +17,25 @@ import (
 // annotationEvent is on a successor, whose spec has no event. It says where its predecessor's was.
 const annotationEvent = "baton.dev/event"
 
+// Finalizer is on a run until its status comment says how it has ended. A run without it has no comment to edit.
+const Finalizer = "baton.dev/status-comment"
+
+// Unreported reports whether a run has the Finalizer.
+func Unreported(run *v1.WorkflowRun) bool { return slices.Contains(run.Finalizers, Finalizer) }
+
+// IsAuxiliary is true of a debug run and a dry run, which take no turn and get no comment.
+func IsAuxiliary(run *v1.WorkflowRun) bool {
+	return conditions.IsDryRun(run) || run.Labels[v1.LabelGenerated] == v1.GeneratedForDebug
+}
+
 // EventOf is the event of a run on an issue or a pull request. It is nil for any other run, and for
-// a debug run and a dry run. That of a successor has no texts.
+// an auxiliary one. That of a successor has no texts.
 func EventOf(run *v1.WorkflowRun) *v1.Event {
 	event := run.Spec.Event
 	if event == nil && run.Spec.ResumeFrom != nil {
 		event = new(annotation[v1.Event](run, annotationEvent))
 	}
-	if event == nil || event.Number <= 0 || conditions.IsDryRun(run) || run.Labels[v1.LabelGenerated] == v1.GeneratedForDebug {
+	if event == nil || event.Number <= 0 || IsAuxiliary(run) {
 		return nil
 	}
 	return event

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -36,6 +37,8 @@ type hookedForge struct {
 	// calls are the paths of Baton's requests about repositories, and held is locked to hold those up.
 	calls list[string]
 	held  sync.RWMutex
+	// limited turns them away for an hour.
+	limited atomic.Bool
 }
 
 func (t *team) hookedForge() *hookedForge {
@@ -49,6 +52,11 @@ func (t *team) hookedForge() *hookedForge {
 			f.calls.add(r.URL.Path)
 			f.held.RLock()
 			defer f.held.RUnlock()
+		}
+		if f.limited.Load() {
+			w.Header().Set("Retry-After", "3600")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
 		}
 		api.ServeHTTP(w, r)
 	}))

@@ -146,6 +146,21 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(printed).To(ContainSubstring("compiling"))
 	})
 
+	It("gives a run the sessions of one that only it has", func() {
+		p := t.thread()
+		t.main = converse
+		first := p.followUp(says("fix", "one"))
+		remove(first)
+		second := p.followUp(says("fix", "two"))
+		Eventually(second.status).Should(archived)
+		Expect(outputFor(member, p.followUp(says("fix", "three")).Name, "s0")).To(Equal("one two three"))
+
+		Expect(store.keysOf(first)).To(ContainElement(ContainSubstring("/subjects/")))
+		op.Archive.Retention = time.Minute
+		op.restartAfter(time.Hour)
+		Eventually(store.keysOf).WithArguments(first).Should(BeEmpty())
+	})
+
 	It("holds a deletion up while its bucket is down, but not for ever, nor once it is uninstalled", func() {
 		store.down.Store(true)
 		late, uninstalled := underWay(), underWay()

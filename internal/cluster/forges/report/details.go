@@ -43,7 +43,7 @@ func readDetails(ctx context.Context, store runrecords.Store, host *v1.Forge, ev
 		return d, ignoreLost(d.readPullRequests(read, run, compiled, site))
 	}
 	git := compiled.Git()
-	ownFiles := git != nil && strings.EqualFold(strings.TrimSuffix(git.URL, ".git"), site+"/"+event.Repository)
+	ownFiles := git != nil && strings.EqualFold(protocol.ForgeSite{URL: site}.PathOf(git.URL), event.Repository)
 	d.messages, d.reviews = map[int32]string{}, map[int32]*protocol.Reviewed{}
 	for _, wait := range run.Status.Waits[:min(len(run.Status.Waits), detailedWaits)] {
 		if d.messages[wait.ID], err = read.Output(wait.MessageRef); ignoreLost(err) != nil {

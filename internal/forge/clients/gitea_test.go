@@ -209,7 +209,17 @@ func giteaReviews(f *fixture) {
 func giteaRights(f *fixture) {
 	ctx := f.t.Context()
 	f.Expect(f.client.CanWrite(ctx, f.repository, "owner")).To(BeTrue())
-	f.Expect(f.clientWith(f.Token(maintainer)).CanWrite(ctx, f.repository, stranger)).Error().To(MatchError(ContainSubstring("only an administrator")))
+	writer := f.clientWith(f.Token(maintainer))
+	f.Expect(writer.CanWrite(ctx, f.repository, bot)).To(BeTrue())
+	f.Expect(writer.CanWrite(ctx, f.repository, stranger)).Error().To(MatchError(ContainSubstring("must be an administrator")))
+
+	f.gitea().Call("", http.MethodPost, "/user/repos", object{"name": "personal"}, nil)
+	for login, access := range map[string]string{bot: "write", maintainer: "write", stranger: "read"} {
+		f.gitea().Call("", http.MethodPut, "/repos/owner/personal/collaborators/"+login, object{"permission": access}, nil)
+	}
+	for login, may := range map[string]bool{"owner": true, maintainer: true, stranger: false} {
+		f.Expect(f.client.CanWrite(ctx, "owner/personal", login)).To(Equal(may), login)
+	}
 
 	var team struct{ ID int64 }
 	f.gitea().Call("", http.MethodPost, "/orgs/acme/teams", object{"name": "hidden", "units_map": object{"repo.code": "write"}}, &team)

@@ -170,7 +170,7 @@ func (s *giteaServer) install(ctx context.Context, program, listenHost string) (
 	if s.dir, err = os.MkdirTemp("", "gitea"); err != nil {
 		return nil, err
 	}
-	settings, attributes := filepath.Join(s.dir, "app.ini"), &syscall.SysProcAttr{Setpgid: true}
+	settings, attributes := filepath.Join(s.dir, "app.ini"), &syscall.SysProcAttr{}
 	uid, gid := os.Getuid(), os.Getgid()
 	if uid == 0 {
 		// Gitea does not run as root, and another user may be unable to reach the program where it is.
@@ -228,7 +228,7 @@ func (s *giteaServer) addAccounts() error {
 
 func (s *giteaServer) stop() {
 	if s.process != nil {
-		_ = syscall.Kill(-s.process.Process.Pid, syscall.SIGKILL) // It may have ended already.
+		_ = s.process.Process.Kill() // It may have ended already.
 		<-s.ended
 	}
 	_ = os.RemoveAll(s.dir)

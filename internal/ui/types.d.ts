@@ -90,6 +90,77 @@ interface Problem { field: string; warning: boolean; message: string; hint?: str
 interface Export { text: string; problems: Problem[] | null }
 interface Verdict { name: string; valid: boolean; problems: Problem[] | null; yaml: Export; markdown: Export; roles: string[]; native?: Native }
 
+/** The builder's draft is a text. A request has it and at most one change, and the result has all that is known of the new text. */
+declare namespace Draft {
+  /** The text keeps its byte order mark and its line ends, and so does the result's. */
+  interface Request { name: string; text: string; change?: Change }
+
+  /** A path of the outline, such as `steps[1].finally[0]`. The workflow's is "". */
+  type Path = string;
+  /** `into` and `finally` are the ends of the two lists of a group, or of the workflow. */
+  type Where = "before" | "after" | "into" | "finally";
+
+  type Change =
+    /** The field is such as `prompt`, `loop.max`, `next[0].goto` or `env["A.B"]`. Null clears it. Setting a step's `name` renames it. */
+    | { op: "set"; step: Path; field: string; value: unknown }
+    /** The value is a native step, such as `{ prompt: "…" }` or `{ parallel: {}, steps: [{ prompt: "…" }] }`. Missing names are made up. */
+    | { op: "insert"; target: Path; where: Where; value: object }
+    | { op: "delete"; step: Path }
+    /** Both paths are those before the move. */
+    | { op: "move"; step: Path; target: Path; where: Where }
+    | { op: "rename"; step: Path; value: string }
+    /** To native YAML. The result has another name. */
+    | { op: "convert" };
+
+  interface Result {
+    name: string;
+    text: string;
+    format: "native" | "arcturn" | "octomind" | "pikit";
+    /** Why the change was not made. The rest is then about the text as it came. */
+    refused?: string;
+    /** Where the changed step is now. */
+    step?: Path;
+    /** Sentences on what else the change did, such as giving {{prev}} another meaning. */
+    effects?: string[];
+    valid: boolean;
+    problems?: Problem[];
+    /** Sentences on the text that are no problem, such as that a built-in role stands in. */
+    notices?: string[];
+    /** The workflow as a group. It is missing if nothing could be read. */
+    outline?: Step;
+    /** The text has a syntax error, and the outline is of the lines before it. */
+    partial?: boolean;
+    /** The changes that this text can take. */
+    ops?: Change["op"][];
+    roles: string[];
+  }
+
+  interface Step {
+    path: Path;
+    name: string;
+    kind: "prompt" | "run" | "approval" | "push" | "comment" | "uses" | "group";
+    /** The first and the last line, from 1. */
+    line: number;
+    endLine: number;
+    /**
+     * All that is written but the name and the two lists, so `needs`, `next`, `parallel` and `loop` too. In a text with problems a value may have any type.
+     * An arcturn step has `prompt`, `role`, `model`, `contract`, `judges` and `race`, its group `label` and `parallel`, and its workflow the frontmatter.
+     */
+    fields: Record<string, any>;
+    /** What the workflow gives to fields that the step leaves out. */
+    defaults?: Record<string, any>;
+    /** The first and the last line of each field. */
+    lines?: Record<string, [number, number]>;
+    /** The fields that can be set, `name` among them. It is missing in native YAML, where all can. */
+    editable?: string[];
+    steps?: Step[];
+    finally?: Step[];
+  }
+
+  /** The field is a path from the step. Lines and columns count from 1, without a byte order mark, and the end is past the last character. */
+  interface Problem { warning: boolean; message: string; hint?: string; step?: Path; field: string; line?: number; column?: number; endColumn?: number }
+}
+
 /** A page draws into root until the signal says that the user has left. */
 type Page = (root: HTMLElement, signal: AbortSignal, path: string[]) => void;
 

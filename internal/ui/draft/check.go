@@ -53,6 +53,12 @@ type Problem struct {
 	Warning bool   `json:"warning"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// Step is the path of the step that holds the field.
+	Step string `json:"step,omitempty"`
+	// Line and the columns count from 1, in UTF-16 units. They are 0 for a problem with no place in the text.
+	Line      int `json:"line,omitempty"`
+	Column    int `json:"column,omitempty"`
+	EndColumn int `json:"endColumn,omitempty"`
 }
 
 // ErrEmpty is returned for a Draft with no field set.

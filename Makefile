@@ -25,7 +25,8 @@ HELM_DOCS := $(BIN)/tools/v1.14.2/helm-docs
 GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
 JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
-TYPESCRIPT := $(BIN)/tools/7.1.2/node_modules
+WEB_TOOLS := hack/web/node_modules
+WEB_LIBRARIES := internal/ui/web/third_party
 
 # Put before a command, this gives it an API server and etcd.
 ENVTEST_TOOL := $(if $(KUBEBUILDER_ASSETS),,$(SETUP_ENVTEST))
@@ -101,8 +102,17 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet on all code, tests includ
 	go vet -tags $(SUITE_TAGS) ./...
 
 .PHONY: typecheck
-typecheck: $(TYPESCRIPT) ## Check the types of the web pages' JavaScript. Needs npm.
+typecheck: $(WEB_TOOLS) ## Check the types of the web pages' JavaScript. Needs npm.
 	$</.bin/tsc --checkJs --noEmit --project internal/ui
+
+.PHONY: web-libraries
+web-libraries: $(WEB_TOOLS) ## Bundle the libraries of the web pages, from hack/web. Needs npm.
+	node hack/web/bundle.js $(WEB_LIBRARIES)
+
+.PHONY: verify-web-libraries
+verify-web-libraries: $(WEB_TOOLS) ## Check that the bundled libraries are those of the lock file. Needs npm.
+	node hack/web/bundle.js $(BIN)/web-libraries
+	diff -rq $(BIN)/web-libraries $(WEB_LIBRARIES) || { echo 'Run "make web-libraries", and commit the result.' >&2; exit 1; }
 
 .PHONY: verify
 verify: ## Check that generated files and go.mod are current, and lint the chart. Needs helm.
@@ -206,8 +216,9 @@ $(BIN)/seaweedfs/bin/weed:
 $(BIN)/gitea/bin/gitea:
 	micromamba create -y -q -p $(BIN)/gitea -c conda-forge gitea=1.25.5
 
-$(TYPESCRIPT):
-	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund typescript@$(notdir $(@D))
+$(WEB_TOOLS): hack/web/package.json hack/web/package-lock.json
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
+	touch $@
 
 $(BIN)/npm/node_modules: internal/agent/testdata/package.json
 	mkdir -p $(@D) && cp $< $(@D)

@@ -29,6 +29,7 @@ for platform; do
   ln -s baton "$stage/$folder/kubectl-baton"
   ln -s baton "$stage/$folder/kubectl_complete-baton"
   cp LICENSE "$stage/$folder"
+  cp internal/ui/web/third_party/LICENSES.txt "$stage/$folder/LICENSES-web.txt"
   tar -czf "$out/$folder.tar.gz" --owner=0 --group=0 -C "$stage" "$folder"
 done
 

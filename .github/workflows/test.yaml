@@ -20,7 +20,7 @@ jobs:
         targets:
         - test demo
         - test-race
-        - lint typecheck
+        - lint typecheck verify-web-libraries
         - verify dist PLATFORMS=linux/amd64
     steps:
     - uses: actions/checkout@v5

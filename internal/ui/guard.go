@@ -13,7 +13,7 @@ const maxBody = 8 << 20
 // contentPolicy lets a page use the files of this server and nothing else: no inline script or
 // style, no remote image, no frame, and no markup from a string but through one named policy.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types markdown"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types lit-html markdown"
 
 // guard keeps other sites out. The Host check stops one whose name was pointed at this machine.
 // Any port is good, so that the pages also work through a tunnel.

@@ -163,6 +163,3 @@ declare namespace Draft {
 
 /** A page draws into root until the signal says that the user has left. */
 type Page = (root: HTMLElement, signal: AbortSignal, path: string[]) => void;
-
-// TypeScript's own library lacks Trusted Types.
-interface Window { trustedTypes?: { createPolicy(name: string, rules: { createHTML(html: string): string }): { createHTML(html: string): string } } }

@@ -2,26 +2,33 @@
 
 import { builderPage } from "./builder/page.js";
 import { takeToken } from "./lib/api.js";
-import { h, render } from "./lib/dom.js";
+import { path } from "./lib/router.js";
 import { iconButton } from "./lib/widgets.js";
 import { listPage } from "./runs/list.js";
 import { runPage } from "./runs/page.js";
 import { spendPage } from "./spend/page.js";
+import { html, nothing, render } from "./third_party/lit.js";
 
 /** @type {Record<string, {title: string, page: Page}>} */
 const sections = {
-  runs: { title: "Runs", page: (root, signal, path) => (path.length === 2 ? runPage : listPage)(root, signal, path) },
+  runs: { title: "Runs", page: (root, signal, rest) => (rest.length === 2 ? runPage : listPage)(root, signal, rest) },
   spend: { title: "Spend", page: spendPage },
   builder: { title: "Builder", page: builderPage },
 };
 
 let visit = new AbortController();
+/** @type {string | undefined} */
+let visited;
 
 function route() {
+  if (location.hash.startsWith("#token=")) visited = undefined;
   takeToken();
-  const [name, ...path] = location.hash.slice(2).split("/");
+  // A change to the query alone is for the page to follow.
+  if (path().join("/") === visited) return;
+  visited = path().join("/");
+  const [name, ...rest] = path();
   const current = Object.hasOwn(sections, name) ? name : "runs";
-  document.title = `${path[1] ?? sections[current].title} · Baton`;
+  document.title = `${rest[1] ?? sections[current].title} · Baton`;
   drawTop(current);
 
   visit.abort();
@@ -30,16 +37,17 @@ function route() {
   root.className = `page ${current}`;
   document.getElementById("page")?.replaceChildren(root);
   scrollTo(0, 0);
-  sections[current].page(root, visit.signal, path);
+  sections[current].page(root, visit.signal, rest);
 }
 
 /** @param {string} current */
 function drawTop(current) {
-  render(/** @type {HTMLElement} */ (document.getElementById("top")),
-    h("a.brand", { href: "#/runs" }, h("img", { src: "logo.svg", alt: "", width: 24, height: 24 }), "Baton"),
-    h("nav", { "aria-label": "Sections" }, Object.entries(sections).map(([name, { title }]) =>
-      h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, title))),
-    iconButton("theme", "Switch between light and dark", switchTheme));
+  render(html`
+    <a class="brand" href="#/runs"><img src="logo.svg" alt="" width="24" height="24"><span>Baton</span></a>
+    <nav aria-label="Sections">${Object.entries(sections).map(([name, { title }]) =>
+      html`<a href="#/${name}" aria-current=${name === current ? "page" : nothing}>${title}</a>`)}</nav>
+    ${iconButton("theme", "Switch between light and dark", switchTheme)}`,
+  /** @type {HTMLElement} */ (document.getElementById("top")));
 }
 
 function switchTheme() {

@@ -2,8 +2,8 @@
 
 import { h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { typing } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { typing } from "../lib/dom.js";
 import { fieldOf } from "./editor.js";
 
 /** @import { Editor, Path } from "./editor.js" */

@@ -3,8 +3,8 @@
 import { download, messageOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { button, choices, empty, notice } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { button, choices, empty, notice } from "../lib/dom.js";
 import { stepFieldOf } from "./editor.js";
 import { problemList } from "./fields.js";
 

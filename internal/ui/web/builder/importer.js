@@ -2,7 +2,7 @@
 
 import { get, messageOf, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { dialog, dialogOf, typing } from "../lib/widgets.js";
+import { dialog, dialogOf, typing } from "../lib/dom.js";
 
 /** @import { Editor } from "./editor.js" */
 

@@ -1,8 +1,8 @@
 // The builder: a form for a workflow, beside the file that it makes.
 
 import { drawer, h } from "../lib/dom.js";
-import { icon } from "../lib/icons.js";
-import { button, dialogOf, notice } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { button, dialogOf, notice } from "../lib/dom.js";
 import { Editor, stepFieldOf } from "./editor.js";
 import { fields, keptFields, problemList } from "./fields.js";
 import { FilePane } from "./file.js";

@@ -1,8 +1,8 @@
 // The cards of a draft's steps. An arcturn outline has the same shape, with less in it.
 
 import { h } from "../lib/dom.js";
-import { icon } from "../lib/icons.js";
-import { button, iconButton } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { button, iconButton } from "../lib/dom.js";
 import { fieldOf, stepFieldOf } from "./editor.js";
 import { field, fields, focusSoon, keptFields, problemList } from "./fields.js";
 import * as forms from "./forms.js";

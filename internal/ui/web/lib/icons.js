@@ -1,9 +1,9 @@
-import { h } from "./dom.js";
+import { html } from "../third_party/lit.js";
 
 const ring = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5Z";
 
 /** Strokes on a grid of 16. Each phase has its own shape, so that colour is never the only sign. */
-const paths = {
+export const paths = {
   Pending: ring,
   Running: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
   Waiting: `${ring}M6.5 5.75v4.5M9.5 5.75v4.5`,
@@ -25,6 +25,9 @@ const paths = {
   download: "M8 2v8.5M4.5 7 8 10.5 11.5 7M2.75 13.75h10.5",
   upload: "M8 10.5V2M4.5 5.5 8 2l3.5 3.5M2.75 13.75h10.5",
   undo: "M5.5 2.5 2.5 5.5l3 3M2.5 5.5h7a4 4 0 0 1 0 8H6",
+  redo: "M10.5 2.5l3 3-3 3M13.5 5.5h-7a4 4 0 0 0 0 8H10",
+  play: "M4.5 2.75v10.5L13 8Z",
+  link: "M6.5 9.5l3-3M7 4.5l1.25-1.25a3.18 3.18 0 0 1 4.5 4.5L11.5 9M9 11.5l-1.25 1.25a3.18 3.18 0 0 1-4.5-4.5L4.5 7",
   loop: "M13.25 8a5.25 5.25 0 1 1-1.6-3.8L13.25 5.75M13.25 2.25v3.5h-3.5",
   fan: "M2 8h4m0 0 4-4.5h4M6 8h8M6 8l4 4.5h4",
   when: "M8 1.75 14.25 8 8 14.25 1.75 8Z",
@@ -34,4 +37,4 @@ const paths = {
 /** @typedef {keyof typeof paths} IconName */
 
 /** @param {IconName} name */
-export const icon = (name) => h(`svg.icon.icon-${name}`, { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: paths[name] }));
+export const icon = (name) => html`<svg class="icon icon-${name}" viewBox="0 0 16 16" aria-hidden="true"><path d=${paths[name]}></path></svg>`;

@@ -3,8 +3,8 @@
 import { messageOf, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { fromNow, isFinal, withItem } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { button, dialog, dialogOf, submitting } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { button, dialog, dialogOf, submitting } from "../lib/dom.js";
 import { DiffView } from "./diff.js";
 import { addressOf } from "./list.js";
 import { allSteps } from "./state.js";

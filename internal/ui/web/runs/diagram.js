@@ -2,8 +2,8 @@
 
 import { h } from "../lib/dom.js";
 import { cost, duration, elapsed, number, withItem } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { empty, mark, meter } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { empty, mark, meter } from "../lib/dom.js";
 
 /** @import { View } from "../lib/dom.js" */
 /** @import { IconName } from "../lib/icons.js" */

@@ -3,8 +3,8 @@
 import { download, get, messageOf, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, number, sentence } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
-import { button, iconButton, notice, typing } from "../lib/widgets.js";
+import { icon } from "../lib/dom.js";
+import { button, iconButton, notice, typing } from "../lib/dom.js";
 import { lineView, linesOf, visible } from "./patch.js";
 
 /** @import { RunState } from "./state.js" */

@@ -3,7 +3,7 @@
 import { download, messageOf, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { cost, elapsed, isFinal, number, short, withItem } from "../lib/format.js";
-import { badge, button, choices, empty, iconButton, notice } from "../lib/widgets.js";
+import { badge, button, choices, empty, iconButton, notice } from "../lib/dom.js";
 import { summary } from "./diagram.js";
 import { DiffView } from "./diff.js";
 import { activityList, markdown, verbatim } from "./result.js";

@@ -3,7 +3,7 @@
 import { PolledList } from "../lib/api.js";
 import { drawer, h } from "../lib/dom.js";
 import { cost, elapsed, fromNow, number } from "../lib/format.js";
-import { badge, button, choices, empty, meter, notice, typing } from "../lib/widgets.js";
+import { badge, button, choices, empty, meter, notice, typing } from "../lib/dom.js";
 
 const pageSize = 100;
 

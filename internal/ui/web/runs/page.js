@@ -3,7 +3,7 @@
 import { repeat } from "../lib/api.js";
 import { drawer, h } from "../lib/dom.js";
 import { cost, count, dollars, elapsed, fromNow, isFinal, number, short } from "../lib/format.js";
-import { badge, button, choices, empty, meter, notice, stat, toneOf } from "../lib/widgets.js";
+import { badge, button, choices, empty, meter, notice, stat, toneOf } from "../lib/dom.js";
 import { Controls } from "./controls.js";
 import { diagram } from "./diagram.js";
 import { Inspector } from "./inspector.js";

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { elapsed } from "../lib/format.js";
-import { empty } from "../lib/widgets.js";
+import { empty } from "../lib/dom.js";
 
 /** @param {string} html from the server's renderer, and from nowhere else */
 export const markdown = (html) => h("div.markdown", { key: "markdown", markdown: html });

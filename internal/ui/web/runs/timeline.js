@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { duration, elapsed, withItem } from "../lib/format.js";
-import { empty, mark } from "../lib/widgets.js";
+import { empty, mark } from "../lib/dom.js";
 
 /** @import { Inspector } from "./inspector.js" */
 /** @import { RunState } from "./state.js" */

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { elapsed, number } from "../lib/format.js";
-import { empty } from "../lib/widgets.js";
+import { empty } from "../lib/dom.js";
 import { verbatim } from "./result.js";
 
 /** @param {TranscriptEntry} entry */

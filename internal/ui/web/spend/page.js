@@ -3,7 +3,7 @@
 import { PolledList } from "../lib/api.js";
 import { drawer, h } from "../lib/dom.js";
 import { cost, dollars, number, short } from "../lib/format.js";
-import { choices, empty, meter, notice, stat } from "../lib/widgets.js";
+import { choices, empty, meter, notice, stat } from "../lib/dom.js";
 import { quotaCards } from "./quotas.js";
 
 /** @type {Record<string, number>} */

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { dollars, fromNow, number, short } from "../lib/format.js";
-import { meter, notice, toneOf } from "../lib/widgets.js";
+import { meter, notice, toneOf } from "../lib/dom.js";
 
 /** @param {Quota[]} quotas */
 export const quotaCards = (quotas) => quotas.length > 0 && h("div.quotas", null, quotas.map(card));

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,9 +16,9 @@ const maxBody = 8 << 20
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types lit-html markdown"
 
-// guard keeps other sites out. The Host check stops one whose name was pointed at this machine.
-// Any port is good, so that the pages also work through a tunnel.
-func guard(next http.Handler) http.Handler {
+// Guard keeps other sites out. Own gives the origin of the pages that a request has reached, or says
+// why they are not served under its host name, which another site may have pointed at this server.
+func Guard(own func(*http.Request) (string, error), next http.Handler) http.Handler {
 	next = http.MaxBytesHandler(next, maxBody)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
@@ -31,15 +32,24 @@ func guard(next http.Handler) http.Handler {
 		} {
 			w.Header().Set(name, value)
 		}
+		ownOrigin, err := own(r)
 		switch origin := r.Header.Get("Origin"); {
-		case !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: r.Host}).Hostname()):
-			http.Error(w, "these pages are served to 127.0.0.1 and localhost only", http.StatusForbidden)
-		case origin != "" && origin != "http://"+r.Host:
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusForbidden)
+		case origin != "" && origin != ownOrigin:
 			http.Error(w, "requests from other sites are refused", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// loopbackOrigin accepts any port, so that the pages also work through a tunnel.
+func loopbackOrigin(r *http.Request) (string, error) {
+	if !slices.Contains([]string{"127.0.0.1", "localhost", "::1"}, (&url.URL{Host: r.Host}).Hostname()) {
+		return "", errors.New("these pages are served to 127.0.0.1 and localhost only")
+	}
+	return "http://" + r.Host, nil
 }
 
 // requireToken keeps out the machine's other users. The token is in a header and not a cookie,

@@ -30,15 +30,21 @@ type Client interface {
 	Resume(ctx context.Context, run client.Run, options client.ResumeOptions) (client.Active, diag.List, error)
 }
 
-// Config is what the pages are served from.
+// Config is what one person's requests are answered from. In a cluster each session has its own, so
+// a handler takes all it needs from here, and keeps nothing where another person's could find it.
 type Config struct {
+	// User is who has signed in to the pages in a cluster, and empty in `baton ui`. With a user, there
+	// are no local runs, and no handler may touch a file or start a process.
+	User string
+	// Client acts as that person. In a cluster it covers the namespaces in which they have a role, and
+	// each of its requests is authorized as it is made.
 	Client Client
 	// Background drives the local runs that a page lets go on.
 	Background *client.Background
 	// ConfigFile has the local quotas. It may be empty.
 	ConfigFile string
 	Editor     draft.Editor
-	// Token must come with every request for data.
+	// Token must come with every request for data to Handler.
 	Token string
 	Now   func() time.Time
 }
@@ -49,8 +55,23 @@ type server struct {
 
 // Handler serves the pages to a browser on this machine.
 func Handler(config Config) http.Handler {
+	return Guard(loopbackOrigin, Pages(requireToken(config.Token, API(config))))
+}
+
+// Pages serves the static files, which hold no data, and leaves /api/ to api.
+func Pages(api http.Handler) *http.ServeMux {
+	files, _ := fs.Sub(web, "web") // The name is valid.
+	mux := http.NewServeMux()
+	mux.Handle("/api/", api)
+	mux.Handle("/", http.FileServerFS(files))
+	return mux
+}
+
+// API answers one person's requests for data. Its caller has checked who that is.
+func API(config Config) http.Handler {
 	s := server{Config: config}
 	api := http.NewServeMux()
+	api.Handle("GET /api/session", reply(s.session))
 	api.Handle("GET /api/runs/{place}", reply(s.listRuns))
 	api.Handle("GET /api/spend/{place}", reply(s.spend))
 	api.Handle("GET /api/quotas/{place}", reply(s.quotas))
@@ -68,13 +89,14 @@ func Handler(config Config) http.Handler {
 	api.Handle("GET /api/builder/examples", reply(examples))
 	api.Handle("POST /api/builder/import", reply(s.importFile))
 	api.Handle("POST /api/builder/check", reply(s.check))
-
-	files, _ := fs.Sub(web, "web") // The name is valid.
-	mux := http.NewServeMux()
-	mux.Handle("/api/", requireToken(config.Token, api))
-	mux.Handle("/", http.FileServerFS(files))
-	return guard(mux)
+	return api
 }
+
+type sessionView struct {
+	User string `json:"user,omitempty"`
+}
+
+func (s server) session(*http.Request) (sessionView, error) { return sessionView{User: s.User}, nil }
 
 // errBadRequest marks what the page should not have sent.
 var errBadRequest = errors.New("bad request")

@@ -8,6 +8,12 @@ export function takeToken() {
   history.replaceState(null, "", "#/runs");
 }
 
+/**
+ * Who has signed in to the pages in a cluster, which have no local runs and no files. It is empty in `baton ui`.
+ * @type {{user?: string}}
+ */
+export const session = {};
+
 /** @type {Place[]} */
 export const places = ["local", "cluster"];
 

@@ -150,8 +150,8 @@ test-live: baton ## Call a real MODEL, by default a small one on Ollama and llam
 	BATON=$(BATON_DIR)/baton $(if $(MODEL),,hack/small-model.sh $(BIN)/live) go test -count=1 -timeout 1h -v -tags live $(LIVE_ARGS) ./test/live
 
 .PHONY: test-browser
-test-browser: baton ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
-	CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton go test -count=1 -tags browser ./test/browser/... $(COVER_TEST)
+test-browser: baton $(ENVTEST_TOOL) ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
+	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton go test -count=1 -tags browser ./test/browser/... $(COVER_TEST)
 
 .PHONY: conformance
 conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the folder CORPUS.

@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 	if err := chromedp.Do(chromium); err != nil {
 		log.Panic(err)
 	}
+	defer func() { stopCluster() }()
 	m.Run()
 }
 

@@ -57,13 +57,18 @@ func New(config Config) *Server {
 			TLSConfig:         config.Certificates.TLSConfig(tls.NoClientCert),
 			ReadHeaderTimeout: 10 * time.Second,
 			MaxHeaderBytes:    64 << 10,
-			HTTP2: &http.HTTP2Config{
-				MaxConcurrentStreams: maxStreams, MaxReadFrameSize: maxFrame, MaxReceiveBufferPerStream: maxUnread,
-				// A node that dies closes no connection.
-				SendPingTimeout: 30 * time.Second,
-			},
-			ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(config.Log), slog.LevelDebug),
+			HTTP2:             HTTP2Config(),
+			ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(config.Log), slog.LevelDebug),
 		},
+	}
+}
+
+// HTTP2Config is that of the server.
+func HTTP2Config() *http.HTTP2Config {
+	return &http.HTTP2Config{
+		MaxConcurrentStreams: maxStreams, MaxReadFrameSize: maxFrame, MaxReceiveBufferPerStream: maxUnread,
+		// A node that dies closes no connection.
+		SendPingTimeout: 30 * time.Second,
 	}
 }
 

@@ -26,13 +26,16 @@ import (
 // ErrNotGranted refuses a namespace's use of a repository.
 var ErrNotGranted = errors.New("no grant allows it")
 
+// withoutRedirects keeps calls to the repository that was granted, which may since have been renamed or given away.
+var withoutRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error {
+	return errors.New("the forge or the repository has moved, and a grant follows no redirect")
+}}
+
 // Registry gives out the clients of Forges.
 type Registry struct {
 	Cache client.Reader
 	// Namespace is the operator's, which has the Secrets.
 	Namespace string
-	// HTTP is nil for the default client.
-	HTTP *http.Client
 
 	// clients are kept by a Forge's name, since a GitHub App's holds tokens that take calls to get.
 	clients sync.Map
@@ -112,7 +115,7 @@ func (r *Registry) Open(ctx context.Context, host *v1.Forge) (Connection, error)
 }
 
 func (r *Registry) config(ctx context.Context, spec v1.ForgeSpec) (forge.Config, error) {
-	config := forge.Config{Type: spec.Type, URL: strings.TrimRight(spec.URL, "/"), HTTP: r.HTTP}
+	config := forge.Config{Type: spec.Type, URL: strings.TrimRight(spec.URL, "/"), HTTP: withoutRedirects}
 	if app := spec.GitHubApp; app != nil {
 		key, err := r.Secret(ctx, app.PrivateKey)
 		config.AppID, config.AppKey = app.ID, []byte(key)

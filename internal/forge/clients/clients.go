@@ -52,7 +52,9 @@ func New(config forge.Config) (forge.Client, error) {
 	}
 	config.URL = strings.TrimRight(config.URL, "/")
 	client := *cmp.Or(config.HTTP, http.DefaultClient)
-	client.CheckRedirect, config.HTTP = keepMethod, &client
+	if config.HTTP = &client; client.CheckRedirect == nil {
+		client.CheckRedirect = keepMethodAndHost
+	}
 	api, err := d.newAPI(config)
 	if err != nil {
 		return nil, err
@@ -60,10 +62,11 @@ func New(config forge.Config) (forge.Client, error) {
 	return forge.NewClient(api, config.Token), nil
 }
 
-// keepMethod refuses a redirect that makes a read of a write, which would then seem to have succeeded.
-func keepMethod(next *http.Request, earlier []*http.Request) error {
+// keepMethodAndHost refuses a redirect that makes a read of a write, which would then seem to have
+// succeeded, and one that would take the token to another host.
+func keepMethodAndHost(next *http.Request, earlier []*http.Request) error {
 	const maxRedirects = 10
-	if next.Method != earlier[0].Method || len(earlier) >= maxRedirects {
+	if next.Method != earlier[0].Method || next.URL.Hostname() != earlier[0].URL.Hostname() || len(earlier) >= maxRedirects {
 		return errors.New("the forge or the repository has moved, so use its new address")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/workflow/program"
 )
@@ -19,7 +20,7 @@ func restrictWorkspace(p *program.Program, repository protocol.Repository, ownCl
 	switch git := workspace.Git; {
 	case git == nil:
 	case !worksIn(workspace, repository):
-		workspace.Git, p.LeftOut = nil, append(p.LeftOut, "the repository of workspace.git")
+		workspace.Git, p.LeftOut = &v1.GitSource{URL: repository.URL()}, append(p.LeftOut, "the repository of workspace.git")
 	case git.SecretRef != nil:
 		git.SecretRef, p.LeftOut = nil, append(p.LeftOut, "the git Secret "+git.SecretRef.Name)
 	}

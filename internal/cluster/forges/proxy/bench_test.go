@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,10 +32,11 @@ import (
 	"baton.dev/baton/test/forgetest"
 )
 
-// BenchmarkTransfer pushes 300 MB to a real Gitea, and clones them. The heap is that of the proxy and
-// the agent's relay together.
+// BenchmarkTransfer pushes 300 MB to a real Gitea, and clones them. The heap and the CPU time are
+// those of the proxy and the agent's relay together.
 func BenchmarkTransfer(b *testing.B) {
-	const files, fileSize = 30, 10_000_000
+	// The forge keeps a pack of so many as it is, and searches no deltas for a clone.
+	const files, fileSize = 150, 2_000_000
 	g, ctx, host := NewWithT(b), b.Context(), forgetest.Gitea(b, "127.0.0.1")
 	token := host.Token(forgetest.Bot)
 	source := git.New(b.TempDir(), git.Configure(os.Environ(), map[string]string{
@@ -66,6 +68,7 @@ func BenchmarkTransfer(b *testing.B) {
 			b.Run(way.name+"/"+command[0], func(b *testing.B) {
 				b.SetBytes(files * fileSize)
 				defer reportHeap(b)()
+				defer func(before float64) { b.ReportMetric(cpuSeconds()-before, "cpu-s") }(cpuSeconds())
 				NewWithT(b).Expect(own.Run(ctx, command...)).To(Succeed())
 			})
 		}
@@ -94,6 +97,12 @@ func relayTo(b *testing.B, repo protocol.Repository, to forge.Client, roundTrip 
 	NewWithT(b).Expect(err).NotTo(HaveOccurred())
 	b.Cleanup(func() { _ = relay.Close() })
 	return relay
+}
+
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 // reportHeap follows the heap until the returned function is called, and reports by how much it grew at most.

@@ -16,13 +16,17 @@ func TestEveryFieldOfAnAssignmentIsHashedOrNot(t *testing.T) {
 		whole, hashed any
 		unhashed      []string
 	}{
-		{protocol.Assignment{}, hashedWork{}, []string{"Attempt", "Timeout", "Elapsed", "Secrets", "Artifacts", "Caches", "SaveCaches", "AskToMerge", "CABundle", "Traced", "Files", "Checkpoint", "Review", "Restore"}},
+		{protocol.Assignment{}, hashedWork{}, []string{
+			"Attempt", "Timeout", "Elapsed", "Secrets", "Artifacts", "Caches", "SaveCaches", "AskToMerge", "CABundle", "Traced", "Files", "Checkpoint",
+			"Review", "Restore", "Repository", "Fork", "LeftOut",
+		}},
 		{protocol.Prompt{}, hashedPrompt{}, []string{"Shared", "History", "Continue", "Fallback", "MaxTurns", "MaxIdleTurns"}},
 		{protocol.Model{}, hashedModel{}, []string{"Protocol", "ContextWindow", "MaxOutputTokens", "Traits", "Unpriced", "Scripted"}},
 		{protocol.Command{}, hashedCommand{}, nil},
-		{protocol.Clone{}, hashedClone{}, nil},
+		// Checkout and Open come from the event, which a successor keeps.
+		{protocol.Clone{}, hashedClone{}, []string{"Checkout"}},
 		{protocol.Comment{}, hashedComment{}, []string{"Forge", "Site", "Key"}},
-		{protocol.Push{}, hashedPush{}, []string{"Approved"}},
+		{protocol.Push{}, hashedPush{}, []string{"Open", "Approved"}},
 	} {
 		var left []string
 		for field := range reflect.TypeOf(tc.whole).Fields() {

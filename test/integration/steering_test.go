@@ -138,7 +138,7 @@ var _ = Describe("A run on a forge", func() {
 					result.Review = &protocol.Reviewed{Files: []protocol.ReviewedFile{{Path: "a.go", Added: 1, Diff: protocol.Diff{Text: "+two\n"}}}}
 				case work.Command != nil:
 					t.hold(ctx)
-					result.Change = &protocol.Change{Seq: 1, Changed: true}
+					result.Change = &protocol.Change{Seq: 1, Snapshot: "tree", Changed: true}
 				}
 				return result
 			})
@@ -174,7 +174,7 @@ var _ = Describe("A run on a forge", func() {
 		Expect(p.command("colleague", "/baton approve")).To(BeEmpty())
 		r.succeeds()
 		r.isReported()
-		Expect(p.shows(r, "succeeded", "steps 3/3")).NotTo(ContainSubstring("/baton "))
+		Expect(p.shows(r, "succeeded", "steps 4/4")).NotTo(ContainSubstring("/baton "))
 		Expect(p.Statuses(p.repository, p.event.SHA)).To(ConsistOf("success"))
 
 		By("leaving the comment alone after a restart")

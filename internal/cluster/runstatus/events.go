@@ -24,7 +24,8 @@ func recordChange(ctx context.Context, recorder events.Recorder, run *v1.Workflo
 	}
 	eventType := corev1.EventTypeWarning
 	switch after.Reason {
-	case v1.ReasonSucceeded, v1.ReasonCancelled, v1.ReasonSuspended, v1.ReasonApproval, v1.ReasonQuestion, v1.ReasonQueued, v1.ReasonClaimInUse:
+	case v1.ReasonSucceeded, v1.ReasonCancelled, v1.ReasonSuspended, v1.ReasonApproval, v1.ReasonQuestion,
+		v1.ReasonQueued, v1.ReasonClaimInUse, v1.ReasonEarlierRun:
 		eventType = corev1.EventTypeNormal
 	}
 	note := cmp.Or(after.Message, "the run succeeded, for "+after.Spend.USD.String())

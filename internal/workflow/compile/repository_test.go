@@ -105,6 +105,19 @@ func TestARunThatLacksWhatItNeedsOfAForge(t *testing.T) {
 	wantEqual(t, push.Push.Open, &protocol.OpenPullRequest{Repository: "acme/app", Number: 7, Branch: "fix"})
 }
 
+func TestARunForACommentStartsFromTheLatestCommit(t *testing.T) {
+	latest := func(steps string, fork bool) bool {
+		event := pullRequestEvent(fork)
+		event.Type = v1.EventComment
+		p := compileYAML(t, "steps: "+steps, onForge(event))
+		clone, _ := p.Assignment(p.Step(program.CloneStep), &scope{}, false)
+		return clone.Clone.Checkout.Latest
+	}
+	wantEqual(t, latest("[{name: a, run: x}]", false), true)
+	wantEqual(t, latest("[{name: a, run: x}]", true), false)
+	wantEqual(t, latest("[{name: a, run: x}, {name: b, comment: {body: b, lines: steps.a.json}}]", false), false)
+}
+
 func TestWhatAForksRunDoesNotGet(t *testing.T) {
 	const secret = "{secretRef: {name: s, key: k}}"
 	opts := onForge(pullRequestEvent(true))

@@ -21,8 +21,9 @@ const (
 	// The pause after a failure grows from the first of these: to the second for a whole Forge that is
 	// down or at its rate limit, and to the third for one run.
 	minPause, maxForgePause, maxRunPause = time.Second, time.Minute, 5 * time.Minute
-	// An ended run is tried for so long, and a deleted one for so long while its forge is down.
-	triedAfterEnd, triedAfterDeletion = 24 * time.Hour, time.Hour
+	// triedAfterEnd is how long the last edit is tried. A deletion waits less, and least for a forge that refuses.
+	triedAfterEnd                  = 24 * time.Hour
+	heldByOutage, heldByOtherFault = time.Hour, time.Minute
 )
 
 // queue edits the comments on one Forge, one at a time.
@@ -99,7 +100,8 @@ func (q *queue) sync(ctx context.Context, key client.ObjectKey) (delay time.Dura
 // givesUp is asked only after a failure, so a run gets one try however long the operator was down.
 func (q *queue) givesUp(run *v1.WorkflowRun, failure error) bool {
 	if deleted := run.DeletionTimestamp; deleted != nil {
-		return !errors.Is(failure, forge.ErrUnavailable) || q.Clock.Since(deleted.Time) > triedAfterDeletion
+		held := q.Clock.Since(deleted.Time)
+		return held > heldByOutage || (held > heldByOtherFault && !errors.Is(failure, forge.ErrUnavailable))
 	}
 	return run.Status.FinishedAt != nil && q.Clock.Since(run.Status.FinishedAt.Time) > triedAfterEnd
 }

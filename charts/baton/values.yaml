@@ -38,7 +38,7 @@ runs:
   # -- How long a run that the command line, a schedule or a trigger made is kept after its end, unless it sets
   # ttlAfterFinished. 0s keeps it. Runs from manifests have no default.
   ttl: 168h
-  # -- The address of a run's page, for webhooks, with `{namespace}` and `{name}` in it.
+  # -- The address of a run's page, for webhooks and status comments, with `{namespace}` and `{name}` in it.
   link: ""
 
 # Caps on the size of runs' records, which are in etcd. At a cap the largest live runs wait, and new

@@ -166,6 +166,7 @@ var _ = Describe("A run on a forge", func() {
 		Expect(p.deliver(other)).To(HaveLen(1))
 		op.restartAfter(0)
 		p.shows(r, "Really?")
+		Eventually(latest(r.WorkflowRun)).Should(WithTransform(subject.ShownOf, HaveField("Waits", ConsistOf(r.Status.Waits[0].ID))))
 		Expect(p.deliver(one)).To(BeEmpty())
 		Expect(p.deliver(other)).To(BeEmpty())
 		Expect(t.decisions()).To(HaveExactElements(HaveField("Spec", And(

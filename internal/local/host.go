@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	v1 "baton.dev/baton/api/v1alpha1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	v1 "baton.dev/baton/api/v1alpha1"
 )
 
 // version is the layout of the folders that this build writes.

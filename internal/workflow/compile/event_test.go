@@ -117,7 +117,9 @@ func TestAClusterStoresThePayloadOnlyIfItIsRead(t *testing.T) {
 		`steps: [{name: s, prompt: "${{ toJSON(event) }}"}]`:                                                          true,
 		`{steps: [{name: s, uses: w}], workflows: {w: {steps: [{name: a, prompt: x, when: has(event.payload.id)}]}}}`: true,
 	} {
-		NewWithT(t).Expect(compileYAML(t, workflow, opts).Run.Event.Payload != "").To(Equal(kept), workflow)
+		if payload := compileYAML(t, workflow, opts).Run.Event.Payload; kept != (payload != "") {
+			t.Errorf("%s has the payload %q", workflow, payload)
+		}
 	}
 	wantEqual(t, opts.Run.Event, someReview())
 }

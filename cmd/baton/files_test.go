@@ -177,8 +177,8 @@ func TestTheExamples(t *testing.T) {
 	f.must(err)
 	f.env = append(f.env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOTELEMETRY=off")
 
-	f.baton(0, "test", examples).prints("fix-bug.test.yaml", "triage.test.yaml", "migration.test.yaml", "research.test.yaml", "review.test.yaml",
-		"issue-to-pr.test.yaml", "review-pr.test.yaml", "fix-check.test.yaml", " 0 failed")
+	f.baton(0, "test", examples).prints("fix-bug.test.yaml", "fix-check.test.yaml", "triage.test.yaml", "issue-to-pr.test.yaml",
+		"migration.test.yaml", "research.test.yaml", "review.test.yaml", "review-pr.test.yaml", " 0 failed")
 	demo := f.command()
 	demo.Path, demo.Args = filepath.Join(examples, "fix-bug", "demo.sh"), []string{"demo.sh", demo.Path}
 	demo.exits(0).says("✗ repair#1/tests", "✓ repair#2/tests").prints("scripted", "+\t\t\tshares[i]++")

@@ -76,6 +76,15 @@ func (c *cluster) time(ctx context.Context, steps int, stepTime time.Duration, l
 	return times, c.clear(ctx, steps)
 }
 
+// firstCall times the way from a launch to the start of its only step.
+func (c *cluster) firstCall(ctx context.Context, launch launcher) (time.Duration, error) {
+	times, err := c.time(ctx, 1, 0, launch)
+	if err != nil {
+		return 0, err
+	}
+	return times.firstStart(), nil
+}
+
 func (c *cluster) clear(ctx context.Context, steps int) error {
 	if err := c.client.DeleteAllOf(ctx, &v1.WorkflowRun{}, client.InNamespace(c.name)); err != nil {
 		return err

@@ -45,6 +45,7 @@ type part struct {
 var parts = []part{
 	{name: "gaps", measure: measureGaps},
 	{name: "start", measure: measureStart},
+	{name: "hook", measure: measureHook},
 	{name: "fan-out", measure: measureFanOut},
 	{name: "upgrade", measure: measureUpgrade, slow: true},
 	{name: "runs", measure: measureRuns},

@@ -11,13 +11,7 @@ const startRounds = 5
 func measureStart(ctx context.Context, s settings) ([]figure, error) {
 	return onCluster(ctx, s, func(c *cluster) ([]figure, error) {
 		first := func(launch launcher) func() (time.Duration, error) {
-			return func() (time.Duration, error) {
-				times, err := c.time(ctx, 1, 0, launch)
-				if err != nil {
-					return 0, err
-				}
-				return times.firstStart(), nil
-			}
+			return func() (time.Duration, error) { return c.firstCall(ctx, launch) }
 		}
 		// The second step is never reached, but its Pod starts beside the first as in any chain.
 		steps := chainOf(2)

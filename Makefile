@@ -186,7 +186,7 @@ chaos: ## Break a node, the operator, Pods, the API server and the model under 1
 	go test -count=1 -timeout 40m -tags chaos ./test/chaos -v -ginkgo.v $(CHAOS_ARGS)
 
 .PHONY: bench
-bench: build $(ENVTEST_TOOL) $(WEED) ## Measure each speed goal beside its baseline. PARTS names some; see docs/performance.md.
+bench: build $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Measure each speed goal beside its baseline. PARTS names some; see docs/performance.md.
 	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) go run ./test/bench $(PARTS)
 
 # A tool's folder is its version, so a new version is installed anew and go.mod is left alone.

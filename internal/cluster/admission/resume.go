@@ -47,9 +47,7 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		asked = corrected.Workspace
 	}
 	request.Workspace = sameVolume(predecessor, ended.Program.Workspace, asked)
-	claimName := request.Workspace.ClaimName
-	request.Fork = request.Fork || ended.Program.Fork
-	request.OwnClaim = claimName == pods.ClaimName(predecessor) || ended.Program.Workspace != nil && claimName == ended.Program.Workspace.ClaimName
+	inheritFork(request, predecessor, ended.Program)
 	from := run.Spec.ResumeFrom
 	replaced, err := providers.ParseRemap(from.Models)
 	if err != nil {
@@ -206,6 +204,13 @@ func sameVolume(predecessor *v1.WorkflowRun, had, asked *v1.Workspace) *v1.Works
 		}
 	}
 	return same
+}
+
+// inheritFork keeps the restrictions of a fork's run for its successor, and the one claim that it may have.
+func inheritFork(request *compile.RunRequest, predecessor *v1.WorkflowRun, had *program.Program) {
+	claim := request.Workspace.ClaimName
+	request.Fork = request.Fork || had.Fork
+	request.OwnClaim = claim == pods.ClaimName(predecessor) || had.Workspace != nil && claim == had.Workspace.ClaimName
 }
 
 // transferClaim gives a claim that one run owns to another.

@@ -4,7 +4,7 @@ processor:
   ignoreTypes:
   - List$
   # The engine's state is no part of the API.
-  - \.(\w*State|Review|FanOutEnd|Cause|\w*Frame|Part|NeededMember|Latest|\w*Attempt|PathSegment|Account|Scope|Outcome|Results?|Tally)$
+  - \.(\w*State|Review|FanOutEnd|Cause|\w*Frame|Part|NeededMember|ContinuedSession|Latest|\w*Attempt|PathSegment|Account|Scope|Outcome|Results?|Tally)$
   ignoreFields: [TypeMeta$]
 render:
   kubernetesVersion: "1.34"

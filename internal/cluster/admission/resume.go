@@ -63,13 +63,8 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 
 	var claim corev1.PersistentVolumeClaim
 	if name := cmp.Or(compiled.Workspace, &v1.Workspace{}).ClaimName; name != "" {
-		if err := a.Live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, &claim); apierrors.IsNotFound(err) {
-			return Admitted{}, fmt.Errorf("%w: its files were in the PersistentVolumeClaim %s, which is gone; restore that, or start a new run", resume.ErrCannotResume, name)
-		} else if err != nil {
+		if err := a.getKeptClaim(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, &claim); err != nil {
 			return Admitted{}, err
-		}
-		if claim.DeletionTimestamp != nil {
-			return Admitted{}, fmt.Errorf("%w: its volume is being deleted", resume.ErrCannotResume)
 		}
 	}
 	if err := a.forgetUnusedSuccessor(ctx, ended, predecessor, &claim); err != nil {
@@ -107,6 +102,17 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 		}
 	}
 	return Admitted{Program: compiled, Inheritance: inheritance}, transferClaim(ctx, a.Live, &claim, predecessor, run)
+}
+
+// getKeptClaim reads the claim that has a predecessor's files.
+func (a Admitter) getKeptClaim(ctx context.Context, key client.ObjectKey, claim *corev1.PersistentVolumeClaim) error {
+	err := a.Live.Get(ctx, key, claim)
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w: its files were in the PersistentVolumeClaim %s, which is gone; restore that, or start a new run", resume.ErrCannotResume, key.Name)
+	} else if err == nil && claim.DeletionTimestamp != nil {
+		return fmt.Errorf("%w: its volume is being deleted", resume.ErrCannotResume)
+	}
+	return err
 }
 
 // dryRun blocks a run for good, with what its plan would do as the cause.

@@ -28,7 +28,7 @@ type Handler struct {
 }
 
 // refusal says, as Markdown, why a command has no effect.
-type refusal string //nolint:errname // It is an answer to a person, not a fault.
+type refusal string
 
 func (r refusal) Error() string { return string(r) }
 

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -25,6 +26,6 @@ func TestTextStaysCode(t *testing.T) {
 		})
 		g := NewWithT(t)
 		g.Expect(kinds).To(HaveExactElements(ast.KindDocument, ast.KindParagraph, ast.KindCodeSpan, ast.KindText, ast.KindFencedCodeBlock, ast.KindThematicBreak))
-		g.Expect(strings.ContainsAny(string(source), "\r\x00\u202e")).To(BeFalse())
+		g.Expect(bytes.ContainsAny(source, "\r\x00\u202e")).To(BeFalse())
 	})
 }

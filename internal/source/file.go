@@ -106,8 +106,8 @@ func (f *File) pasteHint(line int) string {
 	return ""
 }
 
-// lineAt is the line that holds a byte.
-func (f *File) lineAt(offset int) int {
+// LineAt is the line that holds a byte.
+func (f *File) LineAt(offset int) int {
 	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
 	return line
 }

@@ -16,7 +16,7 @@ func (b *builder) jsonDocument() *Node {
 
 func (b *builder) jsonValue(decoder *json.Decoder, depth int) *Node {
 	token, _ := decoder.Token()
-	n := &Node{File: b.file, Line: b.file.lineAt(int(decoder.InputOffset()) - 1)}
+	n := &Node{File: b.file, Line: b.file.LineAt(int(decoder.InputOffset()) - 1)}
 	if !b.admit(n.Line, depth, "") {
 		return n
 	}

@@ -61,6 +61,9 @@ func (n *Node) Value() string {
 	return n.Text
 }
 
+// Literal is a Bool or a Number as JSON. It is empty for a number that JSON cannot hold.
+func (n *Node) Literal() string { return n.literal }
+
 // Members are the children of a map or a list, and none for nil.
 func (n *Node) Members() []*Node {
 	if n == nil {

@@ -71,7 +71,7 @@ func (t *tomlBuilder) reach(n *Node, key unstable.Iterator, depth int) (_ *Node,
 			n = n.Children[len(n.Children)-1]
 		}
 		depth++
-		line = t.file.lineAt(int(key.Node().Raw.Offset))
+		line = t.file.LineAt(int(key.Node().Raw.Offset))
 		member := tomlMember{n, string(key.Node().Data)}
 		if t.members[member] == nil {
 			t.members[member] = &Node{File: t.file, Line: line, Key: member.key, Kind: Map}
@@ -100,7 +100,7 @@ func (t *tomlBuilder) fill(n *Node, value *unstable.Node, depth int) {
 	case unstable.Array:
 		n.Kind = List
 		for items := value.Children(); items.Next() && t.admit(n.Line, depth+1, ""); {
-			item := &Node{File: t.file, Line: max(n.Line, t.file.lineAt(int(items.Node().Raw.Offset)))}
+			item := &Node{File: t.file, Line: max(n.Line, t.file.LineAt(int(items.Node().Raw.Offset)))}
 			n.Children = append(n.Children, item)
 			t.fill(item, items.Node(), depth+1)
 		}

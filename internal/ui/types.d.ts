@@ -128,7 +128,7 @@ declare namespace Draft {
     notices?: string[];
     /** The workflow as a group. It is missing if nothing could be read. */
     outline?: Step;
-    /** The text has a syntax error, and the outline is of the lines before it. */
+    /** The text has a syntax error, and the outline lacks that line or all from there on. */
     partial?: boolean;
     /** The changes that this text can take. */
     ops?: Change["op"][];

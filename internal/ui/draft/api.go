@@ -72,7 +72,7 @@ type Result struct {
 	Notices []string `json:"notices,omitempty"`
 	// Outline is the workflow as a group. It is nil if nothing could be read.
 	Outline *Step `json:"outline,omitempty"`
-	// Partial says that the text has a syntax error, and the outline is of the lines before it.
+	// Partial says that the text has a syntax error, and the outline lacks that line or all from there on.
 	Partial bool `json:"partial,omitempty"`
 	// Ops are the changes that this text can take.
 	Ops []Op `json:"ops,omitempty"`

@@ -54,7 +54,7 @@ func (e Editor) Import(name string, data []byte) (*Draft, diag.List) {
 	}
 	if formats.FormatOf(f) == formats.Arcturn {
 		outline, problems := arcturn.ReadOutline(f)
-		if outline == nil {
+		if problems.HasErrors() {
 			return nil, problems
 		}
 		return &Draft{Outline: outline}, nil // Its warnings come back with every check.

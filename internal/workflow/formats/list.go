@@ -74,7 +74,7 @@ func describe(path string, usual Format) Entry {
 		entry.Name = cmp.Or(arcturn.Name(holder), entry.Name)
 	default:
 		documents, _ := source.ParseYAML(f)
-		if isPikit(documents) {
+		if IsPikit(documents) {
 			entry.Format, holder = Pikit, documents[0]
 		} else if len(documents) == 0 {
 			entry.Format = usual

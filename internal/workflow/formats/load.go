@@ -41,6 +41,11 @@ func Load(path string, opts Options) (*Document, diag.List) {
 	if f == nil {
 		return nil, problems
 	}
+	return LoadFile(f, opts)
+}
+
+// LoadFile is Load for a file that has been read, or whose text is not yet saved.
+func LoadFile(f *source.File, opts Options) (*Document, diag.List) {
 	document, problems := LoadText(f, opts)
 	if document != nil {
 		document.options = opts
@@ -78,7 +83,7 @@ func load(f *source.File, opts Options) (*Document, diag.List) {
 		if len(documents) == 0 && len(problems) > 0 {
 			return nil, problems
 		}
-		if !isPikit(documents) {
+		if !IsPikit(documents) {
 			document, more := loadNative(f, documents, opts)
 			return document, append(problems, more...)
 		}
@@ -115,9 +120,9 @@ func FormatOf(f *source.File) Format {
 	return Native
 }
 
-// isPikit tells a pikit file from a native one, even one that lacks its header: pikit has no
+// IsPikit tells a pikit file from a native one, even one that lacks its header: pikit has no
 // apiVersion, and its steps have an id where ours have a name.
-func isPikit(documents []*source.Node) bool {
+func IsPikit(documents []*source.Node) bool {
 	if len(documents) != 1 {
 		return false
 	}

@@ -212,7 +212,7 @@ func (e *exporter) readPrompt(path, template string, in *stage) string {
 	if strings.Contains(strings.TrimSpace(prompt), "\n") {
 		e.warn(path, "a step of arcturn is one line, so the lines of this prompt are joined")
 	}
-	return oneLine(prompt)
+	return OneLine(prompt)
 }
 
 func (e *exporter) contractPlaceholders(s *stage) []string {

@@ -33,15 +33,15 @@ type Entry struct {
 	Parallel *struct{} `json:"parallel,omitempty"`
 	Label    string    `json:"label,omitempty"`
 	Steps    []Entry   `json:"steps,omitempty"`
+
+	// Line is where the entry was read.
+	Line int `json:"-"`
 }
 
-// ReadOutline parses a file, without looking for its roles. The result is nil when there are errors.
+// ReadOutline parses a file, without looking for its roles. With errors, it gives what it could read.
 func ReadOutline(text *source.File) (*Outline, diag.List) {
 	report := &foreign.Report{}
 	f, header := parse(text, report)
-	if report.Problems.HasErrors() {
-		return nil, report.Problems
-	}
 	o := &Outline{Frontmatter: map[string]string{"name": f.name}, Preamble: f.preamble}
 	for _, n := range header.Children {
 		o.Frontmatter[n.Key] = n.Text
@@ -54,10 +54,10 @@ func ReadOutline(text *source.File) (*Outline, diag.List) {
 	for _, s := range f.stages {
 		var entries []Entry
 		for _, st := range s.steps {
-			entries = append(entries, Entry{Model: st.model, Role: st.role, Prompt: st.prompt, Contract: st.contract, Judges: st.judges, Race: st.race})
+			entries = append(entries, Entry{Model: st.model, Role: st.role, Prompt: st.prompt, Contract: st.contract, Judges: st.judges, Race: st.race, Line: st.node.Line})
 		}
 		if s.parallel {
-			entries = []Entry{{Parallel: &struct{}{}, Label: s.label, Steps: entries}}
+			entries = []Entry{{Parallel: &struct{}{}, Label: s.label, Steps: entries, Line: s.node.Line}}
 		}
 		o.Steps = append(o.Steps, entries...)
 	}
@@ -74,7 +74,7 @@ func (o *Outline) Markdown() (text string, fields []string) {
 	}
 	write("", "---\n")
 	for _, key := range foreign.Distinct(settingKeys, slices.Sorted(maps.Keys(o.Frontmatter))) {
-		if value := oneLine(o.Frontmatter[key]); value != "" {
+		if value := OneLine(o.Frontmatter[key]); value != "" {
 			write("frontmatter."+key, key+": "+quoted(value)+"\n")
 		}
 	}
@@ -97,8 +97,23 @@ func (o *Outline) Markdown() (text string, fields []string) {
 	return b.String(), fields
 }
 
+// Text is what follows the entry's number or dash.
+func (e Entry) Text() string {
+	s := e.stage(1)
+	if s.parallel {
+		return s.label
+	}
+	return strings.TrimSpace(s.steps[0].line())
+}
+
+// Setting is a line of the frontmatter.
+func Setting(key, value string) string { return key + ": " + quoted(value) }
+
+// SettingKeys lists the keys of the frontmatter.
+func SettingKeys() []string { return slices.Clone(settingKeys) }
+
 func (e Entry) stage(number int) *stage {
-	s := &stage{number: number, parallel: e.Parallel != nil, label: oneLine(e.Label)}
+	s := &stage{number: number, parallel: e.Parallel != nil, label: OneLine(e.Label)}
 	if s.label != "" && !strings.HasSuffix(s.label, ":") {
 		s.label += ":"
 	}
@@ -107,12 +122,12 @@ func (e Entry) stage(number int) *stage {
 		entries = e.Steps
 	}
 	for _, e := range entries {
-		s.add(&step{model: oneLine(e.Model), role: oneLine(e.Role), prompt: oneLine(e.Prompt), contract: oneLine(e.Contract), judges: e.Judges, race: e.Race})
+		s.add(&step{model: OneLine(e.Model), role: OneLine(e.Role), prompt: OneLine(e.Prompt), contract: OneLine(e.Contract), judges: e.Judges, race: e.Race})
 	}
 	return s
 }
 
-// oneLine joins the lines of a text, since a step or a setting has only one.
-func oneLine(text string) string {
+// OneLine joins the lines of a text, since a step or a setting has only one.
+func OneLine(text string) string {
 	return strings.Join(slices.DeleteFunc(splitAndTrim(text, "\n"), func(line string) bool { return line == "" }), " ")
 }

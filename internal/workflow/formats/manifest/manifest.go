@@ -75,7 +75,7 @@ type writer struct{ bytes.Buffer }
 // members writes a map. Its first line starts with lead, and the others with indent.
 func (w *writer) members(members []value, lead, indent string) {
 	for _, member := range members {
-		key := oneLine(member.key)
+		key := OneLine(member.key)
 		if len(key) > longestKey {
 			key = "? " + key + "\n" + indent
 		}
@@ -93,7 +93,7 @@ func (w *writer) value(v value, indent, listIndent string) {
 	}
 	switch text, isText := v.token.(string); {
 	case isText:
-		w.WriteString(" " + block(text, indent+indentStep))
+		w.WriteString(" " + Block(text, indent+indentStep))
 	case v.isMap():
 		w.WriteString("\n")
 		w.members(v.children, indent+indentStep, indent+indentStep)
@@ -120,7 +120,7 @@ func inline(v value) (string, bool) {
 	case nil:
 		return "null", true
 	case string:
-		return oneLine(token), !suitsBlock(token)
+		return OneLine(token), !SuitsBlock(token)
 	case json.Delim:
 		if v.isMap() {
 			return "{}", len(v.children) == 0

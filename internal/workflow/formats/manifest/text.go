@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// oneLine writes text with the lightest quoting that keeps it.
-func oneLine(text string) string {
+// OneLine writes text with the lightest quoting that keeps it.
+func OneLine(text string) string {
 	switch {
 	case isPlain(text):
 		return text
@@ -43,7 +43,8 @@ func isPrintable(text string) bool {
 	})
 }
 
-func suitsBlock(text string) bool {
+// SuitsBlock reports whether Block can write the text, and it reads better so.
+func SuitsBlock(text string) bool {
 	if !isPrintable(text) || strings.TrimSpace(text) == "" {
 		return false
 	}
@@ -51,8 +52,8 @@ func suitsBlock(text string) bool {
 		len(text) > width && text == strings.TrimSpace(text) && !strings.Contains(text, "\t") && strings.Contains(text, " ")
 }
 
-// block writes lines as they are, and folds one long line.
-func block(text, indent string) string {
+// Block writes lines as they are, and folds one long line.
+func Block(text, indent string) string {
 	if !strings.Contains(text, "\n") {
 		return ">-\n" + indent + strings.Join(fold(text, max(width-len(indent), width/2)), "\n"+indent) + "\n"
 	}

@@ -31,6 +31,7 @@ func batonAccess(verb, resource, description, role string) access {
 
 var (
 	getWorkflows    = batonAccess("get", "workflows", "read workflows", roleView)
+	listWorkflows   = batonAccess("list", "workflows", "list workflows", roleView)
 	getRuns         = batonAccess("get", "workflowruns", "read runs", roleView)
 	listRuns        = batonAccess("list", "workflowruns", "list runs", roleView)
 	watchRuns       = batonAccess("watch", "workflowruns", "watch runs", roleView)
@@ -50,13 +51,22 @@ var (
 // allows asks whether RBAC allows a request. If it does, a refusal came from admission, whose own
 // message is the better one.
 func (c *Cluster) allows(ctx context.Context, request access) bool {
+	allowed, _ := c.review(ctx, request)
+	return allowed
+}
+
+// MaySubmit asks whether RBAC lets the caller create runs in the namespace.
+func (c *Cluster) MaySubmit(ctx context.Context) (bool, error) { return c.review(ctx, createRuns) }
+
+func (c *Cluster) review(ctx context.Context, request access) (allowed bool, err error) {
 	resource, subresource, _ := strings.Cut(request.resource, "/")
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
 			Namespace: c.Namespace, Verb: request.verb, Group: request.group, Resource: resource, Subresource: subresource,
 		},
 	}}
-	return c.client.Create(ctx, review) == nil && review.Status.Allowed
+	err = c.client.Create(ctx, review)
+	return err == nil && review.Status.Allowed, err
 }
 
 func (c *Cluster) whoami(ctx context.Context) (authenticationv1.UserInfo, error) {

@@ -142,6 +142,13 @@ func (c *Cluster) Workflow(ctx context.Context, name string) (*v1.Workflow, erro
 	return workflow, c.get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, workflow, "workflow", getWorkflows)
 }
 
+// Workflows fetches those of the namespace.
+func (c *Cluster) Workflows(ctx context.Context) ([]v1.Workflow, error) {
+	var list v1.WorkflowList
+	err := c.client.List(ctx, &list, client.InNamespace(c.Namespace))
+	return list.Items, c.explain(ctx, err, listWorkflows)
+}
+
 // Open finds a run of the namespace, in the cluster or else in its archive.
 func (c *Cluster) Open(ctx context.Context, name string) (*Run, error) {
 	run, err := c.openExisting(ctx, name)

@@ -74,7 +74,7 @@ func (c *Cluster) until(ctx context.Context, kind client.Object, list client.Obj
 ) error {
 	ctx, stop := context.WithCancelCause(logr.NewContext(ctx, logr.Discard()))
 	defer stop(nil)
-	source := &listWatch{cluster: c, list: list, selector: selector, giveUp: stop}
+	source := &listWatch{cluster: c, list: list, selector: selector, giveUp: stop, patience: reconnectTimeout}
 	_, err := watchtools.UntilWithSync(ctx, source.forInformer(), kind, precondition, condition)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -88,6 +88,8 @@ type listWatch struct {
 	list     client.ObjectList
 	selector fields.Selector
 	giveUp   func(error)
+	// patience is how long a watch that has been open is tried again.
+	patience time.Duration
 
 	connected    bool
 	failingSince time.Time
@@ -131,7 +133,7 @@ func (l *listWatch) check(sent time.Time, err error) error {
 		l.giveUp(err)
 	default:
 		l.failingSince = cmp.Or(l.failingSince, sent)
-		if time.Since(l.failingSince) > reconnectTimeout {
+		if time.Since(l.failingSince) >= l.patience {
 			l.giveUp(err)
 		}
 	}

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"cmp"
-	"net/http"
 	"strings"
 	"time"
 
@@ -46,17 +45,6 @@ func viewOf(run *v1.WorkflowRun) runView {
 		view.Event = &eventView{Text: text, URL: trigger.Link(event)}
 	}
 	return view
-}
-
-func (s server) listRuns(r *http.Request) (list[runView], error) {
-	found, err := s.Client.ListIn(r.Context(), placeOf(r))
-	views := list[runView]{Items: make([]runView, len(found.Runs))}
-	views.warn(found.Warnings...)
-	for i, run := range found.Runs {
-		views.Items[i] = viewOf(run.Object())
-		views.Items[i].Status.Steps = nil
-	}
-	return views, err
 }
 
 // programView is the shape of a run's diagram.

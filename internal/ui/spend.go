@@ -1,10 +1,8 @@
 package ui
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,13 +11,13 @@ import (
 	"baton.dev/baton/internal/spend/quota"
 )
 
-// spend gives the cost since a time, by day, workflow and model.
+// spend gives the cost since a time, by day, namespace, workflow and model.
 func (s server) spend(r *http.Request) (list[client.CostRow], error) {
-	since, err := time.Parse(time.RFC3339, r.URL.Query().Get("since"))
+	since, err := timeParam(r, "since")
 	if err != nil {
-		return list[client.CostRow]{}, fmt.Errorf("%w: %w", errBadRequest, err)
+		return list[client.CostRow]{}, err
 	}
-	query := client.CostQuery{By: []client.Dimension{client.ByDay, client.ByWorkflow, client.ByModel}, From: since}
+	query := client.CostQuery{By: []client.Dimension{client.ByDay, client.ByNamespace, client.ByWorkflow, client.ByModel}, From: since}
 	costs, err := s.Client.CostsIn(r.Context(), placeOf(r), query)
 	result := list[client.CostRow]{Items: costs.Rows}
 	result.warn(costs.Warnings...)
@@ -41,6 +39,9 @@ type quotaView struct {
 func (s server) quotas(r *http.Request) (list[quotaView], error) {
 	place, now := placeOf(r), s.Now()
 	quotas, err := s.Client.Quotas(r.Context(), place, s.ConfigFile)
+	if client.IsRefused(err) { // Quotas belong to the whole cluster, and most teams may not list them.
+		return list[quotaView]{}, nil
+	}
 	views := make([]quotaView, len(quotas))
 	for i, q := range quotas {
 		views[i] = quotaView{

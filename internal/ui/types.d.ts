@@ -23,7 +23,7 @@ interface RunStatus {
   state?: { hold?: Cause };
 }
 
-interface Wait { id: number; reason: string; path: string; item?: string; message?: string; messageRef?: string; review?: string; onReject?: string; approvers?: string[]; deadline?: string }
+interface Wait { id: number; reason: string; path: string; item?: string; message?: string; messageRef?: string; review?: string; onReject?: string; approvers?: string[]; since?: string; deadline?: string }
 
 interface StepStatus {
   name: string;
@@ -78,7 +78,35 @@ interface Commit { id?: string; author?: string; subject: string }
 interface Push { remote: string; branch: string; commits?: Commit[] }
 interface Diff { files?: FileDiff[]; unlisted?: number; omissions?: Omission[]; push?: Push }
 
-interface CostRow extends Usage { day: string; workflow: string; model: string; scripted?: boolean }
+interface List<T> { items: T[] | null; warnings?: string[] }
+
+/** A run in a list. Its waits are those that this person may answer. */
+interface Row {
+  uid: string;
+  namespace: string;
+  name: string;
+  workflow: string;
+  created: string;
+  startedBy?: string;
+  phase: Phase;
+  message?: string;
+  progress?: string;
+  started?: string;
+  finished?: string;
+  spend?: Usage;
+  scripted?: boolean;
+  waits?: Wait[];
+  archivedAs?: string;
+}
+interface ListEvent { place?: Place; whole?: boolean; rows?: Row[]; removed?: string[]; warnings?: string[] }
+interface Archive { rows?: Row[]; more?: boolean }
+
+interface StoredWorkflow { namespace: string; name: string; description?: string; problem?: string }
+interface StartField { name: string; type: string; description?: string; required?: boolean; default?: string }
+interface StartForm extends StoredWorkflow { mayStart: boolean; fields?: StartField[] }
+interface StartReply { run?: Row; problems?: Record<string, string> }
+
+interface CostRow extends Usage { day: string; namespace: string; workflow: string; model: string; scripted?: boolean }
 
 interface Gauge { Unit: "usd" | "tokens" | "runs"; Limit: number; Headroom: Record<string, number> }
 interface Quota { name: string; place: Place; period?: string; resetsAt?: string; problem?: string; queued: number; gauges?: Gauge[] }

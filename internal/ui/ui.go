@@ -23,7 +23,11 @@ var web embed.FS
 
 // Client is the part of *client.Client that the pages use.
 type Client interface {
-	ListIn(ctx context.Context, place client.Place) (client.List, error)
+	WatchList(ctx context.Context, place client.Place, report func(client.ListChange)) error
+	ListArchived(ctx context.Context, ended string) (client.List, error)
+	Workflows(ctx context.Context) ([]v1.Workflow, error)
+	OpenWorkflow(ctx context.Context, namespace, name string) (workflow *v1.Workflow, mayStart bool, err error)
+	SubmitOnce(ctx context.Context, workflow *v1.Workflow, spec v1.WorkflowRunSpec, key string) (client.Run, error)
 	CostsIn(ctx context.Context, place client.Place, query client.CostQuery) (client.Costs, error)
 	Quotas(ctx context.Context, place client.Place, configFile string) ([]v1.SpendQuota, error)
 	Open(ctx context.Context, namespace, name string) (client.Run, error)
@@ -72,7 +76,11 @@ func API(config Config) http.Handler {
 	s := server{Config: config}
 	api := http.NewServeMux()
 	api.Handle("GET /api/session", reply(s.session))
-	api.Handle("GET /api/runs/{place}", reply(s.listRuns))
+	api.Handle("GET /api/runs", handler(s.streamList))
+	api.Handle("GET /api/archive", reply(s.archive))
+	api.Handle("GET /api/workflows", reply(s.listWorkflows))
+	api.Handle("GET /api/workflows/{namespace}/{name}", reply(s.form))
+	api.Handle("POST /api/workflows/{namespace}/{name}", reply(s.start))
 	api.Handle("GET /api/spend/{place}", reply(s.spend))
 	api.Handle("GET /api/quotas/{place}", reply(s.quotas))
 

@@ -30,8 +30,12 @@ type archive struct {
 	stored map[v1.Ref][]byte
 }
 
-func (a *archive) ListIn(_ context.Context, place client.Place) (client.List, error) {
-	return map[client.Place]client.List{client.Local: {Runs: []client.Run{a}}}[place], nil
+func (a *archive) WatchList(ctx context.Context, place client.Place, report func(client.ListChange)) error {
+	if place == client.Local {
+		report(wholeList(a.object))
+	}
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func (a *archive) Open(context.Context, string, string) (client.Run, error) { return a, nil }

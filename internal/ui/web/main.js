@@ -1,17 +1,22 @@
 // Chooses the page for the address, whose fragment is a path such as #/runs/NAMESPACE/NAME.
 
 import { builderPage } from "./builder/page.js";
+import { inboxPage } from "./inbox/page.js";
 import { takeToken } from "./lib/api.js";
 import { path } from "./lib/router.js";
 import { iconButton } from "./lib/widgets.js";
-import { listPage } from "./runs/list.js";
+import { listPage } from "./list/page.js";
 import { runPage } from "./runs/page.js";
 import { spendPage } from "./spend/page.js";
+import { formPage } from "./start/form.js";
+import { workflowsPage } from "./start/page.js";
 import { html, nothing, render } from "./third_party/lit.js";
 
 /** @type {Record<string, {title: string, page: Page}>} */
 const sections = {
+  inbox: { title: "Inbox", page: inboxPage },
   runs: { title: "Runs", page: (root, signal, rest) => (rest.length === 2 ? runPage : listPage)(root, signal, rest) },
+  start: { title: "Start", page: (root, signal, rest) => (rest.length === 2 ? formPage : workflowsPage)(root, signal, rest) },
   spend: { title: "Spend", page: spendPage },
   builder: { title: "Builder", page: builderPage },
 };

@@ -69,35 +69,6 @@ export async function repeat(pause, signal, work) {
   }
 }
 
-/**
- * Keeps a list from each place up to date. One that fails or is slow does not hold up the other.
- * @template T
- */
-export class PolledList {
-  /** @type {Map<Place, {items: T[], warnings?: string[]}>} */
-  #lists = new Map();
-
-  /**
-   * @param {(place: Place) => string} path
-   * @param {number} pause
-   * @param {AbortSignal} signal
-   * @param {() => void} changed
-   */
-  constructor(path, pause, signal, changed) {
-    for (const place of places) {
-      repeat(pause, signal, async () => {
-        this.#lists.set(place, await get(path(place), signal).catch(
-          (error) => ({ items: this.#lists.get(place)?.items ?? [], warnings: [error.message] })));
-        changed();
-      });
-    }
-  }
-
-  get items() { return places.flatMap((place) => this.#lists.get(place)?.items ?? []); }
-  get warnings() { return [...new Set([...this.#lists.values()].flatMap(({ warnings }) => warnings ?? []))]; }
-  get loading() { return this.#lists.size < places.length; }
-}
-
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 

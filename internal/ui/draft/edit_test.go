@@ -11,7 +11,9 @@ import (
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/ui/draft"
 )
 
@@ -117,6 +119,7 @@ func TestSetMakesTheSmallestEdit(t *testing.T) {
 		"literal":             step("    prompt: | # why\n        one\n\n        «two→2 and 3»\n    retries: 1\n", set(a, "prompt", "one\n\n2 and 3\n")),
 		"literal grows":       step("    prompt: |\n      one\n«→\n        two\n»", set(a, "prompt", "one\n\n  two\n")),
 		"literal loses end":   step("    prompt: |«→-» # why\n       one\n       two\n", set(a, "prompt", "one\ntwo")),
+		"literal keeps lines": step("    prompt: |«→+»\n      one\n\n  - name: b\n", set(a, "prompt", "one\n\n")),
 		"folded":              step("    prompt: >-\n      one two\n      «→and »three\n      four\n", set(a, "prompt", "one two and three four")),
 		"plain on two lines":  step("    prompt: one\n      «two→2»\n", set(a, "prompt", "one 2")),
 		"becomes a block":     step("    prompt: «one→|-» # why\n«→      one\n      two\n»", set(a, "prompt", "one\ntwo")),
@@ -264,6 +267,52 @@ func TestARenameCarriesEveryReferenceAndNoLookAlike(t *testing.T) {
 	}
 }
 
+// stringFields lists the paths of all strings within a type.
+func stringFields(of reflect.Type, path string) (paths []string) {
+	switch kind := of.Kind(); {
+	case kind == reflect.String || of == reflect.TypeFor[apiextensionsv1.JSON]():
+		return []string{strings.TrimPrefix(path, ".")}
+	case kind == reflect.Pointer:
+		return stringFields(of.Elem(), path)
+	case kind == reflect.Map:
+		return stringFields(of.Elem(), path+".KEY")
+	case kind == reflect.Slice && of != reflect.TypeFor[[]v1.Step]():
+		return stringFields(of.Elem(), path+"[0]")
+	case kind == reflect.Struct && of.PkgPath() == reflect.TypeFor[v1.Step]().PkgPath():
+		for field := range of.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			paths = append(paths, stringFields(field.Type, strings.TrimSuffix(path+"."+key, "."))...)
+		}
+	}
+	return paths
+}
+
+// A field that gains templates or expressions must not be forgotten by the rename.
+func TestARenameKnowsEveryFieldInWhichTheCompilerLooksForSteps(t *testing.T) {
+	dangles := func(result *draft.Result) bool {
+		return slices.ContainsFunc(result.Problems, func(p draft.Problem) bool {
+			return strings.Contains(p.Message, "{{old}}, which is not a step") || strings.Contains(p.Message, "'old', which does not exist")
+		})
+	}
+	found := 0
+	for _, field := range stringFields(reflect.TypeFor[v1.Step](), "") {
+		for _, work := range []string{"", ", prompt: Go.", ", uses: other"} {
+			for _, value := range []string{"{{old}}", "steps.old.json"} {
+				text := edit("f.yaml", header+"  steps: [{name: old, run: ls}, {name: b"+work+"}]\n", set("steps[1]", field, value)).Text
+				if !dangles(edit("f.yaml", strings.Replace(text, "name: old", "name: new", 1), nil)) {
+					continue
+				}
+				if found++; dangles(edit("f.yaml", text, rename("steps[0]", "new"))) {
+					t.Errorf("%s is left behind in %s", value, field)
+				}
+			}
+		}
+	}
+	if found < 20 {
+		t.Errorf("only %d fields were found", found)
+	}
+}
+
 func TestArcturnIsEditedLineByLine(t *testing.T) {
 	const top = "---\nname: flow\n# why\n---\nProse.\n\n"
 	runCases(t, "flow.md", "", map[string]editCase{
@@ -278,7 +327,7 @@ func TestArcturnIsEditedLineByLine(t *testing.T) {
 			effects: []string{"The lines of the text were joined, since arcturn has one line for each step and setting."},
 		},
 		"insert": {text: top + "«→1) @qa New.\n\n»«1→2») One.\n\n«2→3») Two.\n", change: insert(draft.Before, "steps[0]", `{"role": "qa", "prompt": "New."}`)},
-		"group":  {text: "1. One.\n«→2. \n   - A.\n»", change: insert(draft.Into, "", `{"parallel": {}, "steps": [{"prompt": "A."}]}`)},
+		"group":  {text: "1. One.\n«→2.\n   - A.\n»", change: insert(draft.Into, "", `{"parallel": {}, "steps": [{"prompt": "A."}]}`)},
 		"delete": {
 			text: "1. One.\n«```contract c\na: string\n```\n2. Two.\n3→2». {{prev}}\n«→```contract c\na: string\n```\n»", change: remove("steps[1]"),
 			effects: []string{`In "stage2", {{prev}} now comes from "stage1". It came from the deleted "stage2".`},

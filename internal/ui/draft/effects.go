@@ -13,6 +13,9 @@ import (
 // contractName is arcturn's placeholder for the answer of the stage before.
 const contractName = "contract"
 
+// mostNamed bounds the steps that a sentence names, and how far back prev is followed past steps that may be skipped.
+const mostNamed = 4
+
 // meaning is a name that a step reads, and the steps from which its value comes.
 type meaning struct {
 	reader *node
@@ -77,7 +80,7 @@ func lastOutputs(sequence []*node, otherwise func() []*node) (steps []*node) {
 		if step.kind() == kindApproval {
 			continue
 		}
-		if steps = append(steps, step.producers()...); !step.has("when") {
+		if steps = append(steps, step.producers()...); !step.has("when") || len(steps) >= mostNamed {
 			return steps
 		}
 	}
@@ -175,9 +178,8 @@ func titles(steps []*node, after *tree) string {
 }
 
 func enumerate(words []string) string {
-	const most = 4
-	if len(words) > most {
-		words = append(slices.Clone(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))
+	if len(words) >= mostNamed {
+		words = append(slices.Clone(words[:mostNamed-1]), "others")
 	}
 	if last := len(words) - 1; last > 0 {
 		return strings.Join(words[:last], ", ") + " and " + words[last]

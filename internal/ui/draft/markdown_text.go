@@ -162,8 +162,10 @@ func (m *markdownWorkflow) line(step *node, written []*rewrite.Value) (string, e
 		text = strings.TrimSuffix(strings.TrimRightFunc(text, unicode.IsSpace), was.Prompt) + wanted.Prompt
 	}
 	marker := m.marker(step, written)
-	if text != "" && strings.TrimRightFunc(marker, unicode.IsSpace) == marker {
+	if bare := strings.TrimRightFunc(marker, unicode.IsSpace); text != "" && bare == marker {
 		marker += " "
+	} else if text == "" && step.Line == 0 {
+		marker = bare
 	}
 	return marker + text, nil
 }

@@ -63,7 +63,7 @@ func (w *writer) block(v *Value, indent int) (head, body string) {
 }
 
 func (w *writer) blockString(v *Value, indent int) (head, body string) {
-	if w.quote || !strings.Contains(v.Text, "\n") || !manifest.SuitsBlock(v.Text) {
+	if w.compact || !strings.Contains(v.Text, "\n") || !manifest.SuitsBlock(v.Text) {
 		return manifest.OneLine(v.Text), ""
 	}
 	inner := spaces(indent + w.mapIndent)

@@ -16,8 +16,8 @@ type manner struct {
 	// expandAliases writes out a changed value that came from an alias. Otherwise the change is
 	// expected to reach it from the anchor.
 	expandAliases bool
-	// quote writes no new block scalar, which could take in the lines after it.
-	quote bool
+	// compact writes no new block scalar, which could take in the lines after it, and no blank line, which one could take in.
+	compact bool
 	// closeLastBlock keeps a block scalar that ends the file from gaining a newline.
 	closeLastBlock bool
 }
@@ -27,8 +27,8 @@ var manners = []manner{
 	{},
 	{expandAliases: true},
 	{expandAliases: true, closeLastBlock: true},
-	{expandAliases: true, quote: true},
-	{expandAliases: true, quote: true, closeLastBlock: true},
+	{expandAliases: true, compact: true},
+	{expandAliases: true, compact: true, closeLastBlock: true},
 }
 
 // writer collects the edits that make a text say what its values say.
@@ -130,7 +130,7 @@ var comma = regexp.MustCompile(`^ *,`)
 func (w *writer) updateBlock(s *span, staying []*span, added map[*span][]*Value) {
 	first, indent := staying[0], column(w.text, s.start)
 	separator := "\n"
-	if s.node.Kind == yaml.SequenceNode && w.isSpaced(s) {
+	if s.node.Kind == yaml.SequenceNode && !w.compact && w.isSpaced(s) {
 		separator = "\n\n"
 	}
 	for _, v := range added[nil] {
@@ -206,6 +206,9 @@ func (w *writer) replace(v *Value) {
 	head, body := w.block(v, column(w.text, s.entry))
 	if s.parent.node.Kind == yaml.SequenceNode && !w.isShort(v) && v.Kind != source.String {
 		head, body = "", strings.ReplaceAll(body, "\n", "\n ") // An item's own list must be deeper than its dash.
+	}
+	if strings.HasPrefix(head, "|") && strings.HasSuffix(head, "+") { // The blank lines below become part of the text.
+		end = len(w.text) - len(strings.TrimLeft(w.text[end:], "\n")) - 1
 	}
 	if head != "" && gap == "" {
 		head = " " + head

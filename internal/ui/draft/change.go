@@ -9,6 +9,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/source"
 	"baton.dev/baton/internal/ui/draft/rewrite"
+	"baton.dev/baton/internal/workflow/compile"
 	"baton.dev/baton/internal/workflow/formats/foreign"
 )
 
@@ -26,6 +27,9 @@ type edit struct {
 
 func begin(root *rewrite.Value, change Change) (e *edit, err error) {
 	e = &edit{Change: change, before: newTree(root)}
+	if len(e.before.nodes) > 2*compile.MaxSteps { // A file that is a little too long can still be shortened.
+		return nil, fmt.Errorf("the workflow is far past the limit of %d steps, so shorten it in the editor", compile.MaxSteps)
+	}
 	if e.value, err = rewrite.FromJSON(change.Value); err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/ui/draft"
+	"baton.dev/baton/internal/workflow/compile"
 )
 
 const header = "apiVersion: baton.dev/v1alpha1\nkind: Workflow\nmetadata: {name: flow}\nspec:\n"
@@ -378,6 +379,7 @@ func TestARefusalLeavesTheTextAndSaysWhy(t *testing.T) {
 		{"f.yaml", steps, set("", "steps", 1), "not a field that can be set"},
 		{"f.yaml", steps, insert(draft.Into, "", "3"), "needs its fields"},
 		{"f.yaml", steps, set("steps[2]", "run", strings.Repeat("a", 1<<20)), "limit"},
+		{"f.yaml", steps + strings.Repeat("  - {}\n", 2*compile.MaxSteps), remove("steps[2]"), "far past the limit"},
 		{"f.yaml", steps, &draft.Change{Op: draft.Convert}, "already"},
 		{"f.yaml", steps + "  - name: [\n", remove("steps[2]"), "correct it in the editor"},
 		{"f.md", "1. Go.\n", set("steps[0]", "prompt", "@qa Go."), "something else"},

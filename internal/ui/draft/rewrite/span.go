@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// span is where a YAML value is written, in bytes. The library tells only where one starts.
+// span is where a YAML value is written, in bytes. The library does not tell where one ends.
 type span struct {
 	node   *yaml.Node
 	parent *span
@@ -27,7 +27,6 @@ func (s *span) isBlockScalar() bool { return s.node.Style&(yaml.LiteralStyle|yam
 func (s *span) isBlock(kind yaml.Kind) bool { return s.node.Kind == kind && !s.isFlow() }
 
 var (
-	blank          = regexp.MustCompile(`^(?:\s+|#.*)*`)
 	beforeDocument = regexp.MustCompile(`^(?:\s+|[#%].*|---|\.\.\.)*`)
 	property       = regexp.MustCompile(`^(?:&[\w-]+|![^\s,\[\]{}]*)`)
 	doubleQuoted   = regexp.MustCompile(`^"(?s:[^"\\]|\\.)*"`)
@@ -44,7 +43,13 @@ type scanner struct {
 func (c *scanner) skip(pattern *regexp.Regexp) { c.at += len(pattern.FindString(c.text[c.at:])) }
 
 // next is the position of the next thing that is no space and no comment.
-func (c *scanner) next() int { return c.at + len(blank.FindString(c.text[c.at:])) }
+func (c *scanner) next() int {
+	at := skipSpace(c.text, c.at)
+	for strings.HasPrefix(c.text[at:], "#") {
+		at = skipSpace(c.text, lineEnd(c.text, at))
+	}
+	return at
+}
 
 // take passes a mark, if that comes next.
 func (c *scanner) take(mark string) bool {

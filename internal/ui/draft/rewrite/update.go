@@ -62,6 +62,12 @@ func (w *writer) update(v *Value) {
 
 func isUnread(s *span) bool { return !s.read }
 
+// isAmong searches entries that are in the order of the text.
+func isAmong(s *span, entries []*span) bool {
+	_, found := slices.BinarySearchFunc(entries, s, func(a, b *span) int { return a.entry - b.entry })
+	return found
+}
+
 // keeps reports whether a child is still written where it was.
 func (v *Value) keeps(child *Value) bool {
 	return child.span != nil && child.span.parent == v.span && !child.inserted
@@ -114,7 +120,7 @@ func (w *writer) updateFlow(s *span, staying []*span, added map[*span][]*Value) 
 	}
 	for i, entry := range s.entries {
 		switch {
-		case slices.Contains(staying, entry):
+		case isAmong(entry, staying):
 		case entry.entry < last.entry:
 			w.edit(entry.entry, s.entries[i+1].entry, "")
 		case strings.Contains(w.text[s.entries[i-1].end:entry.entry], "#"): // The comment is about the entry before.
@@ -143,7 +149,7 @@ func (w *writer) updateBlock(s *span, staying []*span, added map[*span][]*Value)
 	}
 	for i, entry := range s.entries {
 		switch head, tail := w.head(entry), w.tail(entry); {
-		case slices.Contains(staying, entry):
+		case isAmong(entry, staying):
 		case entry.entry < first.entry:
 			w.edit(head, skipSpace(w.text, tail), "")
 		case s.node.Kind == yaml.SequenceNode: // An item takes the blank lines before it along.

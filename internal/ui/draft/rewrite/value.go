@@ -98,6 +98,14 @@ func (v *Value) Get(keys ...string) *Value {
 	return v
 }
 
+func (v *Value) byKey() map[string]*Value {
+	members := make(map[string]*Value, len(v.Children))
+	for _, child := range v.Children {
+		members[child.Key] = child
+	}
+	return members
+}
+
 // Scalar is the text of a string, a boolean or a number. It is empty for anything else, and for nil.
 func (v *Value) Scalar() string {
 	if v == nil {
@@ -131,9 +139,10 @@ func (v *Value) Assign(to *Value) {
 	case v.Kind != to.Kind || len(v.Children) == 0:
 		v.Kind, v.Text, v.Children = to.Kind, to.Text, to.Children
 	case v.Kind == source.Map:
-		v.Children = slices.DeleteFunc(v.Children, func(child *Value) bool { return to.Get(child.Key) == nil })
+		has, wanted := v.byKey(), to.byKey()
+		v.Children = slices.DeleteFunc(v.Children, func(child *Value) bool { return wanted[child.Key] == nil })
 		for _, member := range to.Children {
-			if own := v.Get(member.Key); own != nil {
+			if own := has[member.Key]; own != nil {
 				own.Assign(member)
 			} else {
 				v.Insert(len(v.Children), member)
@@ -173,18 +182,13 @@ func (v *Value) difference(other *Value) (path string, differs bool) {
 	if other == nil || v.Kind != other.Kind || len(v.Children) != len(other.Children) {
 		return "", true
 	}
+	members := other.byKey()
 	for i, child := range v.Children {
 		if v.Kind == source.List {
 			if below, differs := child.difference(other.Children[i]); differs {
 				return fmt.Sprintf("[%d]%s", i, below), true
 			}
-			continue
-		}
-		counterpart := other.Children[i]
-		if counterpart.Key != child.Key {
-			counterpart = other.Get(child.Key)
-		}
-		if below, differs := child.difference(counterpart); differs {
+		} else if below, differs := child.difference(members[child.Key]); differs {
 			return "." + child.Key + below, true
 		}
 	}

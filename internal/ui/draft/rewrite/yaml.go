@@ -58,10 +58,7 @@ func (y *YAML) attach(v *Value, s *span) {
 		part.Line, part.EndLine = y.file.LineAt(s.entry), y.file.LineAt(s.end)
 	}
 	v.span, s.read = s, true
-	members := map[string]*Value{}
-	for _, child := range v.Children {
-		members[child.Key] = child
-	}
+	members := v.byKey()
 	for i, entry := range s.entries {
 		if member := members[entry.key]; v.Kind == source.Map && member != nil && member.span == nil {
 			y.attach(member, entry)

@@ -10,14 +10,14 @@ import (
 // fixtureT lets a part use the fixtures of tests. A failure unwinds to end, which must be deferred.
 type fixtureT struct{ cleanups []func() }
 
-type fixtureFailure struct{ error }
+type fixtureError struct{ error }
 
 func (t *fixtureT) Helper()                          {}
 func (t *fixtureT) Cleanup(cleanup func())           { t.cleanups = append(t.cleanups, cleanup) }
 func (t *fixtureT) Logf(format string, args ...any)  { log.Printf(format, args...) }
 func (t *fixtureT) Skipf(format string, args ...any) { t.Fatalf(format, args...) }
 func (t *fixtureT) Fatalf(format string, args ...any) {
-	panic(fixtureFailure{fmt.Errorf(format, args...)})
+	panic(fixtureError{fmt.Errorf(format, args...)})
 }
 
 func (t *fixtureT) TempDir() string {
@@ -35,7 +35,7 @@ func (t *fixtureT) end(err *error) {
 	}
 	switch failure := recover().(type) {
 	case nil:
-	case fixtureFailure:
+	case fixtureError:
 		*err = failure.error
 	default:
 		panic(failure)

@@ -1,6 +1,7 @@
 package forges
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -66,9 +67,8 @@ func (r *Registry) CheckTriggers(ctx context.Context, workflow *v1.Workflow) (fi
 			return "", nil, err
 		} else if reason == "" {
 			continue
-		} else if first == "" {
-			first = reason
 		}
+		first = cmp.Or(first, reason)
 		warnings = append(warnings, diag.Problem{Warning: true, Field: fmt.Sprintf("triggers[%d]", i), Message: message})
 	}
 	return first, warnings, nil

@@ -33,11 +33,11 @@ func TestRunName(t *testing.T) {
 func TestLargeEvents(t *testing.T) {
 	text := func(size int) string { return strings.Repeat("x", size) }
 	for name, c := range map[string]struct {
-		event        v1.Event
-		keepsPayload bool
-		refusal      string
+		event       v1.Event
+		keptPayload int
+		refusal     string
 	}{
-		"at the limits":             {event: v1.Event{Body: text(maxText), Payload: text(maxPayload)}, keepsPayload: true},
+		"at the limits":             {event: v1.Event{Body: text(maxText), Payload: text(maxPayload)}, keptPayload: maxPayload},
 		"a long payload":            {event: v1.Event{Payload: text(maxPayload + 1)}},
 		"a payload that JSON grows": {event: v1.Event{Payload: strings.Repeat("<", maxPayload)}},
 		"long line comments":        {event: v1.Event{Body: "x", Comments: []v1.LineComment{{Body: text(maxText)}}}, refusal: "the limit is 262144"},
@@ -51,7 +51,7 @@ func TestLargeEvents(t *testing.T) {
 				return
 			}
 			g.Expect(err).NotTo(HaveOccurred())
-			g.Expect(run.Spec.Event.Payload != "").To(Equal(c.keepsPayload))
+			g.Expect(run.Spec.Event.Payload).To(HaveLen(c.keptPayload))
 		})
 	}
 }

@@ -181,11 +181,13 @@ var _ = Describe("A run on a forge", func() {
 		By("leaving the comment alone after a restart")
 		p.calls.clear()
 		op.restartAfter(0)
+		old := fmt.Sprintf("/issues/%d/", p.event.Number)
+		p.event.Number, p.event.PullRequest = p.OpenIssue(forgetest.Stranger, p.repository, "Another", "").Number, false
 		next := p.start(oneStep)
 		next.succeeds()
 		next.isReported()
 		p.shows(next, "succeeded")
-		Expect(p.calls.all()).NotTo(ContainElement(ContainSubstring("/issues/comments/")), "no comment was edited")
+		Expect(p.calls.all()).NotTo(ContainElement(ContainSubstring(old)))
 	})
 
 	It("ends its comment after an outage, which holds up no other forge and no run", func() {

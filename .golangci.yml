@@ -222,6 +222,17 @@ linters:
             - baton.dev/baton/internal/workflow/
           deny:
             - {pkg: baton.dev/baton, desc: the pages reach runs through the client}
+        team:
+          files: ["**/internal/team/**", "!$test"]
+          list-mode: lax
+          allow:
+            - baton.dev/baton/api/
+            - baton.dev/baton/internal/client
+            - baton.dev/baton/internal/cluster/archiveapi
+            - baton.dev/baton/internal/team/
+            - baton.dev/baton/internal/ui$
+          deny:
+            - {pkg: baton.dev/baton, desc: the server only decides who may use the pages}
         cli:
           files: ["**/internal/cli/**", "!$test"]
           list-mode: lax

@@ -26,6 +26,7 @@ GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
 JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
 WEB_TOOLS := hack/web/node_modules
+OIDC_PROVIDER := test/browser/testdata/oidc/node_modules
 WEB_LIBRARIES := internal/ui/web/third_party
 
 # Put before a command, this gives it an API server and etcd.
@@ -54,7 +55,7 @@ help: ## List the targets.
 ##@ Build
 
 .PHONY: build
-build: ## Write baton, manager and baton-agent to bin/.
+build: ## Write baton, manager, baton-ui and baton-agent to bin/.
 	go build -o bin/ ./cmd/...
 
 .PHONY: baton
@@ -70,8 +71,8 @@ image = go run ./hack/image -arch $(ARCH) -base $(3) -binary dist/$(ARCH)/$(2) \
 
 .PHONY: images
 images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Needs no Docker.
-	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-agent
-	$(call image,manager,manager,$(MANAGER_BASE))
+	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-ui ./cmd/baton-agent
+	$(call image,manager,manager,$(MANAGER_BASE)) -with dist/$(ARCH)/baton-ui
 	$(call image,agent,baton-agent,$(AGENT_BASE))
 
 .PHONY: dist
@@ -150,7 +151,8 @@ test-live: baton ## Call a real MODEL, by default a small one on Ollama and llam
 	BATON=$(BATON_DIR)/baton $(if $(MODEL),,hack/small-model.sh $(BIN)/live) go test -count=1 -timeout 1h -v -tags live $(LIVE_ARGS) ./test/live
 
 .PHONY: test-browser
-test-browser: baton $(ENVTEST_TOOL) ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
+test-browser: baton $(ENVTEST_TOOL) $(OIDC_PROVIDER) ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
+	go build $(COVER_BUILD) -o $(BATON_DIR)/ ./cmd/baton-ui
 	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton go test -count=1 -tags browser ./test/browser/... $(COVER_TEST)
 
 .PHONY: conformance
@@ -216,7 +218,7 @@ $(BIN)/seaweedfs/bin/weed:
 $(BIN)/gitea/bin/gitea:
 	micromamba create -y -q -p $(BIN)/gitea -c conda-forge gitea=1.25.5
 
-$(WEB_TOOLS): hack/web/package.json hack/web/package-lock.json
+$(WEB_TOOLS) $(OIDC_PROVIDER): %/node_modules: %/package.json %/package-lock.json
 	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 	touch $@
 

@@ -38,7 +38,7 @@ runs:
   # -- How long a run that the command line, a schedule or a trigger made is kept after its end, unless it sets
   # ttlAfterFinished. 0s keeps it. Runs from manifests have no default.
   ttl: 168h
-  # -- The address of a run's page, for webhooks and status comments, with `{namespace}` and `{name}` in it.
+  # -- The address of a run's page, for webhooks and status comments, with `{namespace}` and `{name}` in it. Empty means that of ui, if it is enabled.
   link: ""
 
 # Caps on the size of runs' records, which are in etcd. At a cap the largest live runs wait, and new
@@ -98,6 +98,51 @@ hooks:
     parentRefs: []
     # -- Empty means those of the Gateways.
     hostnames: []
+
+# The web pages, for people who sign in with OpenID Connect. They share the operator's image, proxy,
+# caBundle, security contexts, nodeSelector and tolerations.
+ui:
+  # -- Adds the Deployment and the Service baton-ui. Needs url and oidc.
+  enabled: false
+  # -- Where people open the pages, such as https://baton.example.com. The provider must accept URL/auth/callback.
+  url: ""
+  oidc:
+    # -- The provider's URL, exactly as its tokens have it.
+    issuer: ""
+    # -- The client's ID at the provider.
+    clientID: ""
+    # -- A Secret in this namespace whose entry "clientSecret" is the client's secret. Empty means a public client.
+    existingSecret: ""
+    # -- The scopes to ask for beside openid. Some providers name groups only with the scope groups.
+    scopes: [email, profile]
+    # -- The claim of the ID token that names a person. With email, the address must be verified.
+    usernameClaim: email
+    # -- The claim that lists their groups. Empty means no groups.
+    groupsClaim: groups
+    # -- Goes before each name and group, in RoleBindings and approvers too.
+    prefix: "oidc:"
+  # -- How long a sign-in lasts, and so how long a change at the provider can go unnoticed.
+  sessionLifetime: 8h
+  # -- The replicas share their sessions.
+  replicas: 1
+  # -- The resources of each.
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  ingress:
+    # -- Adds an Ingress for the host of url.
+    enabled: false
+    # -- Empty means the cluster's default.
+    className: ""
+    # -- A Secret in this namespace with the host's certificate.
+    tlsSecret: ""
+    # -- Settings of your ingress controller.
+    annotations: {}
+  httpRoute:
+    # -- Adds an HTTPRoute for the host of url. Needs the Gateway API's CRDs.
+    enabled: false
+    # -- Its Gateways, which it needs.
+    parentRefs: []
 
 # The volume that a run's steps share, unless the run says otherwise.
 workspace:
@@ -192,6 +237,10 @@ networkPolicy:
   metricsFrom: []
   # -- The same for the hooks, such as your ingress controller.
   hooksFrom: []
+  # -- The same for the pages.
+  uiFrom: []
+  # -- Egress rules of the pages. Empty means all; else allow DNS, the API server and the OpenID provider.
+  uiEgress: []
   # -- Egress rules of the operator. Empty means all; else allow DNS, the API server, the providers, the Forges, the bucket
   # and, for a ModelProvider with auth, the cloud's token service.
   egress: []

@@ -36,6 +36,8 @@ const (
 // builder makes an image. The same inputs give the same digest.
 type builder struct {
 	base, binary, arch string
+	// others are further programs, which are put beside the binary.
+	others []string
 	// compress is worth its time for a registry, but not for a tarball.
 	compress bool
 }
@@ -45,10 +47,6 @@ func (b builder) build() (oci.Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("base %s: %w", b.base, err)
 	}
-	program, err := os.ReadFile(b.binary)
-	if err != nil {
-		return nil, err
-	}
 	accounts, err := readAccounts(base)
 	if err != nil {
 		return nil, fmt.Errorf("base %s: %w", b.base, err)
@@ -56,12 +54,18 @@ func (b builder) build() (oci.Image, error) {
 	if !strings.Contains(accounts, ":x:"+uid+":") {
 		accounts += account
 	}
-	entrypoint := filepath.Base(b.binary)
-	image, err := b.addLayer(base, fstest.MapFS{
-		entrypoint:            {Data: program, Mode: 0o755},
+	files := fstest.MapFS{
 		path.Dir(accountFile): {Mode: fs.ModeDir | 0o755},
 		accountFile:           {Data: []byte(accounts), Mode: 0o644},
-	})
+	}
+	for _, binary := range append([]string{b.binary}, b.others...) {
+		program, err := os.ReadFile(binary)
+		if err != nil {
+			return nil, err
+		}
+		files[filepath.Base(binary)] = &fstest.MapFile{Data: program, Mode: 0o755}
+	}
+	image, err := b.addLayer(base, files)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +74,7 @@ func (b builder) build() (oci.Image, error) {
 		return nil, err
 	}
 	config := file.Config
-	config.Entrypoint, config.Cmd, config.User = []string{"/" + entrypoint}, nil, uid+":"+uid
+	config.Entrypoint, config.Cmd, config.User = []string{"/" + filepath.Base(b.binary)}, nil, uid+":"+uid
 	return mutate.Config(image, config)
 }
 

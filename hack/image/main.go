@@ -19,6 +19,10 @@ func main() {
 	var b builder
 	flag.StringVar(&b.base, "base", "", "a registry reference, or a folder that starts with / or . and holds a root file system")
 	flag.StringVar(&b.binary, "binary", "", "the program, which is put in / and becomes the entrypoint")
+	flag.Func("with", "a further program to put in /; it may be repeated", func(path string) error {
+		b.others = append(b.others, path)
+		return nil
+	})
 	flag.StringVar(&b.arch, "arch", "amd64", "the architecture that the program was built for")
 	tag := flag.String("tag", "", "the image's name")
 	file := flag.String("tarball", "", "write the image to this file instead of pushing it")

@@ -5,6 +5,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -62,6 +63,7 @@ func (c Config) clusterOnly() bool { return c.Cluster != cluster.Options{} || c.
 // Client is safe for concurrent use.
 type Client struct {
 	config Config
+	noHost bool
 	// cluster connects on first use, so that a local command never reads the kubeconfig.
 	cluster func() (*cluster.Cluster, error)
 	// endedCosts has the cost.Parts of ended runs by UID, since a page asks for them again and again.
@@ -79,8 +81,16 @@ func New(config Config) *Client {
 	})}
 }
 
+// ForConnection makes a Client for a server. It has that connection, and nothing of this machine.
+func ForConnection(connection *cluster.Cluster) *Client {
+	return &Client{config: Config{AllNamespaces: true}, noHost: true, cluster: func() (*cluster.Cluster, error) { return connection, nil }}
+}
+
 // Host is the place of local runs.
 func (c *Client) Host() (host local.Host, err error) {
+	if c.noHost {
+		return host, errors.New("this server has no local runs")
+	}
 	host = c.config.Host
 	if host.Dir == "" {
 		host.Dir, err = local.DefaultDir(host.Env)

@@ -42,7 +42,7 @@ func Read(path string) (*File, diag.List) {
 }
 
 func readAtMost(path string, size int64) ([]byte, error) {
-	f, err := os.Open(path)
+	f, err := onDisk(os.Open, path)
 	if err != nil {
 		return nil, err
 	}

@@ -88,8 +88,11 @@ var sharedCluster = sync.OnceValues(func() (*testCluster, error) {
 })
 
 func (c *testCluster) install(ctx context.Context) error {
-	for _, name := range []string{"user-roles", "decision-policy", "starter-policy"} {
-		text, err := os.ReadFile("../../config/rbac/" + name + ".yaml")
+	if err := c.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: operatorNamespace}}); err != nil {
+		return err
+	}
+	for _, name := range []string{"../../config/rbac/user-roles", "testdata/chart/ui-rbac", "testdata/chart/decision-policy", "testdata/chart/starter-policy"} {
+		text, err := os.ReadFile(name + ".yaml")
 		if err == nil {
 			err = c.create(ctx, "", string(text))
 		}
@@ -97,7 +100,7 @@ func (c *testCluster) install(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: operatorNamespace}})
+	return nil
 }
 
 func (c *testCluster) operator(ctx context.Context) (ctrl.Manager, error) {

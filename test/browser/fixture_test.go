@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,8 @@ type fixture struct {
 	dir, home string
 	// refused is set by a test in which the server is meant to refuse a request.
 	refused bool
+	// tolerated matches further errors that a test expects in the console.
+	tolerated *regexp.Regexp
 }
 
 func newFixture(t *testing.T) *fixture { return &fixture{T: t, dir: t.TempDir(), home: t.TempDir()} }

@@ -74,6 +74,9 @@ func (f *fixture) visit(address string) *page {
 			if f.refused && err == nil && strings.Contains(message.Text, "status of 422") {
 				continue
 			}
+			if f.tolerated != nil && err == nil && f.tolerated.MatchString(message.Text) {
+				continue
+			}
 			if err == nil && f.Context().Err() == nil && (message.Type == "error" || message.Type == chromedp.ConsoleException) {
 				f.Errorf("in the console: %s", message.Text)
 			}

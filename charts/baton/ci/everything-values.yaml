@@ -29,6 +29,8 @@ networkPolicy:
   enabled: true
   metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
   hooksFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
+  uiFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}}]
+  uiEgress: [{ports: [{port: 53, protocol: UDP}, {port: 443}, {port: 3128}]}]
   egress: [{ports: [{port: 53, protocol: UDP}, {port: 443}, {port: 3128}]}]
   stepNamespaces: [default]
   stepEgress: [{ports: [{port: 3128}]}]
@@ -41,3 +43,10 @@ tracing: {endpoint: "https://collector.example:4317", protocol: grpc, headersSec
 hooks:
   ingress: {enabled: true, host: baton.example, className: public, tlsSecret: baton-tls, annotations: {example.com/body-size: 5m}}
   httpRoute: {enabled: true, parentRefs: [{name: public, namespace: ingress}], hostnames: [baton.example]}
+ui:
+  enabled: true
+  url: https://pages.example
+  oidc: {issuer: "https://login.example", clientID: baton, existingSecret: baton-oidc, scopes: [email, groups]}
+  replicas: 2
+  ingress: {enabled: true, className: public, tlsSecret: pages-tls, annotations: {example.com/read-timeout: 1h}}
+  httpRoute: {enabled: true, parentRefs: [{name: public, namespace: ingress}]}

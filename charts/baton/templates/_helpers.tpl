@@ -53,3 +53,39 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- end }}
 {{- toYaml $rules }}
 {{- end }}
+
+{{- define "baton.uiSelectorLabels" -}}
+app.kubernetes.io/name: baton
+app.kubernetes.io/component: ui
+{{- end }}
+
+{{/* The address of the pages, or nothing if they are off. */}}
+{{- define "baton.uiURL" -}}
+{{- if (.Values.ui).enabled }}
+{{- required "ui.enabled needs ui.url, the address at which people open the pages" .Values.ui.url | trimSuffix "/" }}
+{{- end }}
+{{- end }}
+
+{{/* What the names of people on the pages start with, or nothing if the pages are off. */}}
+{{- define "baton.uiPrefix" -}}
+{{- if (.Values.ui).enabled }}
+{{- $prefix := required "ui.enabled needs ui.oidc.prefix" (.Values.ui.oidc).prefix }}
+{{- if has $prefix (list "system:" "forge:") }}
+{{- fail (printf "ui.oidc.prefix cannot be %s, which is reserved" $prefix) }}
+{{- end }}
+{{- $prefix }}
+{{- end }}
+{{- end }}
+
+{{/* The proxy's variables, as entries of the env of one of Baton's own containers. */}}
+{{- define "baton.ownProxyEnv" -}}
+{{- range $name, $value := include "baton.proxyEnv" . | fromYaml }}
+- name: {{ $name }}
+  {{- if eq (upper $name) "NO_PROXY" }}
+  {{- /* The link-local addresses hand out cloud credentials. */}}
+  value: {{ print $value ",169.254.169.254,169.254.170.23,fd00:ec2::23,$(KUBERNETES_SERVICE_HOST)" | quote }}
+  {{- else }}
+  value: {{ include "baton.literal" $value }}
+  {{- end }}
+{{- end }}
+{{- end }}

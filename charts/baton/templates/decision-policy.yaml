@@ -16,6 +16,12 @@ spec:
   variables:
     - name: byOperator
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:baton'
+    {{- $prefix := include "baton.uiPrefix" . }}
+    {{- if $prefix }}
+    - name: byPages
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:baton-ui'
+    {{- end }}
+    {{- $unlessByPages := ternary "variables.byPages || " "" (ne $prefix "") }}
     - name: foreignGroups
       expression: object.spec.?groups.orValue([]).filter(group, !(group in request.userInfo.?groups.orValue([])))
   validations:
@@ -26,10 +32,16 @@ spec:
     - expression: variables.byOperator || !([object.spec.user] + object.spec.?groups.orValue([])).exists(name, name.startsWith('forge:'))
       message: only the operator decides in a name that starts with "forge:"
       reason: Forbidden
-    - expression: variables.byOperator || object.spec.user == request.userInfo.username
+    {{- with $prefix }}
+    # The pages speak for people who have signed in there, and for nobody else.
+    - expression: "!variables.byPages || ([object.spec.user] + object.spec.?groups.orValue([])).all(name, name.startsWith('{{ . }}'))"
+      message: the pages decide only with a name and groups that start with "{{ . }}"
+      reason: Forbidden
+    {{- end }}
+    - expression: {{ $unlessByPages }}variables.byOperator || object.spec.user == request.userInfo.username
       messageExpression: "'spec.user must be your own name, ' + request.userInfo.username"
       reason: Forbidden
-    - expression: size(variables.foreignGroups) == 0
+    - expression: {{ $unlessByPages }}size(variables.foreignGroups) == 0
       messageExpression: "'spec.groups must be your own groups, and you are not in ' + string(variables.foreignGroups[0])"
       reason: Forbidden
 ---

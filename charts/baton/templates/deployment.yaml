@@ -60,8 +60,10 @@ spec:
             - --default-ttl={{ .Values.runs.ttl }}
             - --record-cap-namespace={{ .Values.records.maxPerNamespace }}
             - --record-cap-total={{ .Values.records.maxTotal }}
-            {{- with .Values.runs.link }}
-            - {{ print "--run-link=" . | quote }}
+            {{- if .Values.runs.link }}
+            - {{ print "--run-link=" .Values.runs.link | quote }}
+            {{- else if (.Values.ui).enabled }}
+            - {{ print "--run-link=" (include "baton.uiURL" .) "/#/runs/{namespace}/{name}" | quote }}
             {{- end }}
             {{- with .Values.archive.url }}
             - {{ print "--archive-url=" . | include "baton.literal" }}
@@ -105,14 +107,8 @@ spec:
                 fieldRef: {fieldPath: status.podIP}
             - name: AGENT_IMAGE
               value: {{ include "baton.image" (list . "agent") | quote }}
-            {{- range $name, $value := $proxy }}
-            - name: {{ $name }}
-              {{- if eq (upper $name) "NO_PROXY" }}
-              {{- /* The link-local addresses hand out cloud credentials. */}}
-              value: {{ print $value ",169.254.169.254,169.254.170.23,fd00:ec2::23,$(KUBERNETES_SERVICE_HOST)" | quote }}
-              {{- else }}
-              value: {{ include "baton.literal" $value }}
-              {{- end }}
+            {{- with include "baton.ownProxyEnv" . | trim }}
+            {{- nindent 12 . }}
             {{- end }}
             {{- if (.Values.tracing).endpoint }}
             - name: OTEL_EXPORTER_OTLP_ENDPOINT

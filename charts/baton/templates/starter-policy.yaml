@@ -20,6 +20,11 @@ spec:
         object.spec.?startedBy.orValue('') != '' &&
         (request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:baton'
           ? !object.spec.startedBy.matches('^forge:[^:]+:.+$')
+          {{- with include "baton.uiPrefix" . }}
+          {{- /* The pages start runs for people who have signed in there, and never start a restored one anew. */}}
+          : request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:baton-ui'
+          ? oldObject != null || !object.spec.startedBy.startsWith('{{ . }}')
+          {{- end }}
           : object.spec.startedBy != request.userInfo.username || object.spec.startedBy.startsWith('forge:'))
   variables:
     # A run from a backup keeps the name, which is shown as unverified. It never runs while it has this annotation.
@@ -32,6 +37,9 @@ spec:
     - expression: variables.restored[0] || (oldObject != null && !variables.restored[1])
       messageExpression: >-
         oldObject != null ? 'only the user that spec.startedBy names can start a restored run anew; delete it, and create it without that field'
+        {{- with include "baton.uiPrefix" . }}
+        : request.userInfo.username == 'system:serviceaccount:{{ $.Release.Namespace }}:baton-ui' ? 'the pages start runs only in names that start with "{{ . }}"'
+        {{- end }}
         : object.spec.startedBy.startsWith('forge:') ? 'only the operator starts a run in a name that starts with "forge:"'
         : 'spec.startedBy must be unset, or your own name, ' + request.userInfo.username
       reason: Forbidden

@@ -18,6 +18,9 @@ import (
 // latestArchived is how many archived runs a list has, unless it is for a month or a day.
 const latestArchived = 50
 
+// maxLatestPages bounds the search for those, where a page has only the runs of some namespaces.
+const maxLatestPages = 10
+
 // errNotArchived is also the answer of a cluster without an archive, and to a role that does not know of one.
 var errNotArchived = errors.New("it is not in an archive")
 
@@ -44,7 +47,7 @@ func (c *Cluster) fetchArchived(ctx context.Context, request *rest.Request, into
 // ListArchived gives summaries of runs that have been deleted: all that ended in a month or on a day,
 // or else the latest. More says whether it has left any out.
 func (c *Cluster) ListArchived(ctx context.Context, ended string) (runs []*Run, more bool, err error) {
-	for next := ""; ; {
+	for next, pages := "", 1; ; pages++ {
 		request := c.archivedRuns().Param(archiveapi.ParamEnded, ended).Param("continue", next)
 		if ended == "" {
 			request.Param("limit", strconv.Itoa(latestArchived))
@@ -58,7 +61,7 @@ func (c *Cluster) ListArchived(ctx context.Context, ended string) (runs []*Run, 
 		for i := range page.Items {
 			runs = append(runs, c.deletedRun(&page.Items[i].WorkflowRun))
 		}
-		if next = page.Continue; next == "" || ended == "" {
+		if next = page.Continue; next == "" || (ended == "" && (len(runs) >= latestArchived || pages == maxLatestPages)) {
 			return runs, next != "", nil
 		}
 	}

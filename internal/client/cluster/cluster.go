@@ -41,6 +41,8 @@ type Options struct {
 type Cluster struct {
 	// Namespace is the chosen one, or else the context's. Empty, lists cover all namespaces.
 	Namespace string
+	// NoFlags keeps hints about the command line out of errors, for a user who has none.
+	NoFlags bool
 
 	host   string
 	client client.WithWatch

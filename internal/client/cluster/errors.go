@@ -32,6 +32,8 @@ func (c *Cluster) explain(ctx context.Context, err error, request access) error 
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
+	case c.NoFlags && errors.As(err, &unreachable):
+		return fmt.Errorf("the cluster does not answer (%w): try again", unreachable.Err)
 	case notInstalled(err):
 		return fmt.Errorf("the cluster at %s does not have Baton: add it with `helm install` (see docs/install.md), "+
 			"or choose another with --context", c.host)
@@ -50,7 +52,11 @@ func (c *Cluster) forbidden(request access) error {
 	if c.Namespace == "" {
 		where = "in all namespaces"
 	}
-	return fmt.Errorf("%w %s %s: ask an administrator for the role %s, or choose another namespace with -n", ErrForbidden, request.description, where, request.role)
+	err := fmt.Errorf("%w %s %s: ask an administrator for the role %s", ErrForbidden, request.description, where, request.role)
+	if c.NoFlags {
+		return err
+	}
+	return fmt.Errorf("%w, or choose another namespace with -n", err)
 }
 
 // notInstalled tells a path that the server does not know from an object that it does not have.

@@ -4,6 +4,7 @@ import { builderPage } from "./builder/page.js";
 import { inboxPage } from "./inbox/page.js";
 import { takeToken } from "./lib/api.js";
 import { path } from "./lib/router.js";
+import { account, openSession } from "./lib/session.js";
 import { iconButton } from "./lib/widgets.js";
 import { listPage } from "./list/page.js";
 import { runPage } from "./runs/page.js";
@@ -51,7 +52,8 @@ function drawTop(current) {
     <a class="brand" href="#/runs"><img src="logo.svg" alt="" width="24" height="24"><span>Baton</span></a>
     <nav aria-label="Sections">${Object.entries(sections).map(([name, { title }]) =>
       html`<a href="#/${name}" aria-current=${name === current ? "page" : nothing}>${title}</a>`)}</nav>
-    ${iconButton("theme", "Switch between light and dark", switchTheme)}`,
+    ${iconButton("theme", "Switch between light and dark", switchTheme)}
+    ${account()}`,
   /** @type {HTMLElement} */ (document.getElementById("top")));
 }
 
@@ -62,5 +64,8 @@ function switchTheme() {
 }
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
-addEventListener("hashchange", route);
-route();
+takeToken();
+if (await openSession()) {
+  addEventListener("hashchange", route);
+  route();
+}

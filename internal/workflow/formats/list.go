@@ -91,7 +91,7 @@ func describe(path string, usual Format) Entry {
 
 // Find returns the path of a file, or of the workflow of that name in opts.Dir.
 func Find(fileOrName string, opts Options) (string, error) {
-	if info, err := os.Stat(fileOrName); err == nil && !info.IsDir() || errors.Is(err, os.ErrPermission) {
+	if info, err := source.Stat(fileOrName); err == nil && !info.IsDir() || errors.Is(err, os.ErrPermission) {
 		return fileOrName, nil
 	}
 	var names []string

@@ -1,4 +1,4 @@
-// Requests to the server, each with the token of this start.
+// Requests to the server. Each has the token of `baton ui`, or in a cluster the cookie of a session.
 
 /** Moves the token out of the address, so that other tabs have it and a copied link does not. */
 export function takeToken() {
@@ -10,7 +10,7 @@ export function takeToken() {
 
 /**
  * Who has signed in to the pages in a cluster, which have no local runs and no files. It is empty in `baton ui`.
- * @type {{user?: string}}
+ * @type {{user?: string, ended?: () => void}}
  */
 export const session = {};
 
@@ -23,9 +23,11 @@ export const places = ["local", "cluster"];
  * @param {RequestInit} [options]
  */
 export async function request(path, options) {
-  const response = await fetch(`/api/${path}`, { ...options, headers: { Authorization: `Bearer ${localStorage.token}` } }).catch(() => {
-    throw new Error("baton ui does not answer: check that it is still running");
+  const headers = { "Baton-Page": "1", ...(localStorage.token && { Authorization: `Bearer ${localStorage.token}` }) };
+  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
+    throw new Error(session.user ? "The server does not answer: check your connection" : "baton ui does not answer: check that it is still running");
   });
+  if (response.headers.has("Baton-Signed-Out")) session.ended?.();
   if (!response.ok) throw new Error((await response.text()).trim());
   return response;
 }

@@ -1,10 +1,11 @@
 package foreign
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"baton.dev/baton/internal/source"
 )
 
 // FindFile is the first regular file at a relative path in one of dirs, or "". A name from a
@@ -24,7 +25,7 @@ func FindFile(dirs []string, relative string) string {
 
 // FilesIn lists the regular files of a directory that have one of the extensions, by name.
 func FilesIn(dir string, extensions ...string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // Most of the places that are searched do not exist.
+	entries, _ := source.ReadDir(dir) // Most of the places that are searched do not exist.
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		if slices.Contains(extensions, strings.ToLower(filepath.Ext(path))) && IsFile(path) {
@@ -36,6 +37,6 @@ func FilesIn(dir string, extensions ...string) (paths []string) {
 
 // IsFile is true of a regular file, and of a link to one.
 func IsFile(path string) bool {
-	info, err := os.Stat(path)
+	info, err := source.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

@@ -2,7 +2,6 @@ package octomind
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,9 +19,9 @@ func WorkflowDirs(opts foreign.Options) []string { return inTaps(opts, "workflow
 func inTaps(opts foreign.Options, folder string) (dirs []string) {
 	var last []string
 	for _, root := range foreign.Under(opts.Home, dataDir+"/taps") {
-		users, _ := os.ReadDir(root)
+		users, _ := source.ReadDir(root)
 		for _, user := range users {
-			taps, _ := os.ReadDir(filepath.Join(root, user.Name()))
+			taps, _ := source.ReadDir(filepath.Join(root, user.Name()))
 			for _, tap := range taps {
 				dir := filepath.Join(root, user.Name(), tap.Name(), folder)
 				if strings.EqualFold(user.Name(), "muvon") && tap.Name() == "octomind-tap" {

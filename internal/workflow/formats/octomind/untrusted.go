@@ -12,9 +12,9 @@ import (
 // isUntrusted reports whether a manifest only came with the workflow: the user has neither installed
 // it in a tap nor named its directory.
 func (r *roles) isUntrusted(path, manifest string) bool {
-	found, _ := os.Stat(path)
+	found, _ := source.Stat(path)
 	return !slices.ContainsFunc(slices.Concat(r.opts.InRoleDirs("agents"), r.taps), func(dir string) bool {
-		own, _ := os.Stat(filepath.Join(dir, manifest))
+		own, _ := source.Stat(filepath.Join(dir, manifest))
 		return os.SameFile(found, own)
 	})
 }

@@ -1,0 +1,216 @@
+//go:build browser
+
+package browser
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	k8sclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/team/session"
+)
+
+const (
+	gatedRun = `{workflow: {steps: [{name: build, run: built}, {name: ship, approval: {message: "Ship it?", approvers: ["oidc:leads"]}, run: shipped}]}}`
+	approve  = `{"action":"Approve"}`
+	refused  = http.StatusUnprocessableEntity
+)
+
+// loginAs waits for the provider's form. The tab has no page to ask while it is on its way there.
+func (p *page) loginAs(name string) {
+	p.Helper()
+	p.arriveAt(`input[name=login]`)
+	p.fill("input[name=login]", name)
+	p.do(chromedp.KeyEvent(kb.Enter))
+}
+
+func (p *page) arriveAt(selector string) {
+	p.Helper()
+	p.eventually("the tab shows "+selector, func() bool {
+		there, err := chromedp.Run(p.tab, chromedp.Evaluate[bool](fmt.Sprintf("!!document.querySelector(%q)", selector)))
+		return there && err == nil
+	})
+}
+
+func TestALinkLeadsThroughTheSignInToAnApproval(t *testing.T) {
+	f := newFixture(t)
+	f.tolerated = regexp.MustCompile(`status of 40[13]|ERR_INCOMPLETE_CHUNKED_ENCODING|ERR_EMPTY_RESPONSE`)
+	s, shop, bank := f.site(), f.namespace("shop"), f.namespace("bank")
+	f.grant(shop, "oidc:ann@example.com", "baton-approve")
+	f.grant(bank, "oidc:bob@example.com", "baton-approve")
+	f.apply(shop, "WorkflowRun", "release", gatedRun)
+	f.apply(bank, "WorkflowRun", "transfer", gatedRun)
+
+	p := f.visit(s.url + "/#/runs/" + shop + "/release")
+	p.loginAs("unverified")
+	p.arriveAt(".signed-out")
+	p.see(".signed-out", "does not say that your e-mail address is verified")
+	p.look("sign-in-refused")
+	p.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
+	p.loginAs("ann+leads")
+	p.arriveAt(".wait")
+	p.look("signed-in")
+	p.do(chromedp.EmulateViewport(390, 800))
+	p.click(".wait button", "Approve")
+	p.see(".heading .badge", "Succeeded")
+
+	var decisions v1.DecisionList
+	f.must(f.cluster().admin.List(t.Context(), &decisions, k8sclient.InNamespace(shop)))
+	if got := decisions.Items; len(got) != 1 || got[0].Spec.User != "oidc:ann@example.com" || !slices.Equal(got[0].Spec.Groups, []string{"oidc:leads"}) {
+		t.Errorf("the Decisions are %+v", got)
+	}
+
+	p.click("nav a", "Runs")
+	p.see(".run-list", "release")
+	p.click(".account", "")
+	p.see("#account", "oidc:ann@example.com")
+	p.look("account")
+	p.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
+	p.see(".signed-out", "You have signed out")
+	p.do(chromedp.KeyEvent(kb.Enter))
+	p.loginAs("bob+leads")
+	p.arriveAt(".run-list")
+	if list := p.see(".run-list", "transfer"); strings.Contains(list, "release") {
+		t.Errorf("another namespace's run is in the list: %s", list)
+	}
+
+	p.click(".run-list a", "transfer")
+	p.see(".wait", "Ship it?")
+	s.changeSessions(func(entries map[string][]byte) { clear(entries) })
+	p.see(".signed-out", "Your session has ended")
+	p.look("signed-out")
+}
+
+func (s *site) changeSessions(change func(entries map[string][]byte)) {
+	s.Helper()
+	var secret corev1.Secret
+	s.must(s.cluster().admin.Get(s.Context(), k8sclient.ObjectKey{Namespace: operatorNamespace, Name: "baton-ui-sessions"}, &secret))
+	change(secret.Data)
+	s.must(s.cluster().admin.Update(s.Context(), &secret))
+}
+
+func TestPeopleCanDoWhatTheirRolesAllow(t *testing.T) {
+	f := newFixture(t)
+	s, shop, bank := f.site(), f.namespace("shop"), f.namespace("bank")
+	f.grant(shop, "oidc:cy@example.com", "baton-view")
+	f.grant(shop, "oidc:dee@example.com", "baton-approve")
+	f.grant(bank, "oidc:eve@example.com", "baton-run", "baton-approve")
+	f.apply(shop, "WorkflowRun", "release", gatedRun)
+	f.apply(bank, "WorkflowRun", "transfer", gatedRun)
+	viewer, approver, stranger := s.as("cy+leads"), s.as("dee"), s.as("eve+leads+system:masters")
+	release, transfer := "run/"+shop+"/release/", "run/"+bank+"/transfer/"
+	approver.follow(release+"events", `"phase":"Waiting"`)
+	stranger.follow(transfer+"events", `"phase":"Waiting"`)
+
+	viewer.follow(release+"events", "you may not read the records")
+	viewer.expect("POST "+release+"decide "+approve, refused, "you may not decide")
+	approver.expect("POST "+release+"decide "+approve, refused, "not among the approvers")
+	approver.expect("POST "+release+"cancel {}", refused, "you may not change runs")
+	for _, line := range []string{"GET %sevents", "GET %sresults/1", "GET %stranscripts/1", "GET %sdiff", "POST %sdecide " + approve, "POST %sresume {}"} {
+		existing := stranger.expect(fmt.Sprintf(line, release), refused, "you may not read runs")
+		stranger.expect(fmt.Sprintf(line, "run/"+shop+"/missing/"), refused, existing)
+	}
+	stranger.expect("GET quotas/cluster", http.StatusOK, `"items":null`)
+	stranger.expect("GET run/-/any/events", refused, "no local runs")
+
+	stranger.expect("POST "+transfer+"cancel {}", http.StatusOK, "")
+	stranger.follow(transfer+"events", `"phase":"Cancelled"`)
+	stranger.expect("POST "+transfer+"resume {}", http.StatusOK, `"startedBy":"oidc:eve@example.com"`)
+	f.grant(bank, "oidc:dee@example.com", "baton-approve")
+	approver.expect("POST "+transfer+"resume {}", refused, "you may not create runs")
+}
+
+func TestSessionsAreSharedByReplicasAndEndOnAll(t *testing.T) {
+	f := newFixture(t)
+	s, shop := f.site(), f.namespace("shop")
+	f.grant(shop, "oidc:ann@example.com", "baton-approve")
+	f.apply(shop, "WorkflowRun", "release", gatedRun)
+	first := s.as("ann")
+	copied := first
+	copied.replica = s.replica(f.freePort())
+
+	for _, end := range []func(){
+		func() { first.expect("DELETE session", http.StatusNoContent, "") },
+		func() {
+			s.changeSessions(func(entries map[string][]byte) {
+				id := string(session.IDOf(strings.SplitN(first.header.Get("Cookie"), "=", 2)[1]))
+				var entry map[string]any
+				f.must(json.Unmarshal(entries[id], &entry))
+				entry["started"] = "2020-01-01T00:00:00Z"
+				entries[id], _ = json.Marshal(entry)
+			})
+		},
+	} {
+		copied.expect("GET session", http.StatusOK, "oidc:ann@example.com")
+		_, stream := copied.follow("run/"+shop+"/release/events", `"phase":"Waiting"`)
+		end()
+		copied.expect("GET session", http.StatusUnauthorized, "not signed in")
+		if _, err := io.Copy(io.Discard, stream); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("the stream ended with %v", err)
+		}
+		first = s.as("ann")
+		copied.header = first.header
+	}
+
+	first.with("Origin", "http://localhost:1").expect("GET session", http.StatusForbidden, "other sites")
+	first.with("Baton-Page", "").expect("DELETE session", http.StatusForbidden, "other sites")
+	first.with("Cookie", "").expect("GET session", http.StatusUnauthorized, "")
+	for page, want := range map[string]string{"#/runs/a/b?step=c": "/#/runs/a/b?step=c", "//localhost:1": "/", "http://localhost:1/#/runs": "/", "#/a\nb": "/"} {
+		if _, arrived, _ := s.signIn("ann", page); arrived.String() != s.url+want {
+			t.Errorf("a sign-in for %q ends at %s", page, arrived)
+		}
+	}
+}
+
+func TestTheServerSpeaksOnlyUnderItsPrefix(t *testing.T) {
+	f := newFixture(t)
+	shop := f.namespace("shop")
+	f.grant(shop, "ann", "baton-run", "baton-approve")
+	decision := func(user string, groups ...string) k8sclient.Object {
+		return &v1.Decision{Spec: v1.DecisionSpec{Run: "release", RunUID: "1", Wait: 1, Action: v1.ActionApprove, User: user, Groups: groups}}
+	}
+	run := func(starter string) k8sclient.Object {
+		return &v1.WorkflowRun{Spec: v1.WorkflowRunSpec{StartedBy: starter, WorkflowRef: &corev1.LocalObjectReference{Name: "release"}}}
+	}
+	for _, c := range []struct {
+		writer  string
+		object  k8sclient.Object
+		refusal string
+	}{
+		{pagesAccount, decision("ann"), `start with "oidc:"`},
+		{pagesAccount, decision(pagesAccount), `start with "oidc:"`},
+		{pagesAccount, decision("oidc:ann", "oidc:leads", "system:masters"), `start with "oidc:"`},
+		{pagesAccount, decision("forge:hub:ann"), "only the operator"},
+		{"ann", decision("oidc:ann"), "your own name"},
+		{pagesAccount, run("ann"), `start with "oidc:"`},
+		{pagesAccount, run("forge:hub:ann"), `start with "oidc:"`},
+		{"ann", run("oidc:ann"), "your own name"},
+		{pagesAccount, decision("oidc:ann", "oidc:leads"), ""},
+		{pagesAccount, run("oidc:ann"), ""},
+	} {
+		config := rest.CopyConfig(f.cluster().plane.Config)
+		config.Impersonate.UserName = c.writer
+		writer, err := k8sclient.New(config, k8sclient.Options{Mapper: f.cluster().admin.RESTMapper()})
+		f.must(err)
+		c.object.SetNamespace(shop)
+		c.object.SetName("tried")
+		// A policy takes a moment to come into force.
+		f.eventually(fmt.Sprintf("%s gets %q for %+v", c.writer, c.refusal, c.object), func() bool {
+			err := writer.Create(t.Context(), c.object.DeepCopyObject().(k8sclient.Object), k8sclient.DryRunAll)
+			return (err == nil) == (c.refusal == "") && strings.Contains(fmt.Sprint(err), c.refusal)
+		})
+	}
+}

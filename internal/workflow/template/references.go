@@ -9,9 +9,10 @@ import (
 // References lists the names in a template's placeholders, and those that expr.References finds in its expressions.
 func References(source string) (names []string) {
 	for _, token := range scan(source) {
-		if token.kind == tokenName {
+		switch token.kind {
+		case tokenName:
 			names = append(names, token.text)
-		} else if token.kind == tokenExpr {
+		case tokenExpr:
 			names = append(names, expr.References(token.text)...)
 		}
 	}

@@ -70,9 +70,10 @@ func tomlString(written, old, wanted string) string {
 	if triple := strings.Repeat(quotes, 3); strings.HasPrefix(written, triple) {
 		quotes = triple
 	}
-	if quotes == `"` {
+	switch quotes {
+	case `"`:
 		q = quoting{backslashEscape, escapeJSON}
-	} else if quotes == `"""` {
+	case `"""`:
 		q = quoting{backslashEscape, strings.NewReplacer(`\`, `\\`, `"""`, `""\"`).Replace}
 	}
 	lines := strings.Split(wanted, "\n")

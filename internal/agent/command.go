@@ -77,7 +77,7 @@ func (a *attempt) runCommand(ctx context.Context, place *workspace.Place, texts 
 		return tooLarge("the output")
 	}
 	a.result.Output = output
-	failed := commandFailure(err, stdout.String(), complaints)
+	failed := a.commandFailure(err, stdout.String(), complaints)
 	if !a.Command.KeepConversation {
 		return failed
 	}
@@ -97,7 +97,7 @@ func describeCommand(script, printed string, err error) string {
 		clip.Middle(strings.TrimSpace(script), maxSessionText), end, cmp.Or(clip.Middle(printed, maxSessionText), "(nothing)"))
 }
 
-func commandFailure(err error, stdout, stderr string) error {
+func (a *attempt) commandFailure(err error, stdout, stderr string) error {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {
 		return err
@@ -106,8 +106,8 @@ func commandFailure(err error, stdout, stderr string) error {
 	if status, ok := exit.Sys().(syscall.WaitStatus); ok && (status.Signal() == syscall.SIGKILL || exit.ExitCode() == statusKilled) {
 		message += ", perhaps for lack of memory"
 	}
-	if line := tellingLine(stdout, stderr); line != "" {
-		message += ": " + clip.Line(line, maxStderrLine)
+	if line := tellingLine(withoutColors(stdout), withoutColors(stderr)); line != "" {
+		message += ": " + clip.Line(a.log.Secrets.String(line), maxStderrLine) // A color may have split a secret.
 	}
 	return failure.Newf(v1.ReasonCommandFailed, "%s", message)
 }

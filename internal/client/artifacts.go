@@ -11,6 +11,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/migrate"
+	"baton.dev/baton/internal/run/records"
 )
 
 // Artifact is a file that an attempt was asked to keep.
@@ -55,6 +56,15 @@ func Artifacts(ctx context.Context, run Run, step v1.Path) ([]Artifact, error) {
 		}
 	}
 	return all, err
+}
+
+// AttemptArtifacts lists those of one attempt that has ended, without reading the others.
+func AttemptArtifacts(ctx context.Context, run Run, id int32) ([]Artifact, error) {
+	record, err := records.LoadAttempt(ctx, run.Records(), &run.Object().Status, id)
+	if err != nil {
+		return nil, err
+	}
+	return artifactsOf(withoutTexts(record), true), nil
 }
 
 // artifactsOf gives the last attempt at a path the folder of that name. Earlier tries and visits have their ids added.

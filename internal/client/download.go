@@ -55,6 +55,11 @@ func Download(ctx context.Context, run Run, artifacts []Artifact, dir string) er
 	return nil
 }
 
+// ReadArtifact fetches the contents of an artifact that is not missing, as they are read.
+func ReadArtifact(ctx context.Context, run Run, artifact Artifact) io.Reader {
+	return blobs.NewReader(artifact.of.Blob, fetchParts(ctx, run.Records())).Section(artifact.file.Offset, artifact.Size)
+}
+
 // fetchParts asks again for a part that may come yet, so that one request does not fail a large file.
 // Once that has been in vain, it waits for no other part.
 func fetchParts(ctx context.Context, store records.Store) func(v1.Ref) ([]byte, error) {

@@ -40,6 +40,11 @@ func IsRefused(err error) bool {
 	return errors.As(err, new(*engine.Refusal)) || errors.Is(err, cluster.ErrForbidden)
 }
 
+// IsNotFound reports whether no run has the name that was asked for.
+func IsNotFound(err error) bool {
+	return errors.Is(err, local.ErrNotFound) || errors.Is(err, cluster.ErrNotFound)
+}
+
 // IsDeleted reports whether a run was deleted after it had been found.
 func IsDeleted(err error) bool {
 	return errors.Is(err, local.ErrDeleted) || errors.Is(err, cluster.ErrDeleted)

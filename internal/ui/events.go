@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -12,22 +13,36 @@ import (
 	"baton.dev/baton/internal/client/follow"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
+	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// event is one line of a run's stream. Exactly one field is set.
+// event is one line of a run's stream. One field is set, but that Asked comes with Run, and Gone with Error.
 type event struct {
-	Run      *runView           `json:"run,omitempty"`
+	Run *runView `json:"run,omitempty"`
+	// Asked names, for each open question, the output in which it is asked.
+	Asked    map[int32]v1.Ref   `json:"asked,omitempty"`
 	Program  *programView       `json:"program,omitempty"`
 	Attempt  *attemptView       `json:"attempt,omitempty"`
 	Activity *protocol.Activity `json:"activity,omitempty"`
 	Remark   *follow.Remark     `json:"remark,omitempty"`
-	// Notice says why the program or the attempts cannot be read. The run's own events go on.
-	Notice string `json:"notice,omitempty"`
+	Answer   *client.Answer     `json:"answer,omitempty"`
+	Ending   *endingView        `json:"ending,omitempty"`
+	// Notice says why the program or the attempts cannot be read, and is empty once they can.
+	Notice *string `json:"notice,omitempty"`
 	// FileNotices say what became of a local run's files. They replace those sent before.
 	FileNotices []string `json:"fileNotices,omitempty"`
 	// Error ends the stream.
 	Error string `json:"error,omitempty"`
+	// Gone says that there is no such run, or not any more.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// endingView is what only the records know of a run that has ended.
+type endingView struct {
+	// Failures has the attempts whose failure ended the run.
+	Failures  []int32 `json:"failures,omitempty"`
+	Successor string  `json:"successor,omitempty"`
 }
 
 // attemptView is small, since a run may have 100,000. Its texts are fetched when it is looked at.
@@ -44,11 +59,17 @@ type attemptView struct {
 
 // streamEvents sends a run's history as lines of JSON, until the run has ended. A page that
 // reconnects says with "after" up to which attempt it has seen them all end.
-func streamEvents(w http.ResponseWriter, r *http.Request, run client.Run) error {
+func (s server) streamEvents(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.openRun(r)
+	if client.IsNotFound(err) {
+		return writeJSON(w, event{Error: err.Error(), Gone: true})
+	} else if err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	out := &eventWriter{to: json.NewEncoder(w), flush: http.NewResponseController(w).Flush}
+	out := &eventWriter{runs: s.Client, store: run.Records(), to: json.NewEncoder(w), flush: http.NewResponseController(w).Flush}
 	out.follower = follow.New(run.Records(), out)
 	if after, err := strconv.ParseInt(r.URL.Query().Get("after"), 10, 32); err == nil && after > 0 {
 		out.follower.Skip(&v1.WorkflowRunStatus{State: v1.State{Attempts: int32(after)}})
@@ -64,7 +85,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, run client.Run) error 
 		case err := <-updates.Done:
 			out.fileNotices(client.Notices(run))
 			if err != nil {
-				out.send(event{Error: err.Error()})
+				out.send(event{Error: err.Error(), Gone: client.IsDeleted(err)})
 			}
 			return nil
 		}
@@ -76,11 +97,16 @@ func streamEvents(w http.ResponseWriter, r *http.Request, run client.Run) error 
 // also ends the request's context.
 type eventWriter struct {
 	follow.NopObserver
+	runs     Client
+	store    records.Store
 	to       *json.Encoder
 	flush    func() error
 	follower *follow.Follower
-	// statusOnly is set once the records have proved unreadable.
-	statusOnly bool
+	// answered is the latest answer that has been sent.
+	answered v1.Ref
+	// read is set once the records have been read, and problem is why they could not be the last time.
+	read    bool
+	problem error
 	// notices counts the file notices that have been sent.
 	notices int
 }
@@ -89,14 +115,48 @@ func (w *eventWriter) send(e event) { _ = w.to.Encode(e) }
 
 // snapshot sends the status before the attempts, so that a long history does not hold up the diagram.
 func (w *eventWriter) snapshot(ctx context.Context, run *v1.WorkflowRun) {
-	w.send(event{Run: new(viewOf(run))})
-	if w.statusOnly {
+	if run.Status.Phase.Final() {
+		w.send(event{Ending: w.ending(ctx, run)})
+	}
+	w.send(event{Run: new(viewOf(run)), Asked: client.QuestionOutputs(run)})
+	if client.IsWithheld(w.problem) {
 		return
 	}
-	if err := w.follower.Status(ctx, run); err != nil {
-		w.statusOnly = true
-		w.send(event{Notice: err.Error()})
+	err := cmp.Or(w.answers(ctx, run), w.follower.Status(ctx, run))
+	switch {
+	case err != nil:
+		w.send(event{Notice: new(err.Error())})
+	case w.problem != nil || !w.read: // An earlier connection may have left a notice.
+		w.send(event{Notice: new("")})
 	}
+	w.read, w.problem = true, err
+}
+
+func (w *eventWriter) answers(ctx context.Context, run *v1.WorkflowRun) error {
+	answers, err := client.AnswersSince(ctx, w.store, run, w.answered)
+	if err != nil {
+		return err
+	}
+	for _, answer := range answers {
+		w.send(event{Answer: &answer})
+	}
+	w.answered = run.Status.State.Answered
+	return nil
+}
+
+// ending leaves out what cannot be read, since the follower says why.
+func (w *eventWriter) ending(ctx context.Context, run *v1.WorkflowRun) *endingView {
+	var view endingView
+	if run.Status.Phase == v1.PhaseFailed {
+		view.Failures, _ = records.ReaderOf(ctx, w.store).Attempts(run.Status.State.Excluded)
+	}
+	// A successor that is gone, or never started, leaves the run free to be resumed again.
+	if name, _ := resume.SuccessorName(ctx, w.store); name != "" {
+		if successor, err := w.runs.Open(ctx, run.Namespace, name); err == nil && !successor.Object().EndedUnstarted() {
+			view.Successor = name
+		}
+	}
+	return &view
 }
 
 func (w *eventWriter) fileNotices(all []string) {

@@ -26,8 +26,9 @@ type runView struct {
 
 // eventView has no URL unless that is the address of a web page.
 type eventView struct {
-	Text string `json:"text"`
-	URL  string `json:"url,omitempty"`
+	Text  string `json:"text"`
+	Title string `json:"title,omitempty"`
+	URL   string `json:"url,omitempty"`
 }
 
 func viewOf(run *v1.WorkflowRun) runView {
@@ -42,7 +43,8 @@ func viewOf(run *v1.WorkflowRun) runView {
 	}
 	if event := run.Spec.Event; event != nil {
 		text, _ := clip(trigger.Describe(event), longestEvent)
-		view.Event = &eventView{Text: text, URL: trigger.Link(event)}
+		title, _ := clip(event.Title, longestEvent)
+		view.Event = &eventView{Text: text, Title: title, URL: trigger.Link(event)}
 	}
 	return view
 }
@@ -52,6 +54,7 @@ type programView struct {
 	Input      string     `json:"input"`
 	Steps      []stepView `json:"steps"`
 	FinalSteps []stepView `json:"finalSteps,omitempty"`
+	KeepsFiles bool       `json:"keepsFiles,omitempty"`
 	// Parallel is nil for a workflow whose steps run in order.
 	Parallel *v1.Concurrency `json:"parallel,omitempty"`
 }
@@ -61,8 +64,10 @@ type stepView struct {
 	v1.Step
 	Kind program.Kind `json:"kind"`
 	// Resolved is the model that the step calls.
-	Resolved   string     `json:"resolved,omitempty"`
-	Unpriced   bool       `json:"unpriced,omitempty"`
+	Resolved string `json:"resolved,omitempty"`
+	Unpriced bool   `json:"unpriced,omitempty"`
+	// KeepsFiles says that the step, or one of its members, has artifacts.
+	KeepsFiles bool       `json:"keepsFiles,omitempty"`
 	Members    []stepView `json:"members,omitempty"`
 	FinalSteps []stepView `json:"finalSteps,omitempty"`
 }
@@ -70,11 +75,11 @@ type stepView struct {
 func programViewOf(p *program.Program) *programView {
 	input, _ := clip(p.Run.Input, longestShown)
 	root := stepViewOf(p.Root)
-	return &programView{Input: input, Steps: root.Members, FinalSteps: root.FinalSteps, Parallel: p.Root.Parallel}
+	return &programView{Input: input, Steps: root.Members, FinalSteps: root.FinalSteps, KeepsFiles: root.KeepsFiles, Parallel: p.Root.Parallel}
 }
 
 func stepViewOf(step *program.Step) stepView {
-	view := stepView{Step: shownFields(step), Kind: step.Kind, Unpriced: step.Unpriced()}
+	view := stepView{Step: shownFields(step), Kind: step.Kind, Unpriced: step.Unpriced(), KeepsFiles: len(step.Artifacts) > 0}
 	if step.Kind == program.KindPrompt {
 		var models []string
 		for _, option := range step.Models() {
@@ -88,6 +93,7 @@ func stepViewOf(step *program.Step) stepView {
 			list = &view.FinalSteps
 		}
 		*list, view.Unpriced = append(*list, member), view.Unpriced || member.Unpriced
+		view.KeepsFiles = view.KeepsFiles || member.KeepsFiles
 	}
 	return view
 }

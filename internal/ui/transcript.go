@@ -19,7 +19,9 @@ const entriesShown, transcriptShown = 2000, 1 << 20
 // transcriptView is the start of an attempt's transcript, with each stream's neighbouring entries joined.
 type transcriptView struct {
 	Entries []protocol.Entry `json:"entries"`
-	Cut     bool             `json:"cut,omitempty"`
+	// Matches counts the lines that a search has found.
+	Matches int  `json:"matches,omitempty"`
+	Cut     bool `json:"cut,omitempty"`
 	size    int
 }
 
@@ -33,8 +35,7 @@ func (v *transcriptView) add(entry client.TranscriptEntry) error {
 	var text string
 	text, v.Cut = clip(strings.ToValidUTF8(entry.Contents(), "\ufffd"), transcriptShown-v.size)
 	v.size += len(text)
-	isStream := entry.Type == protocol.EntryStdout || entry.Type == protocol.EntryStderr
-	if last := len(v.Entries) - 1; isStream && last >= 0 && v.Entries[last].Type == entry.Type {
+	if last := len(v.Entries) - 1; isStream(entry.Type) && last >= 0 && v.Entries[last].Type == entry.Type {
 		v.Entries[last].Text += text
 	} else {
 		v.Entries = append(v.Entries, entry.With(text))
@@ -42,17 +43,38 @@ func (v *transcriptView) add(entry client.TranscriptEntry) error {
 	return nil
 }
 
-func readTranscript(r *http.Request, run client.Run, yield func(client.TranscriptEntry) error) error {
-	id, isAttempt := records.AttemptID(v1.Ref(r.PathValue("attempt")))
+func isStream(t protocol.EntryType) bool {
+	return t == protocol.EntryStdout || t == protocol.EntryStderr
+}
+
+func parseAttempt(text string) (int32, error) {
+	id, isAttempt := records.AttemptID(v1.Ref(text))
 	if !isAttempt || id < 1 {
-		return fmt.Errorf("%w: %q is not the number of an attempt", errBadRequest, r.PathValue("attempt"))
+		return 0, fmt.Errorf("%w: %q is not the number of an attempt", errBadRequest, text)
+	}
+	return id, nil
+}
+
+func readTranscript(r *http.Request, run client.Run, yield func(client.TranscriptEntry) error) error {
+	id, err := parseAttempt(r.PathValue("attempt"))
+	if err != nil {
+		return err
 	}
 	return client.ReadAttemptTranscript(r.Context(), run, id, yield)
 }
 
-func sendTranscript(w http.ResponseWriter, r *http.Request, run client.Run) error {
+// sendTranscript sends the start of a transcript, or with "find" the lines that have that text.
+func sendTranscript(w http.ResponseWriter, r *http.Request, run client.Run) (err error) {
 	view := transcriptView{Entries: []protocol.Entry{}}
-	if err := readTranscript(r, run, view.add); err != nil && !errors.Is(err, errEnough) {
+	if sought := r.URL.Query().Get("find"); sought == "" {
+		err = readTranscript(r, run, view.add)
+	} else {
+		found := newSearch(sought, &view)
+		if err = readTranscript(r, run, found.add); err == nil {
+			err = found.finish()
+		}
+	}
+	if err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
 	return writeJSON(w, view)

@@ -7,7 +7,7 @@ interface Amount { usd?: number; tokens?: number }
 interface Usage extends Amount { calls?: number; estimated?: boolean; unpriced?: boolean }
 interface Cause { reason: string; message?: string }
 
-interface Run { namespace: string; name: string; workflow: string; created: string; startedBy?: string; resumedFrom?: string; event?: { text: string; url?: string }; status: RunStatus }
+interface Run { namespace: string; name: string; workflow: string; created: string; startedBy?: string; resumedFrom?: string; event?: { text: string; title?: string; url?: string }; status: RunStatus }
 
 interface RunStatus {
   phase: Phase;
@@ -20,6 +20,7 @@ interface RunStatus {
   waits?: Wait[];
   steps?: StepStatus[];
   output?: string;
+  records?: { archived?: boolean; removed?: string };
   state?: { hold?: Cause };
 }
 
@@ -60,17 +61,34 @@ interface Step {
   [field: string]: unknown;
 }
 
-interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; members?: ProgramStep[]; finalSteps?: ProgramStep[] }
-interface Program { input: string; steps: ProgramStep[]; finalSteps?: ProgramStep[]; parallel?: object }
+interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; keepsFiles?: boolean; members?: ProgramStep[]; finalSteps?: ProgramStep[] }
+interface Program { input: string; keepsFiles?: boolean; steps: ProgramStep[]; finalSteps?: ProgramStep[]; parallel?: object }
 interface Attempt { id: number; step: string; path: string; item?: string; phase: Phase; try?: number; started: string; finished?: string }
 interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string; stream?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }
-interface RunEvent { run?: Run; program?: Program; attempt?: Attempt; activity?: Activity; remark?: Remark; notice?: string; fileNotices?: string[]; error?: string }
+interface Ending { failures?: number[]; successor?: string }
+
+interface RunEvent {
+  run?: Run;
+  asked?: Record<number, string>;
+  program?: Program;
+  attempt?: Attempt;
+  activity?: Activity;
+  remark?: Remark;
+  answer?: { question: string; ref: string };
+  ending?: Ending;
+  notice?: string;
+  fileNotices?: string[];
+  error?: string;
+  gone?: boolean;
+}
 
 interface Excerpt { text: string; cut?: boolean }
 interface Result { output: Excerpt; html?: string; prompt: Excerpt; activity?: Activity[]; failure?: Cause; model?: string; usage: Usage }
 interface TranscriptEntry { type: string; at?: string; tool?: string; failed?: boolean; text?: string; omitted?: number; recovered?: boolean }
-interface Transcript { entries: TranscriptEntry[]; cut?: boolean }
+interface Transcript { entries: TranscriptEntry[]; matches?: number; cut?: boolean }
+interface Artifact { name: string; attempt: number; path: string; size: number; missing?: string }
+interface Artifacts { files: Artifact[]; unlisted?: number }
 
 interface FileDiff { path: string; text?: string; added?: number; deleted?: number; status?: string; binary?: boolean; tooLarge?: boolean }
 interface Omission { text: string; files?: string[] }

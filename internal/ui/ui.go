@@ -85,11 +85,13 @@ func API(config Config) http.Handler {
 	api.Handle("GET /api/quotas/{place}", reply(s.quotas))
 
 	const run = "/api/run/{namespace}/{name}"
-	api.Handle("GET "+run+"/events", s.onRun(streamEvents))
+	api.Handle("GET "+run+"/events", handler(s.streamEvents))
 	api.Handle("GET "+run+"/results/{ref}", s.onRun(sendResult))
 	api.Handle("GET "+run+"/results/{ref}/{part}", s.onRun(sendWhole))
 	api.Handle("GET "+run+"/transcripts/{attempt}", s.onRun(sendTranscript))
 	api.Handle("GET "+run+"/transcripts/{attempt}/all", s.onRun(sendWholeTranscript))
+	api.Handle("GET "+run+"/artifacts", s.onRun(listArtifacts))
+	api.Handle("GET "+run+"/artifacts/{attempt}", s.onRun(sendArtifact))
 	api.Handle("GET "+run+"/diff", s.onRun(sendDiff))
 	api.Handle("GET "+run+"/patch", s.onRun(sendPatch))
 	api.Handle("POST "+run+"/{action}", s.onRun(s.act))
@@ -133,13 +135,17 @@ func reply[T any](answer func(*http.Request) (T, error)) handler {
 // localNamespace is the namespace in the address of a local run.
 const localNamespace = "-"
 
+func (s server) openRun(r *http.Request) (client.Run, error) {
+	namespace := r.PathValue("namespace")
+	if namespace == localNamespace {
+		namespace = ""
+	}
+	return s.Client.Open(r.Context(), namespace, r.PathValue("name"))
+}
+
 func (s server) onRun(serve func(http.ResponseWriter, *http.Request, client.Run) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		namespace := r.PathValue("namespace")
-		if namespace == localNamespace {
-			namespace = ""
-		}
-		run, err := s.Client.Open(r.Context(), namespace, r.PathValue("name"))
+		run, err := s.openRun(r)
 		if err != nil {
 			return err
 		}

@@ -158,6 +158,12 @@ func (p *page) choose(selector, option string) {
 func (p *page) download(name string) string {
 	p.Helper()
 	p.click("#download", "")
+	return p.downloaded(name)
+}
+
+// downloaded waits for a file, and returns its path.
+func (p *page) downloaded(name string) string {
+	p.Helper()
 	path := filepath.Join(p.downloads, name)
 	for deadline, ticks := time.Now().Add(patience), time.Tick(20*time.Millisecond); (<-ticks).Before(deadline); {
 		if _, err := os.Stat(path); err == nil {

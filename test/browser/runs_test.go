@@ -29,7 +29,7 @@ func TestARunIsFollowedThroughItsApproval(t *testing.T) {
 	f.start("run", f.testdata("fix-bug.yaml"), "--script", f.testdata("replies.yaml"), "Splitting $100 among three people loses a cent.")
 	p.click(".run-list a", "fix-bug")
 	p.see(".wait", "Publish the fix?")
-	p.see(".wait .added", "total % people")
+	p.see(".wait .added .changed", "%")
 	p.see(step("repair", "Succeeded"), "pass 2 of 4")
 	p.see(step("review", "Succeeded"), "6 of 6 succeeded")
 	p.see(".stat", "Spend (scripted)$0.4375of $2.00")

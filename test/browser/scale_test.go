@@ -41,8 +41,14 @@ func (a *archive) WatchList(ctx context.Context, place client.Place, report func
 func (a *archive) Open(context.Context, string, string) (client.Run, error) { return a, nil }
 func (a *archive) Object() *v1.WorkflowRun                                  { return a.object }
 func (a *archive) Records() records.Store                                   { return a }
-func (a *archive) Get(_ context.Context, ref v1.Ref) ([]byte, error)        { return a.stored[ref], nil }
 func (a *archive) Put(context.Context, v1.Ref, []byte) error                { return records.ErrExists }
+
+func (a *archive) Get(_ context.Context, ref v1.Ref) ([]byte, error) {
+	if data, ok := a.stored[ref]; ok {
+		return data, nil
+	}
+	return nil, records.ErrNotFound
+}
 
 func (a *archive) Watch(_ context.Context, changed func(*v1.WorkflowRun), _ func(protocol.Activity)) error {
 	changed(a.object)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/run/records"
@@ -48,6 +49,13 @@ func (p *Predecessor) replaceMark(ctx context.Context, from, to string) error {
 func (p *Predecessor) Successor(ctx context.Context) (string, error) {
 	successor, _, err := p.lastMark(ctx)
 	return successor, err
+}
+
+// SuccessorName is the name of the run that has resumed the one with these records, or empty.
+func SuccessorName(ctx context.Context, store records.Store) (string, error) {
+	mark, err := (&Predecessor{store: store}).Successor(ctx)
+	name, _, _ := strings.Cut(mark, " ") // On a cluster, the UID follows.
+	return name, err
 }
 
 // ForgetSuccessor lets the run be resumed again. The named successor must be unable to run.

@@ -77,11 +77,17 @@ function place(members) {
   layout(graph);
 
   const corners = members.map(({ width, height }, i) => ({ x: graph.node(String(i)).x - width / 2, y: graph.node(String(i)).y - height / 2 }));
-  /** @type {Point[][]} each from the bottom of one box to the top of another */
+  /** @type {Map<number, number>} how far each row reaches above and below its middle */
+  const reach = new Map();
+  for (const { y, height } of graph.nodes().map((id) => graph.node(id))) reach.set(y, Math.max(reach.get(y) ?? 0, height / 2));
+  /** @type {(point: Point) => Point[]} */
+  const through = ({ x, y }) => (reach.has(y) ? [-1, 1].map((side) => ({ x, y: y + side * (reach.get(y) ?? 0) })) : []);
+  // An arrow bends only between rows, where it cannot cross a box.
+  /** @type {Point[][]} */
   const arrows = graph.edges().map((edge) => {
     const [from, to] = [graph.node(edge.v), graph.node(edge.w)];
-    const between = graph.edge(edge).points.slice(1, -1);
-    return [{ x: from.x, y: from.y + from.height / 2 }, ...(between.length > 1 ? between : []), { x: to.x, y: to.y - to.height / 2 }];
+    const bends = [from, ...graph.edge(edge).points.slice(1, -1), to].flatMap(through).slice(1, -1);
+    return [{ x: from.x, y: from.y + from.height / 2 }, ...bends, { x: to.x, y: to.y - to.height / 2 }];
   });
   const { width, height } = graph.graph();
   return { width, height, corners, arrows };

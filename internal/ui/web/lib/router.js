@@ -3,8 +3,28 @@
 
 /** @typedef {Record<string, string | number | null | undefined>} Changes A parameter that is empty is left out. */
 
+/** Browsers refuse changes to the address that come faster, as they do while an arrow key is held. */
+const [mostWrites, period] = [20, 3000];
+let writes = 0;
+/** @type {{hash: string, replaces: string} | undefined} a change that waits for the next period */
+let unwritten;
+
+const hash = () => (unwritten?.replaces === location.hash ? unwritten.hash : location.hash);
+
+/** @param {string} next */
+function write(next) {
+  if (writes === 0) setTimeout(endPeriod, period);
+  unwritten = ++writes > mostWrites ? { hash: next, replaces: location.hash } : undefined;
+  if (!unwritten) history.replaceState(null, "", next);
+}
+
+function endPeriod() {
+  writes = 0;
+  if (unwritten) write(hash());
+}
+
 function parse() {
-  const [, path = "", search] = /^#\/([^?]*)\??(.*)/s.exec(location.hash) ?? [];
+  const [, path = "", search] = /^#\/([^?]*)\??(.*)/s.exec(hash()) ?? [];
   return { path, search: new URLSearchParams(search) };
 }
 
@@ -41,7 +61,7 @@ export function linkWith(changes) {
  * @param {Changes} changes
  */
 export function setParams(changes) {
-  history.replaceState(null, "", linkWith(changes));
+  write(linkWith(changes));
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 

@@ -1,11 +1,12 @@
 // A diff from the server, as files that fold. However large it is, only a part is on the page.
 
-import { download, get, messageOf, request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { count, number, sentence } from "../lib/format.js";
-import { icon } from "../lib/dom.js";
-import { button, iconButton, notice, typing } from "../lib/dom.js";
-import { lineView, linesOf, visible } from "./patch.js";
+import { icon } from "../lib/icons.js";
+import { when } from "../lib/view.js";
+import { button, iconButton, notice, typing } from "../lib/widgets.js";
+import { guard, html, repeat } from "../third_party/lit.js";
+import { lineView, linesOf } from "./patch.js";
+import { visible } from "./text.js";
 
 /** @import { RunState } from "./state.js" */
 
@@ -17,12 +18,8 @@ const linesUnfolded = 1000;
 const fewFiles = 20;
 
 export class DiffView {
-  /** @type {Diff | undefined} */
-  #diff;
-  #error = "";
-  #fetching = false;
-  /** @type {unknown} that of the latest request */
-  #version;
+  /** Whether the latest view had neither a diff nor an error. */
+  loading = true;
   #filter = "";
   #filesShown = filesAtOnce;
   /** @type {Map<string, number>} how many lines a person has asked to see of a file */
@@ -41,62 +38,44 @@ export class DiffView {
     this.#draw = draw;
   }
 
-  get loading() { return !this.#diff && !this.#error; }
-
-  /** @param {string | number} [version] the diff is fetched again when this changes */
-  view(version = "") {
-    if (version !== this.#version && !this.#fetching) this.#fetch(version);
-    const diff = this.#diff;
-    const again = () => { this.#version = undefined; this.#draw(); };
-    return h("div.diff", { "aria-busy": String(this.loading) },
-      this.loading && h("p.muted", null, "Loading the changes…"),
-      diff?.push && push(diff.push),
-      diff && (diff.files ? this.#files(diff.files, diff.unlisted) : !diff.omissions && h("p.muted", null, "No file has changed.")),
+  /** @param {number} [version] the diff is fetched again when this changes */
+  view(version) {
+    /** @type {{value?: Diff, error?: string}} */
+    const { value: diff, error } = this.#state.fetcher.get(`diff?${this.query}`, version);
+    this.loading = !diff && !error;
+    return html`<div class="diff" aria-busy=${this.loading}>${[
+      when(this.loading, () => html`<p class="muted">Loading the changes…</p>`),
+      when(diff?.push, push),
+      when(diff?.files, (files) => this.#files(files, diff?.unlisted)),
+      when(diff && !diff.files && !diff.omissions, () => html`<p class="muted">No file has changed.</p>`),
       diff?.omissions?.map(omission),
-      this.#error && [notice(`the changes cannot be shown: ${this.#error}`, "Waiting"), h("p", null, button("Try again", again))]);
-  }
-
-  /** @param {unknown} version */
-  async #fetch(version) {
-    [this.#fetching, this.#version] = [true, version];
-    try {
-      [this.#diff, this.#error] = [await get(`${this.#state.path}/diff?${this.query}`), ""];
-    } catch (error) {
-      this.#error = messageOf(error);
-    }
-    this.#fetching = false;
-    this.#draw();
-  }
-
-  async #save() {
-    try {
-      download(`${this.#state.run?.name}.patch`, await (await request(`${this.#state.path}/patch?${this.query}`)).blob());
-    } catch (error) {
-      this.#error = messageOf(error);
-      this.#draw();
-    }
+      notice(error && `The changes cannot be shown: ${error}`, "Waiting"),
+    ]}</div>`;
   }
 
   /** @param {FileDiff[]} files */
   #files(files, unlisted = 0) {
     const sum = (/** @type {"added" | "deleted"} */ side) => files.reduce((total, file) => total + (file[side] ?? 0), 0);
     const matching = files.filter(({ path }) => path.toLowerCase().includes(this.#filter.toLowerCase()));
-    const hidden = matching.length - this.#filesShown;
-    const oninput = typing((text) => { this.#filter = text; this.#draw(); });
+    const filter = typing((text) => { this.#filter = text; this.#draw(); });
+    const save = () => this.#state.fetcher.save(`patch?${this.query}`, `${this.#state.run?.name}.patch`);
     let room = linesUnfolded;
-    return h("div.diff-box", null,
-      h("div.diff-head", null,
-        h("strong", null, `${count(files.length + unlisted, "file")} changed`), lineCounts(sum("added"), sum("deleted")),
-        files.length > fewFiles && h("input", { type: "search", placeholder: "Filter files", "aria-label": "Filter files", oninput }),
-        iconButton("download", "Download as a patch", () => this.#save())),
-      h("div.diff-files", { tabindex: 0 },
-        matching.slice(0, this.#filesShown).map((file) => {
-          const length = room > 0 ? Math.min(linesOf(file).length, linesAtOnce) : 0;
-          room -= length;
-          return this.#file(file, this.#linesShown.get(file.path) ?? length);
-        }),
-        !matching.length && h("p.diff-more", null, "No file matches."),
-        hidden > 0 && this.#more(hidden, "file", () => { this.#filesShown += filesAtOnce; })));
+    const shown = matching.slice(0, this.#filesShown).map((file) => {
+      const length = room > 0 ? Math.min(linesOf(file).length, linesAtOnce) : 0;
+      room -= length;
+      return { file, length: this.#linesShown.get(file.path) ?? length };
+    });
+    return html`
+      <div class="diff-box">
+        <div class="diff-head"><strong>${count(files.length + unlisted, "file")} changed</strong>${lineCounts(sum("added"), sum("deleted"))}${
+          when(files.length > fewFiles, () => html`<input type="search" placeholder="Filter files" aria-label="Filter files" .value=${this.#filter} @input=${filter}>`)}${
+          iconButton("download", "Download as a patch", save)}</div>
+        <div class="diff-files" tabindex="0">
+          ${repeat(shown, ({ file }) => file.path, ({ file, length }) => guard([file, length], () => this.#file(file, length)))}
+          ${when(!matching.length, () => html`<p class="diff-more">No file matches.</p>`)}
+          ${this.#more(matching.length - shown.length, "file", () => { this.#filesShown += filesAtOnce; })}
+        </div>
+      </div>`;
   }
 
   /**
@@ -106,13 +85,14 @@ export class DiffView {
   #file(file, shown) {
     const lines = shown ? linesOf(file) : [];
     const show = (/** @type {number} */ length) => { this.#linesShown.set(file.path, length); this.#draw(); };
-    return h("section.diff-file", { key: file.path },
-      h("button", { type: "button", "aria-expanded": String(shown > 0), onclick: () => show(shown ? 0 : linesAtOnce) },
-        icon("right"), h("span.diff-path", null, visible(file.path)),
-        [file.status, file.tooLarge ? "too large" : file.binary && "binary"].map((note) => note && h("span.tag", null, note)),
-        lineCounts(file.added, file.deleted)),
-      lines.slice(0, shown).map(lineView),
-      lines.length > shown && this.#more(lines.length - shown, "line", () => show(shown + linesAtOnce)));
+    const notes = [file.status, file.tooLarge ? "too large" : file.binary && "binary"].filter(Boolean);
+    return html`
+      <section class="diff-file">
+        <button type="button" aria-expanded=${shown > 0} @click=${() => show(shown ? 0 : linesAtOnce)}>${icon("right")}<span class="diff-path">${
+          visible(file.path)}</span>${notes.map((note) => html`<span class="tag">${note}</span>`)}${lineCounts(file.added, file.deleted)}</button>
+        ${lines.slice(0, shown).map(lineView)}
+        ${this.#more(lines.length - shown, "line", () => show(shown + linesAtOnce))}
+      </section>`;
   }
 
   /**
@@ -121,27 +101,29 @@ export class DiffView {
    * @param {() => void} reveal
    */
   #more(hidden, unit, reveal) {
-    return h("p.diff-more", null, count(hidden, `more ${unit}`), button("Show more", () => { reveal(); this.#draw(); }));
+    return when(hidden > 0, () => html`<p class="diff-more">${count(hidden, `more ${unit}`)}${button("Show more", () => { reveal(); this.#draw(); })}</p>`);
   }
 }
 
 const lineCounts = (added = 0, deleted = 0) =>
-  h("span.line-counts", null, added > 0 && h("ins", null, `+${number(added)}`), deleted > 0 && h("del", null, `−${number(deleted)}`));
+  html`<span class="line-counts">${when(added, () => html`<ins>+${number(added)}</ins>`)}${when(deleted, () => html`<del>−${number(deleted)}</del>`)}</span>`;
 
 /** @param {Push} push */
 function push({ remote, branch, commits = [] }) {
+  /** @type {(term: string, value: unknown) => unknown} */
+  const fact = (term, value) => html`<dt>${term}</dt><dd>${value}</dd>`;
   const commit = (/** @type {Commit} */ { id, subject, author }) =>
-    h("li", null, h("code", { title: id }, visible(id?.slice(0, 10) ?? "new")), " ", h("bdi", null, visible(subject)), " ", author && h("small", null, visible(author)));
-  return h("dl.push", null,
-    h("dt", null, "Remote"), h("dd", null, h("code", null, visible(remote))),
-    h("dt", null, "Branch"), h("dd", null, h("code", null, visible(branch))),
-    h("dt", null, count(commits.length, "commit")), h("dd", null, h("ol", null, commits.map(commit))));
+    html`<li><code title=${id ?? ""}>${visible(id?.slice(0, 10) ?? "new")}</code> <bdi>${visible(subject)}</bdi> <small>${visible(author ?? "")}</small></li>`;
+  return html`<dl class="push">${[
+    fact("Remote", html`<code>${visible(remote)}</code>`),
+    fact("Branch", html`<code>${visible(branch)}</code>`),
+    fact(count(commits.length, "commit"), html`<ol>${commits.map(commit)}</ol>`),
+  ]}</dl>`;
 }
 
 /** @param {Omission} omission */
 function omission({ text, files = [] }) {
-  return h("div.notice", { "data-phase": "Waiting", role: "status" }, icon("warning"),
-    h("div", null, visible(sentence(text)), files.length ? ":" : ".",
-      h("ul", null, files.slice(0, fewFiles).map((path) => h("li", null, h("code", null, visible(path)))),
-        files.length > fewFiles && h("li", null, `and ${number(files.length - fewFiles)} more`))));
+  const names = files.slice(0, fewFiles).map((path) => html`<li><code>${visible(path)}</code></li>`);
+  const others = when(files.length > fewFiles, () => html`<li>and ${number(files.length - fewFiles)} more</li>`);
+  return html`<div class="notice" data-phase="Waiting" role="status">${icon("warning")}<div>${visible(sentence(text))}${files.length ? ":" : "."}<ul>${names}${others}</ul></div></div>`;
 }

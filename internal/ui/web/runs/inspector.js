@@ -1,25 +1,22 @@
-// The panel that shows one step, or one attempt of it. Until a person chooses, it follows the run.
+// The panel that shows the run's result, one step, or one attempt of it.
 
-import { download, messageOf, request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
 import { cost, elapsed, isFinal, number, short, withItem } from "../lib/format.js";
-import { badge, button, choices, empty, iconButton, notice } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { param, setParams } from "../lib/router.js";
+import { when } from "../lib/view.js";
+import { badge, button, choices, empty, markdown, notice } from "../lib/widgets.js";
+import { html, keyed, nothing } from "../third_party/lit.js";
+import { artifacts } from "./artifacts.js";
+import { choose, linkTo } from "./choice.js";
 import { summary } from "./diagram.js";
 import { DiffView } from "./diff.js";
-import { activityList, markdown, verbatim } from "./result.js";
-import { allSteps } from "./state.js";
-import { printedLines, transcriptList } from "./transcript.js";
+import { verbatim } from "./text.js";
+import { activityList, onlyTheStart, printedLines, transcript } from "./transcript.js";
 
-/** @import { Child } from "../lib/dom.js" */
+/** @import { Choice } from "./choice.js" */
 /** @import { RunState } from "./state.js" */
 
-/** @typedef {{step: string, attempt?: Attempt}} Choice The empty step is the run itself. */
-
 export class Inspector {
-  /** @type {Choice | undefined} */
-  #choice;
-  #tab = "";
-  #error = "";
   /** @type {DiffView | undefined} the one that was shown last */
   #diffView;
   #state;
@@ -35,87 +32,89 @@ export class Inspector {
   }
 
   /**
-   * @param {string} step
-   * @param {Attempt} [attempt] by default, whichever is the step's latest
-   * @param {boolean} [reveal] scrolls to the panel, where a narrow window has it below
+   * @param {RunStatus} status
+   * @param {Choice} choice
    */
-  choose(step, attempt, reveal = true) {
-    [this.#choice, this.#error] = [{ step, attempt }, ""];
-    this.#draw();
-    if (reveal && matchMedia("(max-width: 900px)").matches) document.getElementById("inspector")?.scrollIntoView({ behavior: "smooth" });
-  }
+  view(status, choice) {
+    const { step: name, attempt } = choice;
+    const step = this.#state.declared.get(name);
+    const outcome = name ? this.#state.steps.get(name) : status;
+    const phase = attempt ? this.#state.phaseOf(attempt) : outcome?.phase ?? "Pending";
+    const ref = attempt ? attempt.finished && String(attempt.id) : outcome?.output;
+    const { value: result, error } = ref ? this.#state.result(ref) : {};
+    const loading = Boolean(ref && !result);
+    const panes = this.#panes(choice, ref, result, phase);
+    const tab = Object.hasOwn(panes, param("tab")) ? param("tab") : attempt && !attempt.finished && step?.kind !== "run" ? "Activity" : "Output";
+    // An attempt that succeeded does not say why its step failed.
+    const ofStep = name && (!attempt || (outcome?.phase === "Failed" && !this.#state.attemptsOf(name).some((other) => this.#state.isLastingFailure(other))));
+    const cause = result?.failure ? `${result.failure.reason}: ${result.failure.message ?? ""}` : ofStep && outcome?.message;
 
-  /** Shows what the whole run has changed. */
-  showChanges() {
-    this.#tab = "Diff";
-    this.choose("");
-  }
-
-  /** @returns {Choice} */
-  chosen() {
-    const { attempts, run } = this.#state;
-    if (this.#choice) return { ...this.#choice, attempt: this.#choice.attempt ?? this.#state.attemptsOf(this.#choice.step).at(-1) };
-    if (run?.status.phase === "Succeeded") return { step: "" };
-    const telling = run?.status.phase === "Failed" ? "Failed" : "Running";
-    const attempt = attempts.findLast(({ phase }) => phase === telling) ?? attempts.at(-1);
-    return { step: attempt?.step ?? "", attempt };
-  }
-
-  /** @param {RunStatus} status */
-  view(status) {
-    const { step: name, attempt } = this.chosen();
-    const step = allSteps(this.#state.program?.steps, this.#state.program?.finalSteps).find((other) => other.name === name);
-    const summary = name ? this.#state.steps.get(name) : status;
-    const phase = attempt?.phase ?? summary?.phase ?? "Pending";
-    const ref = attempt ? attempt.finished && String(attempt.id) : summary?.output;
-    const { result, error } = ref ? this.#state.result(ref) : {};
-    const panes = this.#panes(step, attempt, ref, result, phase);
-    const tab = this.#tab in panes ? this.#tab : phase === "Running" && attempt && step?.kind !== "run" ? "Activity" : "Output";
-
-    return h("section.card.inspector", { id: "inspector", "aria-label": "Details" },
-      h("div.inspector-head", null,
-        h("div.title", null, h("h2", null, attempt ? withItem(attempt) : name || "Result"), badge(phase), attempt && this.#pager(attempt)),
-        h("p.muted", null, facts(step, attempt, result))),
-      h("div.tabs", null, choices("Part", Object.keys(panes), tab, (chosen) => { this.#tab = chosen; this.#draw(); })),
-      h("div.inspector-body", { key: `${name} ${attempt?.id} ${tab}`, tabindex: 0 },
-        notice(error ?? this.#error),
-        result?.failure ? notice(`${result.failure.reason}: ${result.failure.message ?? ""}`) : name && !attempt && notice(summary?.message, phase === "Failed" ? "Failed" : "Pending"),
-        ref && !result ? !error && h("p.muted", null, "Loading…") : panes[tab]()));
+    return html`
+      <section class="card inspector" id="inspector" aria-label="Details">
+        <div class="inspector-head">
+          <div class="title">
+            <h2>${attempt ? withItem(attempt) : name || "Result"}</h2>
+            ${attempt && phase === "Waiting" ? badge(phase, "Interrupted") : badge(phase)}
+            <a class="button quiet square" href=${linkTo(choice)} title="Link to this" aria-label="Link to this">${icon("link")}</a>
+            ${when(attempt, (shown) => this.#pager(shown))}
+          </div>
+          <p class="muted">${facts(step, attempt, result, phase)}</p>
+        </div>
+        <div class="tabs">${choices("Part", Object.keys(panes), tab, (chosen) => setParams({ tab: chosen }))}</div>
+        ${keyed(`${name} ${attempt?.id} ${tab}`, html`
+          <div class="inspector-body" tabindex="0" aria-busy=${loading && !error}>
+            ${notice(error)}${notice(this.#unknown(choice), "Waiting")}
+            ${notice(cause, result?.failure || outcome?.phase === "Failed" ? "Failed" : "Pending")}
+            ${loading ? when(!error, () => html`<p class="muted">Loading…</p>`) : panes[tab]()}
+          </div>`)}
+      </section>`;
   }
 
   /**
-   * @param {ProgramStep | undefined} step
-   * @param {Attempt | undefined} attempt
+   * Says so if the address names what the run does not have.
+   * @param {Choice} choice
+   */
+  #unknown({ step, attempt }) {
+    if (step && this.#state.program && !this.#state.declared.has(step)) return `This run has no step '${step}'.`;
+    return param("attempt") && !attempt && `Attempt ${param("attempt")} is not among those that have been read.`;
+  }
+
+  /**
+   * @param {Choice} choice
    * @param {string | undefined} ref
    * @param {Result | undefined} result
    * @param {Phase} phase
    */
-  #panes(step, attempt, ref, result, phase) {
-    /** @type {(part: "output" | "prompt", view: Child) => Child} */
-    const excerpt = (part, view) => [view, result?.[part].cut && this.#rest(`${ref}/${part}`)];
-    /** @type {Record<string, () => Child>} */
+  #panes(choice, ref, result, phase) {
+    const { attempt } = choice;
+    const state = this.#state;
+    const step = state.declared.get(choice.step);
+    const live = (attempt && state.activity.get(attempt.id)) ?? [];
+    /** @type {Record<string, () => unknown>} */
     const panes = {
       Output: () => {
-        if (attempt && !attempt.finished) return printedLines(this.#state.activity.get(attempt.id) ?? []) || empty("No output yet");
-        if (!result?.output.text) return empty(isFinal(phase) ? "No output" : "No output yet");
-        return excerpt("output", result.html && step?.kind !== "run" ? markdown(result.html) : verbatim(result.output.text));
+        if (!ref || !result?.output.text) return printedLines(live) || empty(isFinal(phase) ? "No output" : "No output yet");
+        const { html: rendered, output } = result;
+        const isProse = rendered && step?.kind !== "run" && !output.text.includes("\x1b");
+        return [isProse ? markdown(rendered) : verbatim(output.text), this.#rest(ref, "output", output), when(state.answers.get(ref), (answer) => this.#answer(answer))];
       },
     };
-    if (!step) panes.Input = () => (this.#state.program?.input ? verbatim(this.#state.program.input) : empty("No input"));
+    if (!choice.step) panes.Input = () => (state.program?.input ? verbatim(state.program.input) : empty("No input"));
     if (step?.run) panes.Script = () => verbatim(step.run ?? "");
     if (step?.prompt) {
-      panes.Prompt = () => (result?.prompt.text
-        ? excerpt("prompt", verbatim(result.prompt.text))
-        : [h("p.muted", null, "This is the template. The text that was sent is shown once an attempt has ended."), verbatim(step.prompt ?? "")]);
+      panes.Prompt = () => (ref && result?.prompt.text
+        ? [verbatim(result.prompt.text), this.#rest(ref, "prompt", result.prompt)]
+        : html`<p class="muted">This is the template. The text that was sent is shown once an attempt has ended.</p>${verbatim(step.prompt ?? "")}`);
     }
-    if (attempt) panes.Activity = () => activityList((result?.activity ?? this.#state.activity.get(attempt.id) ?? []).filter(({ stream }) => !stream), attempt);
-    if (attempt?.finished) panes.Transcript = () => this.#transcript(attempt);
-    const ofStep = () => this.#diff(step ? `step=${encodeURIComponent(step.name)}` : "", this.#state.ended);
+    if (attempt) panes.Activity = () => activityList(result?.activity ?? live, attempt, phase === "Running");
+    if (attempt?.finished) panes.Transcript = () => transcript(state, attempt);
+    const ofStep = () => this.#diff(step ? `step=${encodeURIComponent(step.name)}` : "", state.ended);
     if (!attempt) panes.Diff = ofStep;
     else if (attempt.finished) panes.Diff = () => this.#diff(`output=${attempt.id}`);
-    if (step && this.#state.attemptsOf(step.name).length > 1) panes["Step's diff"] = ofStep;
-    const whole = step && attempt && (step.forEach || step.output) && this.#state.steps.get(step.name)?.output;
-    if (whole) panes["Step's output"] = () => this.#stepOutput(whole);
+    if ((!attempt || attempt.finished) && (step ?? state.program)?.keepsFiles) panes.Artifacts = () => artifacts(state, choice);
+    if (step && state.attemptsOf(step.name).length > 1) panes["Step's diff"] = ofStep;
+    const whole = step && attempt && (step.forEach || step.output) && state.steps.get(step.name)?.output;
+    if (whole) panes["Step's output"] = () => this.#text(whole);
     return panes;
   }
 
@@ -129,67 +128,58 @@ export class Inspector {
   }
 
   /**
-   * The output that later steps see, if no single attempt gave it: joined copies, or an output template.
+   * An output that no single attempt gave: joined copies, an output template, or a person's answer.
    * @param {string} ref
    */
-  #stepOutput(ref) {
-    const { result, error } = this.#state.result(ref);
-    return [notice(error), result && verbatim(result.output.text), result?.output.cut && this.#rest(`${ref}/output`)];
+  #text(ref) {
+    const { value, error } = this.#state.result(ref);
+    return [notice(error), when(value, ({ output }) => [verbatim(output.text), this.#rest(ref, "output", output)])];
   }
 
-  /** @param {Attempt} attempt */
-  #transcript(attempt) {
-    const { result, error } = this.#state.transcript(attempt);
-    if (!result) return notice(error) || h("p.muted", null, "Loading…");
-    const save = () => this.#save(`transcripts/${attempt.id}/all`, `${attempt.id}-transcript.jsonl`);
-    return [transcriptList(result.entries, attempt), result.cut && onlyTheStart(save)];
+  /** @param {string} ref */
+  #answer(ref) {
+    return html`<section class="answer"><h3>${icon("person")}A person answered</h3>${this.#text(ref)}</section>`;
   }
 
-  /** @param {string} part */
-  #rest(part) { return onlyTheStart(() => this.#save(`results/${part}`, `${part.replace("/", "-")}.txt`)); }
+  /**
+   * @param {string} ref
+   * @param {"output" | "prompt"} part
+   * @param {Excerpt} shown
+   */
+  #rest(ref, part, shown) {
+    return when(shown.cut, () => onlyTheStart(() => this.#state.fetcher.save(`results/${ref}/${part}`, `${this.#state.run?.name}-${ref}-${part}.txt`)));
+  }
 
   /** @param {Attempt} attempt */
   #pager(attempt) {
     const all = this.#state.attemptsOf(attempt.step);
+    if (all.length < 2) return nothing;
     const at = all.indexOf(attempt);
     const failed = all.find(({ phase }, i) => i > at && phase === "Failed") ?? all.find(({ phase }) => phase === "Failed");
-    const go = (/** @type {Attempt | undefined} */ to) => () => to && this.choose(to.step, to, false);
-    return all.length > 1 && h("div.pager", null,
-      all.length > 5 && failed && button("Next failure", go(failed), { class: "quiet" }),
-      iconButton("left", "Earlier attempt", go(all[at - 1]), { "aria-disabled": String(at === 0) }),
-      h("small", null, `${number(at + 1)} of ${number(all.length)}`),
-      iconButton("right", "Later attempt", go(all[at + 1]), { "aria-disabled": String(at === all.length - 1) }));
-  }
-
-  /**
-   * @param {string} path below that of the run
-   * @param {string} name of the file, after that of the run
-   */
-  async #save(path, name) {
-    try {
-      const response = await request(`${this.#state.path}/${path}`);
-      download(`${this.#state.run?.name}-${name}`, await response.blob());
-    } catch (error) {
-      this.#error = messageOf(error);
-      this.#draw();
-    }
+    const go = (/** @type {Attempt | undefined} */ to) => () => to && choose({ step: to.step, attempt: to });
+    // A button that was disabled would lose the focus.
+    /** @type {(name: "left" | "right", label: string, to?: Attempt) => unknown} */
+    const turn = (name, label, to) =>
+      html`<button type="button" class="button quiet square" title=${label} aria-label=${label} aria-disabled=${!to} @click=${go(to)}>${icon(name)}</button>`;
+    return html`<div class="pager">
+      ${when(all.length > 5 && failed, () => button("Next failure", go(failed), { class: "quiet" }))}
+      ${turn("left", "Earlier attempt", all[at - 1])}<small>${number(at + 1)} of ${number(all.length)}</small>${turn("right", "Later attempt", all[at + 1])}
+    </div>`;
   }
 }
 
-/** @param {() => void} save */
-const onlyTheStart = (save) => h("p.cut", null, "Only the start is shown. ", button("Download all of it", save));
-
 /**
- * @param {ProgramStep} [step]
- * @param {Attempt} [attempt]
- * @param {Result} [result]
+ * @param {ProgramStep | undefined} step
+ * @param {Attempt | undefined} attempt
+ * @param {Result | undefined} result
+ * @param {Phase} phase
  */
-function facts(step, attempt, result) {
+function facts(step, attempt, result, phase) {
   const usage = result?.usage;
   return [
     step && (result?.model ? summary({ ...step, resolved: result.model }) : step.kind === "run" ? "command" : summary(step)),
     (attempt?.try ?? 1) > 1 && `try ${attempt?.try}`,
-    attempt && elapsed(attempt.started, attempt.finished),
+    attempt && phase !== "Waiting" && elapsed(attempt.started, attempt.finished),
     attempt && usage?.tokens && `${cost(usage)} · ${short(usage.tokens)} tokens`,
   ].filter(Boolean).join(" · ");
 }

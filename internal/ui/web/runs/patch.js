@@ -1,25 +1,13 @@
 // The lines of one file's patch. They are untrusted, so nothing in them stays invisible.
 
-import { h } from "../lib/dom.js";
+import { diffWordsWithSpace } from "../third_party/diff.js";
+import { html } from "../third_party/lit.js";
+import { visible } from "./text.js";
 
-/** @import { Child } from "../lib/dom.js" */
+/** @typedef {{kind: string, text: string, number?: number, counterpart?: Line}} Line */
 
-/** @typedef {{kind: string, text: string, number?: number}} Line */
-
-const invisible = /((?!\t)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
-
-/**
- * Shows each character that takes up no room, or reorders its line, as an escape.
- * @param {string} text
- * @returns {Child}
- */
-export const visible = (text) => text.split(invisible).map((part, i) => (i % 2 ? h("mark.escape", null, escapeOf(part)) : part));
-
-/** @param {string} character */
-function escapeOf(character) {
-  const code = (character.codePointAt(0) ?? 0).toString(16).padStart(4, "0");
-  return character === "\r" ? "\\r" : code.length > 4 ? `\\u{${code}}` : `\\u${code}`;
-}
+/** Changed words are marked in lines up to this length, if they take no more than so many edits. */
+const [longestCompared, mostEdits] = [500, 16];
 
 /** The header lines that say no more than the file's own heading does. */
 const redundant = /^(diff --git |index |--- |\+\+\+ |(new|deleted) file mode 100644$|Binary files )/;
@@ -58,12 +46,37 @@ function parse({ text: patch = "", tooLarge }) {
     }
   }
   if (tooLarge) lines.push({ kind: "unseen", text: "The change was too large to store." });
+  pairUp(lines);
   return lines;
+}
+
+/**
+ * Where lines are replaced by as many, each is likely an edit of its counterpart.
+ * @param {Line[]} lines
+ */
+function pairUp(lines) {
+  const kinds = lines.map(({ kind }) => ({ removed: "-", added: "+" })[kind] ?? " ").join("");
+  for (const { index, 1: removed, 2: added } of kinds.matchAll(/(-+)(\+*)/g)) {
+    if (removed.length !== added.length) continue;
+    for (let i = index; i < index + removed.length; i++) {
+      [lines[i].counterpart, lines[i + removed.length].counterpart] = [lines[i + removed.length], lines[i]];
+    }
+  }
+}
+
+/** @param {Line} line */
+function withChangedWords({ kind, text, counterpart }) {
+  if (!counterpart || Math.max(text.length, counterpart.text.length) > longestCompared) return visible(text);
+  const [before, after] = kind === "added" ? [counterpart.text, text] : [text, counterpart.text];
+  const parts = diffWordsWithSpace(before.slice(1), after.slice(1), { maxEditLength: mostEdits })?.filter((part) => !(kind === "added" ? part.removed : part.added));
+  // The marks must never change what a reviewer reads.
+  if (parts?.map(({ value }) => value).join("") !== text.slice(1)) return visible(text);
+  return [text[0], parts.map(({ value, added, removed }) => (added || removed ? html`<span class="changed">${visible(value)}</span>` : visible(value)))];
 }
 
 /**
  * A long line wraps beside its number, so that no part of it is out of sight or passes for another line.
  * @param {Line} line
  */
-export const lineView = ({ kind, text, number }) =>
-  h("div.diff-line", { class: kind }, h("span.line-number", null, number), h("span.line-text", null, visible(text)));
+export const lineView = (line) =>
+  html`<div class="diff-line ${line.kind}"><span class="line-number">${line.number}</span><span class="line-text">${withChangedWords(line)}</span></div>`;

@@ -1,16 +1,18 @@
 // What is known of one run, kept up to date from the server's stream.
 
-import { get, messageOf, repeat, stream } from "../lib/api.js";
+import { messageOf, repeat, stream } from "../lib/api.js";
 import { isFinal } from "../lib/format.js";
+import { Fetcher } from "./fetcher.js";
 
-const linesKept = 200;
-const resultsKept = 32;
+const linesKept = 500;
 
 export class RunState {
   /** @type {Run | undefined} */
   run;
   /** @type {Program | undefined} */
   program;
+  /** @type {Map<string, ProgramStep>} the program's steps, each group before its members */
+  declared = new Map();
   /** @type {Map<string, StepStatus>} */
   steps = new Map();
   /** @type {Attempt[]} in the order of their ids */
@@ -21,19 +23,27 @@ export class RunState {
   ended = 0;
   /** @type {Map<number, Remark>} by attempt */
   remarks = new Map();
+  /** @type {Record<number, string>} by wait, the record of the output in which a model asks */
+  asked = {};
+  /** @type {Map<string, string>} the record of a person's answer, by that of the question */
+  answers = new Map();
+  /** @type {Ending} */
+  ending = {};
+  /** Whether the run has been deleted. */
+  gone = false;
   /** Why the page may be out of date. */
   connectionError = "";
   /** Why the page lacks the program or some attempts. */
   notice = "";
-  /** @type {string[]} what became of a local run's files */
+  /** @type {string[]} what became of a local run's files, or of a copy in the archive */
   fileNotices = [];
 
   /** @type {Map<number, Attempt>} */
   #byID = new Map();
   /** @type {Map<string, Attempt[]>} */
   #byStep = new Map();
-  /** @type {Map<string, {result?: any, error?: string}>} by path */
-  #results = new Map();
+  /** @type {Map<string, number>} the id of the latest attempt at each path */
+  #latestAt = new Map();
   #changed;
 
   /**
@@ -43,42 +53,50 @@ export class RunState {
    */
   constructor(path, signal, changed) {
     this.path = path;
+    this.fetcher = new Fetcher(path, signal, changed);
     this.#changed = changed;
     repeat(1000, signal, () => this.#follow(signal));
   }
+
+  /** @param {number} id */
+  attempt(id) { return this.#byID.get(id); }
 
   /** @param {string} step */
   attemptsOf(step) { return this.#byStep.get(step) ?? []; }
 
   /**
-   * @param {string} ref
-   * @returns {{result?: Result, error?: string}}
+   * Reports whether an attempt failed, and no other has taken its place.
+   * @param {Attempt} attempt
    */
-  result(ref) { return this.#fetched(`results/${ref}`); }
+  isLastingFailure({ id, path, phase }) { return phase === "Failed" && this.#latestAt.get(path) === id; }
 
-  /**
-   * @param {Attempt} attempt one that has ended
-   * @returns {{result?: Transcript, error?: string}}
-   */
-  transcript(attempt) { return this.#fetched(`transcripts/${attempt.id}`); }
+  /** The attempts whose failure ended the run, as far as they have arrived. */
+  get fatal() { return (this.ending.failures ?? []).flatMap((id) => this.attempt(id) ?? []).filter((attempt) => this.isLastingFailure(attempt)); }
 
-  /**
-   * Gives what has been fetched, and otherwise fetches it for the next drawing.
-   * @param {string} path
-   */
-  #fetched(path) {
-    if (!this.#results.has(path)) {
-      if (this.#results.size >= resultsKept) this.#results.clear();
-      this.#results.set(path, {});
-      get(`${this.path}/${path}`)
-        .then((result) => ({ result }), (error) => ({ error: messageOf(error) }))
-        .then((outcome) => { this.#results.set(path, outcome); this.#changed(); });
-    }
-    return this.#results.get(path) ?? {};
+  /** Whether nothing carries the run on, although it has not ended. */
+  get halted() {
+    const { phase = "Pending", reason = "" } = this.run?.status ?? {};
+    return !isFinal(phase) && (this.gone || ["Interrupted", "Restored"].includes(reason));
   }
 
   /**
-   * Follows one connection, and reports whether the run has ended. A hidden tab gives its
+   * An attempt that was cut off has no end, but does not run either.
+   * @param {Attempt} attempt
+   * @returns {Phase}
+   */
+  phaseOf({ phase, step }) {
+    const suspended = this.run?.status.reason === "Suspended" && this.steps.get(step)?.phase === "Waiting";
+    return phase === "Running" && (this.halted || suspended) ? "Waiting" : phase;
+  }
+
+  /**
+   * @param {string} ref
+   * @returns {{value?: Result, error?: string}}
+   */
+  result(ref) { return this.fetcher.get(`results/${ref}`); }
+
+  /**
+   * Follows one connection, and reports whether nothing more will come. A hidden tab gives its
    * connection up, since a browser has only six for all tabs.
    * @param {AbortSignal} signal
    */
@@ -93,7 +111,7 @@ export class RunState {
       return this.run && isFinal(this.run.status.phase);
     } catch (error) {
       if (!stop.aborted) this.connectionError = messageOf(error);
-      return false;
+      return this.gone;
     } finally {
       hidden.abort();
       this.#changed();
@@ -101,20 +119,25 @@ export class RunState {
   }
 
   /** @param {RunEvent} event */
-  #apply({ run, program, attempt, activity, remark, notice, fileNotices, error }) {
+  #apply({ run, asked, program, attempt, activity, remark, answer, ending, notice, fileNotices, error, gone }) {
+    this.gone = gone ?? false;
     if (error) throw new Error(error);
     if (run) {
-      this.run = run;
+      [this.run, this.asked, this.connectionError] = [run, asked ?? {}, ""];
       this.steps = new Map(run.status.steps?.map((step) => [step.name, step]));
-      this.connectionError = "";
+    }
+    if (program) {
+      this.program = program;
+      this.declared = new Map(allSteps(program.steps, program.finalSteps).map((step) => [step.name, step]));
     }
     if (attempt) this.#note(attempt);
     if (remark) this.remarks.set(remark.attempt, remark);
+    if (answer) this.answers.set(answer.question, answer.ref);
     if (activity) {
       const lines = this.activity.get(activity.attempt) ?? [];
       if (activity.n > (lines.at(-1)?.n ?? 0)) this.activity.set(activity.attempt, [...lines.slice(1 - linesKept), activity]);
     }
-    this.program = program ?? this.program;
+    this.ending = ending ?? this.ending;
     this.notice = notice ?? this.notice;
     this.fileNotices = fileNotices ?? this.fileNotices;
     this.#changed();
@@ -130,6 +153,7 @@ export class RunState {
       return;
     }
     this.#byID.set(attempt.id, attempt);
+    this.#latestAt.set(attempt.path, Math.max(attempt.id, this.#latestAt.get(attempt.path) ?? 0));
     this.#byStep.set(attempt.step, this.attemptsOf(attempt.step));
     for (const list of [this.attempts, this.attemptsOf(attempt.step)]) {
       list.splice(list.findLastIndex((other) => other.id < attempt.id) + 1, 0, attempt);
@@ -138,9 +162,8 @@ export class RunState {
 }
 
 /**
- * Lists every step, each group before its members.
  * @param {ProgramStep[]} [steps]
  * @param {ProgramStep[]} [finalSteps]
  * @returns {ProgramStep[]}
  */
-export const allSteps = (steps = [], finalSteps = []) => [...steps, ...finalSteps].flatMap((step) => [step, ...allSteps(step.members, step.finalSteps)]);
+const allSteps = (steps = [], finalSteps = []) => [...steps, ...finalSteps].flatMap((step) => [step, ...allSteps(step.members, step.finalSteps)]);

@@ -1,9 +1,53 @@
 // All that an attempt said, called and printed.
 
-import { h } from "../lib/dom.js";
-import { elapsed, number } from "../lib/format.js";
-import { empty } from "../lib/dom.js";
-import { verbatim } from "./result.js";
+import { count, elapsed, number } from "../lib/format.js";
+import { param, setParams } from "../lib/router.js";
+import { when } from "../lib/view.js";
+import { button, empty, iconButton, notice, typing } from "../lib/widgets.js";
+import { guard, html, live } from "../third_party/lit.js";
+import { marked, verbatim } from "./text.js";
+
+/** @import { RunState } from "./state.js" */
+
+/** @param {() => void} save */
+export const onlyTheStart = (save) => html`<p class="cut">Only the start is shown. ${button("Download all of it", save)}</p>`;
+
+/**
+ * The server does the search, so that it covers what is too long for the page.
+ * @param {RunState} state
+ * @param {Attempt} attempt one that has ended
+ */
+export function transcript(state, attempt) {
+  const sought = param("find");
+  /** @type {{value?: Transcript, error?: string}} */
+  const { value, error } = state.fetcher.get(`transcripts/${attempt.id}?find=${encodeURIComponent(sought)}`);
+  const save = () => state.fetcher.save(`transcripts/${attempt.id}/all`, `${state.run?.name}-${attempt.id}-transcript.jsonl`);
+  /** @param {Transcript} found */
+  const list = ({ entries, cut }) => (entries.length
+    ? [html`<ol class="transcript">${guard([entries], () => entries.map((entry) => entryView(entry, attempt, sought)))}</ol>`, when(cut, () => onlyTheStart(save))]
+    : empty(sought ? "No line matches" : "Nothing was recorded"));
+  return html`
+    <div class="find" aria-busy=${!value && !error}>
+      <input type="search" placeholder="Search the transcript" aria-label="Search the transcript" .value=${live(sought)} @input=${typing((find) => setParams({ find }))}>
+      <small role="status">${when(sought && value, ({ matches = 0, cut }) => `${count(matches, "line")}${cut ? " or more" : ""}`)}</small>
+      ${iconButton("download", "Download the transcript", save)}
+    </div>
+    ${notice(error)}${when(value, list)}`;
+}
+
+/**
+ * @param {TranscriptEntry} entry
+ * @param {Attempt} attempt
+ * @param {string} sought
+ */
+const entryView = (entry, attempt, sought) => html`
+  <li class=${entry.failed ? "failed-call" : ""}>
+    <p>
+      <span class="tool">${marked(title(entry), entry.tool ? sought : "")}</span>
+      <small>${entry.recovered ? "from an earlier attempt's checkpoint" : when(entry.at, (at) => elapsed(attempt.started, at))}</small>
+    </p>
+    ${when(entry.text, (text) => html`<div class="contents">${verbatim(text, sought)}</div>`)}
+  </li>`;
 
 /** @param {TranscriptEntry} entry */
 function title({ type, tool, failed, omitted }) {
@@ -13,17 +57,20 @@ function title({ type, tool, failed, omitted }) {
 }
 
 /**
- * @param {TranscriptEntry[]} entries
+ * A model's tool calls.
+ * @param {Activity[]} lines
  * @param {Attempt} attempt
+ * @param {boolean} running
  */
-export function transcriptList(entries, attempt) {
-  if (!entries.length) return empty("Nothing was recorded");
-  return h("ol.transcript", null, entries.map((entry) =>
-    h(entry.failed ? "li.failed-call" : "li", null,
-      h("p", null,
-        h("span.tool", null, title(entry)),
-        h("small", null, entry.recovered ? "from an earlier attempt's checkpoint" : entry.at && elapsed(attempt.started, entry.at))),
-      entry.text && h("div.contents", { tabindex: 0 }, verbatim(entry.text)))));
+export function activityList(lines, attempt, running) {
+  const calls = lines.filter(({ stream }) => !stream);
+  if (!calls.length) return empty(running ? "Working…" : attempt.finished ? "No tool was called" : "This attempt was interrupted");
+  return html`<ol class="activity">${calls.map(({ at, tool, detail, error }) => html`
+    <li class=${error ? "failed-call" : ""}>
+      <small>${elapsed(attempt.started, at)}</small>
+      <span class="tool">${error ? `✗ ${tool}` : tool || "note"}</span>
+      <span>${detail}${when(error, () => html`<span class="cause">Failed: ${error}</span>`)}</span>
+    </li>`)}</ol>`;
 }
 
 /**
@@ -35,5 +82,5 @@ export function printedLines(lines) {
     const gap = n - (lines[i - 1]?.n ?? 0) > 1 ? "…\n" : "";
     return stream ? `${gap}${detail ?? ""}\n` : "";
   }).join("");
-  return text && h("div.printed", { role: "log", "aria-live": "off", "aria-label": "What the command prints", tabindex: 0 }, verbatim(text));
+  return text && html`<div class="printed" role="log" aria-live="off" aria-label="What the command prints" tabindex="0">${verbatim(text)}</div>`;
 }

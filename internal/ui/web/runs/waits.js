@@ -1,0 +1,115 @@
+// The approvals and questions that a run waits for, each as a form.
+
+import { count, fromNow, withItem } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { when } from "../lib/view.js";
+import { button, notice, submitting } from "../lib/widgets.js";
+import { html, nothing, repeat } from "../third_party/lit.js";
+import { budgetInput, budgetOf } from "./controls.js";
+import { DiffView } from "./diff.js";
+
+/** @import { Controls } from "./controls.js" */
+/** @import { RunState } from "./state.js" */
+
+const waitsAtOnce = 10;
+
+/** @type {Record<string, string>} */
+const titles = { Approval: "Approval needed", Question: "A question for you", BudgetLow: "The budget is running low" };
+
+export class Waits {
+  #shown = waitsAtOnce;
+  /** @type {Map<number, DiffView>} by wait */
+  #reviews = new Map();
+  #state;
+  #controls;
+  #draw;
+
+  /**
+   * @param {RunState} state
+   * @param {Controls} controls
+   * @param {() => void} draw
+   */
+  constructor(state, controls, draw) {
+    this.#state = state;
+    this.#controls = controls;
+    this.#draw = draw;
+  }
+
+  /** @param {RunStatus} status */
+  view({ waits = [] }) {
+    if (this.#state.gone) return nothing;
+    const shown = waits.slice(0, this.#shown);
+    this.#reviews = new Map(shown.filter(({ review }) => review).map(({ id, review }) =>
+      [id, this.#reviews.get(id) ?? new DiffView(this.#state, `review=${review}`, this.#draw)]));
+    return [
+      // With keys, what is typed into one form stays there when another is sent.
+      repeat(shown, ({ id }) => id, (wait) => (wait.deadline && Date.parse(wait.deadline) <= Date.now() ? this.#expired(wait) : this.#form(wait))),
+      when(waits.length - shown.length, (hidden) =>
+        html`<p class="more">${button(`Show more (${count(hidden, "other")})`, () => { this.#shown += waitsAtOnce; this.#draw(); })}</p>`),
+    ];
+  }
+
+  /**
+   * A local run that no process drives notices a deadline only when it goes on.
+   * @param {Wait} wait
+   */
+  #expired(wait) {
+    return html`
+      <div class="card wait" data-phase="Failed">
+        <div class="wait-text">
+          <h2>${icon("warning")}This approval has timed out<code>${withItem(wait)}</code></h2>
+          <p class="question">${wait.message}</p>
+          <small>It can no longer be decided. The step fails when the run goes on.</small>
+        </div>
+        <div class="actions">${button("Let the run go on", () => this.#controls.send("resume"), { disabled: this.#controls.busy })}</div>
+      </div>`;
+  }
+
+  /** @param {Wait} wait */
+  #form(wait) {
+    const { id, reason, path, message, messageRef, onReject, approvers, deadline } = wait;
+    const review = this.#reviews.get(id);
+    // A wait has only the line of a model's output that asks. The options are often on the others.
+    const ref = this.#state.asked[id] || messageRef;
+    const { value, error } = ref ? this.#state.result(ref) : {};
+    const decide = submitting((form, action) => {
+      const budget = budgetOf(form);
+      const raised = action === "Approve" && budget.usd !== undefined;
+      this.#controls.send("decide", { wait: id, action: raised ? "RaiseBudget" : action, message: form.message?.value, budget });
+    });
+    const facts = [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`];
+    const { busy } = this.#controls;
+    return html`
+      <form class="card wait" data-phase="Waiting" @submit=${decide} @keydown=${ignoreEnter}>
+        <div class="wait-text">
+          <h2>${icon("person")}${titles[reason] ?? reason}${when(path, () => html`<code>${withItem(wait)}</code>`)}</h2>
+          <p class="question" tabindex="0">${value?.output.text.trim() || message}</p>
+          ${when(value?.output.cut, () => html`<small>Only the start of this text is shown.</small>`)}
+          ${notice(error && `The whole text cannot be shown: ${error}`, "Waiting")}
+          ${when(facts.filter(Boolean).join(" · "), (text) => html`<small>${text}</small>`)}
+        </div>
+        ${review?.view()}
+        <div class="actions">
+          ${field(wait)}
+          <button class="button" name="Reject" formnovalidate ?disabled=${busy}>Reject</button>
+          <button class="button primary" name=${reason === "Question" ? "Answer" : "Approve"} ?disabled=${busy || review?.loading}>${
+            { Question: "Answer", BudgetLow: "Go on" }[reason] ?? "Approve"}</button>
+        </div>
+      </form>`;
+  }
+}
+
+/** @param {Wait} wait */
+function field({ reason, onReject }) {
+  if (reason === "Question") return html`<textarea name="message" rows="2" required placeholder="Your answer" aria-label="Your answer"></textarea>`;
+  if (reason === "BudgetLow") return budgetInput("New budget in dollars");
+  return html`<input name="message" placeholder=${onReject ? "What should change, if you reject" : "Reason, if you reject"} aria-label="Reason" autocomplete="off">`;
+}
+
+/**
+ * Enter in a field presses no button, since a decision cannot be taken back.
+ * @param {KeyboardEvent} event
+ */
+function ignoreEnter(event) {
+  if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault();
+}

@@ -187,7 +187,8 @@ func TestFiveHundredStepsAreDrawnAndReached(t *testing.T) {
 	f.baton(1, "run", f.flow("long", steps.String()))
 	p, _ := f.openRun("long")
 	p.click("[data-step=s0] .node-head", "")
-	p.keys(kb.End + kb.ArrowUp + strings.Repeat(kb.ArrowUp+kb.ArrowDown, 120))
+	// This is more changes to the address than a browser takes at once.
+	await[bool](p, `Array(499).fill("ArrowDown").every(key => !document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true, cancelable: true})))`)
 	p.see(".inspector h2", "s499")
 	await[bool](p, `location.hash.endsWith("step=s499") && document.querySelector(".tips").getAttribute("d").split("M").length == 500`)
 	p.look("long")

@@ -141,6 +141,9 @@ declare namespace Draft {
   /** The text keeps its byte order mark and its line ends, and so does the result's. */
   interface Request { name: string; text: string; change?: Change }
 
+  /** The file that `baton ui FILE` has opened. The data is in base64, and the version is "" if the file is gone. */
+  interface File { path: string; name: string; data: string | null; version: string }
+
   /** A path of the outline, such as `steps[1].finally[0]`. The workflow's is "". */
   type Path = string;
   /** `into` and `finally` are the ends of the two lists of a group, or of the workflow. */

@@ -15,6 +15,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/source/diag"
+	"baton.dev/baton/internal/ui/diskfile"
 	"baton.dev/baton/internal/ui/draft"
 )
 
@@ -48,6 +49,9 @@ type Config struct {
 	// ConfigFile has the local quotas. It may be empty.
 	ConfigFile string
 	Editor     draft.Editor
+	// File is the one that the builder edits in place. It and Rehearser may be nil, and are with a User.
+	File      *diskfile.File
+	Rehearser Rehearser
 	// Token must come with every request for data to Handler.
 	Token string
 	Now   func() time.Time
@@ -96,9 +100,7 @@ func API(config Config) http.Handler {
 	api.Handle("GET "+run+"/patch", s.onRun(sendPatch))
 	api.Handle("POST "+run+"/{action}", s.onRun(s.act))
 
-	api.Handle("GET /api/builder/examples", reply(examples))
-	api.Handle("POST /api/builder/import", reply(s.importFile))
-	api.Handle("POST /api/builder/check", reply(s.check))
+	s.routeBuilder(api)
 	return api
 }
 

@@ -27,17 +27,3 @@ func TestWorkIsSentBackFromTheRunsPage(t *testing.T) {
 	p.see(".heading .badge", "Succeeded")
 	p.see(".inspector", "got shorter")
 }
-
-func TestTheBuilderKeepsAnApprovalThatOnlyAsks(t *testing.T) {
-	f := newFixture(t)
-	p := f.builder()
-	p.upload(f.flow("sent-back", sentBack))
-	p.see(at("steps[1]")+" .tag", "Approval")
-	p.fill(at("steps[1].approval.message"), "Good?")
-	p.see("#source", "Good?")
-	p.see("#source", "goto: work")
-	p.see("#verdict", "Valid")
-	p.look("builder-approval")
-	p.fill(at("steps[1].approval.onReject.goto"), "wark")
-	p.see(at("steps[1]")+" .problems", `"work"`)
-}

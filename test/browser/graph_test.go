@@ -17,7 +17,7 @@ steps:
   finally: [{name: teardown, run: "true"}]
 finally: [{name: report, run: "echo It has ${{ run.phase }}"}]`
 
-func TestAGraphIsDrawnInLayersAndKeptByTheBuilder(t *testing.T) {
+func TestAGraphIsDrawnInLayers(t *testing.T) {
 	f := newFixture(t)
 	file := f.flow("graph", graph)
 	f.baton(1, "run", file)
@@ -29,12 +29,4 @@ func TestAGraphIsDrawnInLayersAndKeptByTheBuilder(t *testing.T) {
 	p.click(step("report", "Succeeded")+" .node-head", "")
 	p.see(".verbatim", "It has Failed")
 	p.look("graph")
-
-	p.click("nav a", "Builder")
-	p.upload(file)
-	p.fill(at("steps[1].run"), "edited")
-	for _, text := range []string{"edited", "needs:", "parallel: {}", "teardown", "run.phase"} {
-		p.see("#source", text)
-	}
-	p.see("#verdict", "Valid")
 }

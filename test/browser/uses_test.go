@@ -7,12 +7,13 @@ import (
 	"testing"
 )
 
-func TestAUsedWorkflowIsKeptByTheBuilderAndDrawnInItsRun(t *testing.T) {
+func TestAUsedWorkflowIsNamedInTheBuilderAndDrawnInItsRun(t *testing.T) {
 	p := newFixture(t).builder()
 	p.flow("greet", "\ninputs: {who: {}}\nsteps: [{name: say, run: 'echo Hello {{inputs.who}}'}]")
 	p.upload(p.flow("caller", "\nsteps: [{name: first, uses: ./other.yaml, with: {who: Ada}}]"))
-	p.see(at("steps[0]")+" .kept", "with")
-	p.fill(at("steps[0].uses"), "./greet.yaml")
+	p.click(box("steps[0]"), "")
+	p.fill(field("uses"), "./greet.yaml")
+	p.fill(field("with.who"), "Grace")
 	p.see("#verdict", "Valid")
 	text, err := os.ReadFile(p.download("caller.yaml"))
 	p.must(err)
@@ -22,6 +23,6 @@ func TestAUsedWorkflowIsKeptByTheBuilderAndDrawnInItsRun(t *testing.T) {
 	p.click(".run-list a", "caller")
 	p.see(step("first", "Succeeded")+" .tag", "uses ./greet.yaml")
 	p.click(step(`"first.say"`, "Succeeded")+" .node-head", "")
-	p.see(".inspector", "Hello Ada")
+	p.see(".inspector", "Hello Grace")
 	p.look("uses")
 }

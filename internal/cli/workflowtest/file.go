@@ -52,6 +52,15 @@ type Case struct {
 	script []byte
 }
 
+// NewCase makes a case that is in no file, and expects nothing.
+func NewCase(script []byte) (*Case, diag.List) {
+	_, problems := scripted.Parse(script)
+	for i := range problems {
+		problems[i].File = "script"
+	}
+	return &Case{script: script}, problems
+}
+
 // Decision answers one wait.
 type Decision struct {
 	// Step is the name or the path of the step that waits. Unset, it is the next wait.

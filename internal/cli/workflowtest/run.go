@@ -50,14 +50,58 @@ func (s Suite) Run(ctx context.Context, c *Case, scratch string) Result {
 	return result
 }
 
-func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error) {
-	// The outcome must not depend on which keys happen to be set.
-	host, setup := s.Host, s.Setup
-	host.Dir, host.Env = filepath.Join(scratch, "runs"), local.WithoutProviders(host.Env)
-	host.Env = host.Env.With("GIT_CEILING_DIRECTORIES=" + scratch) // Nor on a repository around the scratch directory.
+// HostIn is the host of the runs in a scratch directory.
+func HostIn(host local.Host, scratch string) local.Host {
+	// The outcome must not depend on which keys happen to be set, nor on a repository around the scratch directory.
+	host.Dir, host.Env = filepath.Join(scratch, "runs"), local.WithoutProviders(host.Env).With("GIT_CEILING_DIRECTORIES="+scratch)
+	return host
+}
+
+// Create makes the run of a case, for the caller to drive. It is nil if there are problems.
+func (s Suite) Create(ctx context.Context, c *Case, name, scratch string) (*local.Run, diag.List, error) {
+	made, problems, err := s.create(ctx, c, c.request(name), scratch)
+	return made.run, problems, err
+}
+
+func (c *Case) request(name string) *compile.RunRequest {
+	return &compile.RunRequest{Name: name, Input: c.Input, Inputs: c.Inputs, Budget: c.Budget, Event: c.Event.complete()}
+}
+
+// created is a run that has not begun.
+type created struct {
+	run       *local.Run
+	program   *program.Program
+	workspace string
+	origin    *remote
+}
+
+func (s Suite) create(ctx context.Context, c *Case, request *compile.RunRequest, scratch string) (created, diag.List, error) {
+	host, setup := HostIn(s.Host, scratch), s.Setup
 	setup.Dir, setup.Script = filepath.Join(scratch, "workspace"), filepath.Join(scratch, "script.yaml")
 	setup.Placement = local.PlaceInDir
-	request := &compile.RunRequest{Name: "test", Input: c.Input, Inputs: c.Inputs, Budget: c.Budget, Event: c.Event.complete()}
+	origin, err := s.prepare(ctx, c, setup, request.Event)
+	if err != nil {
+		return created{}, nil, fmt.Errorf("preparing the workspace: %w", err)
+	}
+	models, problems := setup.LoadModels(host.Env.Get)
+	if models == nil {
+		return created{}, problems, nil
+	}
+	p, problems := s.Compile(compile.Options{Local: true, Models: models, Run: request})
+	if p == nil {
+		return created{}, problems, nil
+	}
+	if p.Has(program.KindPush) {
+		if origin, err = pushToScratch(ctx, p, origin, host.Env, setup.Dir); err != nil {
+			return created{}, nil, err
+		}
+	}
+	run, err := host.Create(ctx, p, setup)
+	return created{run: run, program: p, workspace: setup.Dir, origin: origin}, nil, err
+}
+
+func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error) {
+	request := c.request("test")
 	if request.Event != nil && len(s.Triggers) > 0 {
 		input, mismatch := trigger.MatchAny(s.Triggers, request.Event)
 		if mismatch != nil {
@@ -65,27 +109,11 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 		}
 		request.Input = cmp.Or(c.Input, input)
 	}
-	origin, err := s.prepare(ctx, c, setup, request.Event)
-	if err != nil {
-		return Result{}, fmt.Errorf("preparing the workspace: %w", err)
+	made, problems, err := s.create(ctx, c, request, scratch)
+	if made.run == nil {
+		return Result{Failures: problems}, err
 	}
-	models, problems := setup.LoadModels(host.Env.Get)
-	if models == nil {
-		return Result{Failures: problems}, nil
-	}
-	p, problems := s.Compile(compile.Options{Local: true, Models: models, Run: request})
-	if p == nil {
-		return Result{Failures: problems}, nil
-	}
-	if p.Has(program.KindPush) {
-		if origin, err = pushToScratch(ctx, p, origin, host.Env, setup.Dir); err != nil {
-			return Result{}, err
-		}
-	}
-	run, err := host.Create(ctx, p, setup)
-	if err != nil {
-		return Result{}, err
-	}
+	run, p := made.run, made.program
 	status, unused, err := drive(ctx, run, c.Decisions)
 	if err != nil {
 		return Result{}, err
@@ -96,7 +124,7 @@ func (s Suite) run(ctx context.Context, c *Case, scratch string) (Result, error)
 		return Result{}, err
 	}
 	inWrittenOrder(p, seen.attempts)
-	ended := &outcome{status: status, attempts: seen.attempts, read: records.ReaderOf(ctx, run.Records()), dir: setup.Dir, remote: origin}
+	ended := &outcome{status: status, attempts: seen.attempts, read: records.ReaderOf(ctx, run.Records()), dir: made.workspace, remote: made.origin}
 	if ended.comments, err = commentsOf(p, ended); err != nil {
 		return Result{}, err
 	}

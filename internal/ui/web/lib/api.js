@@ -2,10 +2,10 @@
 
 /** Moves the token out of the address, so that other tabs have it and a copied link does not. */
 export function takeToken() {
-  const token = /^#token=(\w+)/.exec(location.hash)?.[1];
+  const [, token, page] = /^#token=(\w+)(\/\w+)?/.exec(location.hash) ?? [];
   if (!token) return;
   localStorage.token = token;
-  history.replaceState(null, "", "#/runs");
+  history.replaceState(null, "", `#${page ?? "/runs"}`);
 }
 
 /**

@@ -1,0 +1,9 @@
+// Package schema holds the JSON Schema of the kinds that people write, from which the builder's editor completes.
+package schema
+
+import _ "embed"
+
+// JSON is baton.json, which `make generate` writes.
+//
+//go:embed baton.json
+var JSON []byte

@@ -17,6 +17,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_GOFLAGS ?= -trimpath
 
 E2E_PROCS ?= 4
+# These mostly wait, so they start first and the others run beside them.
+SLOW_PACKAGES := ./test/integration
 SUITE_TAGS := browser,chaos,conformance,e2e,live,thirdparty
 
 CONTROLLER_GEN := $(BIN)/tools/v0.23.0/controller-gen
@@ -123,7 +125,7 @@ verify: ## Check that generated files and go.mod are current, and lint the chart
 
 .PHONY: test
 test: $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Run the unit and envtest suites, or those of PACKAGES.
-	$(WITH_ENVTEST) go test $(or $(PACKAGES),./...) $(COVER_TEST)
+	$(WITH_ENVTEST) go test -timeout 20m $(or $(PACKAGES),$(SLOW_PACKAGES) ./...) $(COVER_TEST)
 
 .PHONY: test-jaeger
 test-jaeger: $(JAEGER_TOOL) ## Send a run's trace to a real Jaeger, which takes minutes to build.

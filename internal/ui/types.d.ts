@@ -158,8 +158,8 @@ declare namespace Draft {
     /** Both paths are those before the move. */
     | { op: "move"; step: Path; target: Path; where: Where }
     | { op: "rename"; step: Path; value: string }
-    /** To native YAML. The result has another name. */
-    | { op: "convert" };
+    /** To native YAML, or to arcturn. The result has another name. */
+    | { op: "convert"; value?: "arcturn" };
 
   interface Result {
     name: string;

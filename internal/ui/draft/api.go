@@ -27,7 +27,7 @@ const (
 	Move Op = "move"
 	// Rename gives Step the name in Value, in every reference too.
 	Rename Op = "rename"
-	// Convert turns a file of another tool into native YAML.
+	// Convert turns a file of another tool into native YAML or, with the Value "arcturn", any file into arcturn's.
 	Convert Op = "convert"
 )
 

@@ -51,6 +51,8 @@ func (e Editor) change(request Request) (outcome, error) {
 	switch {
 	case r.workflow == nil || r.partial:
 		return outcome{}, errUnreadable
+	case request.Change.Op == Convert && string(request.Change.Value) == `"arcturn"`:
+		return r.toArcturn()
 	case request.Change.Op == Convert:
 		return r.convert()
 	case !slices.Contains(r.workflow.ops(), request.Change.Op):
@@ -158,6 +160,8 @@ func (r *reading) standIns() (notices []string) {
 	return notices
 }
 
+const commentsLost = "The comments of the file are not carried over."
+
 var commentLine = regexp.MustCompile(`(?m)^\s*#`)
 
 func (r *reading) convert() (outcome, error) {
@@ -171,7 +175,26 @@ func (r *reading) convert() (outcome, error) {
 	text, err := document.Manifest()
 	converted := outcome{name: strings.TrimSuffix(r.Name, filepath.Ext(r.Name)) + ".yaml", text: string(text), effects: r.standIns()}
 	if commentLine.MatchString(r.file.Text) {
-		converted.effects = append(converted.effects, "The comments of the file are not carried over.")
+		converted.effects = append(converted.effects, commentsLost)
 	}
 	return converted, err
+}
+
+func (r *reading) toArcturn() (outcome, error) {
+	document := r.load()
+	if document == nil || r.problems.HasErrors() {
+		return outcome{}, errors.New("only a file without errors can be converted")
+	}
+	text, problems := formats.ToArcturn(document)
+	var remarks []string
+	for _, p := range problems {
+		remarks = append(remarks, p.Message)
+	}
+	if text == nil {
+		return outcome{}, errors.New(strings.Join(remarks, "; "))
+	}
+	if commentLine.MatchString(r.file.Text) {
+		remarks = append(remarks, commentsLost)
+	}
+	return outcome{name: strings.TrimSuffix(r.Name, filepath.Ext(r.Name)) + ".md", text: string(text), effects: remarks}, nil
 }

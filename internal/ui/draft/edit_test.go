@@ -471,6 +471,17 @@ func TestConvertGivesNativeYAML(t *testing.T) {
 	}
 }
 
+func TestConvertGivesArcturnWhereThatCanSayIt(t *testing.T) {
+	back := &draft.Change{Op: draft.Convert, Value: []byte(`"arcturn"`)}
+	native := edit("flow.md", "1. Go.\n", &draft.Change{Op: draft.Convert})
+	if got := edit(native.Name, native.Text, back); got.Name != "flow.md" || !got.Valid || !strings.HasSuffix(got.Text, "1. Go.\n") {
+		t.Errorf("got %+v", got)
+	}
+	if got := edit("flow.yaml", header+"  steps: [{name: a, run: date}]\n", back); got.Name != "flow.yaml" || !strings.Contains(got.Refused, "arcturn cannot") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestUsedFilesAreReadOnlyBesideAFileThatTheServerOpened(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "used.yaml"), []byte(header+"  steps: [{name: a, prompt: '{{nope}}'}]\n"), 0o600); err != nil {

@@ -61,6 +61,8 @@ export class Form {
         ${this.#rest(step, keysOf(step.fields).filter((key) => !inForm.has(key)))}
         ${when(state.can("convert"), () => html`<p class="way-out">Baton's own format also has loops, conditions, fan-out and approvals.
           ${button("Convert", () => state.change({ op: "convert" }))}</p>`)}
+        ${when(native && !path, () => html`<p class="way-out">A workflow of plain prompts can also be an arcturn file.
+          ${button("Convert", () => state.change({ op: "convert", value: "arcturn" }))}</p>`)}
       </div>`)}
       <datalist id="roles">${state.result?.roles?.map((name) => html`<option>${name}</option>`)}</datalist>
       <datalist id="models">${models.map((name) => html`<option>${name}</option>`)}</datalist>`;

@@ -67,13 +67,14 @@ function place(members) {
   // Names such as "constructor" are safer as numbers.
   const positions = new Map(members.map(({ id }, i) => [id, String(i)]));
   const graph = new Graph().setGraph({ nodesep: 14, edgesep: 14, ranksep: 40 });
-  members.forEach(({ width, height }, i) => graph.setNode(String(i), { width, height }));
-  members.forEach(({ id, needs }, i) => {
-    for (const needed of needs) {
+  // Where the order is free, dagre puts later members on the left.
+  for (const [i, { id, needs, width, height }] of [...members.entries()].reverse()) {
+    graph.setNode(String(i), { width, height });
+    for (const needed of needs.toReversed()) {
       const from = positions.get(needed);
       if (from && needed !== id) graph.setEdge(from, String(i), {});
     }
-  });
+  }
   layout(graph);
 
   const corners = members.map(({ width, height }, i) => ({ x: graph.node(String(i)).x - width / 2, y: graph.node(String(i)).y - height / 2 }));

@@ -14,7 +14,7 @@ const maxBody = 8 << 20
 // contentPolicy lets a page use the files of this server and nothing else: no inline script or
 // style, no remote image, no frame, and no markup from a string but through one named policy.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types lit-html markdown"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types lit-html"
 
 // Guard keeps other sites out. Own gives the origin of the pages that a request has reached, or says
 // why they are not served under its host name, which another site may have pointed at this server.

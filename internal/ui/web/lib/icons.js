@@ -3,7 +3,7 @@ import { html } from "../third_party/lit.js";
 const ring = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5Z";
 
 /** Strokes on a grid of 16. Each phase has its own shape, so that colour is never the only sign. */
-export const paths = {
+const paths = {
   Pending: ring,
   Running: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
   Waiting: `${ring}M6.5 5.75v4.5M9.5 5.75v4.5`,

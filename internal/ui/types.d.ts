@@ -129,13 +129,6 @@ interface CostRow extends Usage { day: string; namespace: string; workflow: stri
 interface Gauge { Unit: "usd" | "tokens" | "runs"; Limit: number; Headroom: Record<string, number> }
 interface Quota { name: string; place: Place; period?: string; resetsAt?: string; problem?: string; queued: number; gauges?: Gauge[] }
 
-interface Outline { frontmatter: Record<string, string>; preamble?: string; contracts?: string; steps: Step[] }
-interface Native { metadata: { name?: string }; spec: { steps: Step[]; finally?: Step[]; [field: string]: unknown }; run?: object; providers?: object[]; others?: string[] }
-interface Draft { outline?: Outline; native?: Native }
-interface Problem { field: string; warning: boolean; message: string; hint?: string }
-interface Export { text: string; problems: Problem[] | null }
-interface Verdict { name: string; valid: boolean; problems: Problem[] | null; yaml: Export; markdown: Export; roles: string[]; native?: Native }
-
 /** The builder's draft is a text. A request has it and at most one change, and the result has all that is known of the new text. */
 declare namespace Draft {
   /** The text keeps its byte order mark and its line ends, and so does the result's. */

@@ -1,77 +1,119 @@
-// Package draft is the builder's side of a workflow: a file becomes a Draft that a page can edit,
-// and a Draft becomes files and a verdict. It judges nothing itself, and writes nothing to disk.
+// Package draft is the builder's side of a workflow. The draft is the text of a file: the package
+// describes it, and makes one change to it at a time. It keeps nothing, and writes nothing to disk.
 package draft
 
-import (
-	"encoding/json"
-	"path/filepath"
+import "encoding/json"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+// Request is the text of a file, and at most one change to it.
+type Request struct {
+	// Name tells the format, as on the command line. Only its base is used.
+	Name   string  `json:"name"`
+	Text   string  `json:"text"`
+	Change *Change `json:"change,omitempty"`
+	// Dir is the folder of a file that the server has opened. The files that it uses are read from there.
+	Dir string `json:"-"`
+}
 
-	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/source"
-	"baton.dev/baton/internal/source/diag"
-	"baton.dev/baton/internal/workflow/formats"
-	"baton.dev/baton/internal/workflow/formats/arcturn"
+// Op is a kind of change.
+type Op string
+
+// The kinds of change.
+const (
+	// Set gives Field of Step a Value. A null or missing Value clears it.
+	Set Op = "set"
+	// Insert adds the step in Value at Where of Target. It gets a name if it has none.
+	Insert Op = "insert"
+	// Delete removes Step.
+	Delete Op = "delete"
+	// Move takes Step to Where of Target.
+	Move Op = "move"
+	// Rename gives Step the name in Value, in every reference too.
+	Rename Op = "rename"
+	// Convert turns a file of another tool into native YAML or, with the Value "arcturn", any file into arcturn's.
+	Convert Op = "convert"
 )
 
-// Draft is a workflow being edited. Exactly one field is set.
-type Draft struct {
-	// Outline is an arcturn file, which is edited in its own terms.
-	Outline *arcturn.Outline `json:"outline,omitempty"`
-	Native  *Native          `json:"native,omitempty"`
+// Where is a place beside or within a step.
+type Where string
+
+// The places. Into and Finally are the ends of the two lists of a group or of the workflow.
+const (
+	Before  Where = "before"
+	After   Where = "after"
+	Into    Where = "into"
+	Finally Where = "finally"
+)
+
+// Change is one thing that a person does. Step and Target are paths in the outline of the text that
+// it is applied to. The empty path is the workflow.
+type Change struct {
+	Op   Op     `json:"op"`
+	Step string `json:"step,omitempty"`
+	// Field is a path from the step, such as prompt, loop.max, next[0].goto or env["A.B"].
+	Field  string          `json:"field,omitempty"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	Target string          `json:"target,omitempty"`
+	Where  Where           `json:"where,omitempty"`
 }
 
-// Native is a Workflow, and all that was in its file.
-type Native struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	// Spec is not decoded here, so that a wrong value is reported as it would be in a file.
-	Spec      json.RawMessage    `json:"spec"`
-	Run       *v1.WorkflowRun    `json:"run,omitempty"`
-	Providers []v1.ModelProvider `json:"providers,omitempty"`
-	// Others are the documents of other APIs, such as a Secret, as they were written.
-	Others []string `json:"others,omitempty"`
+// Result is a text after a change, and all that is known of it.
+type Result struct {
+	Name   string `json:"name"`
+	Text   string `json:"text"`
+	Format string `json:"format"`
+	// Refused says why the change was not made. The rest is then about the text as it came.
+	Refused string `json:"refused,omitempty"`
+	// Step is the path that the changed step has now.
+	Step string `json:"step,omitempty"`
+	// Effects say what else the change did, such as giving {{prev}} another meaning.
+	Effects []string `json:"effects,omitempty"`
+
+	Valid    bool      `json:"valid"`
+	Problems []Problem `json:"problems,omitempty"`
+	// Notices are true of the text, and are no problem, such as that a built-in role stands in.
+	Notices []string `json:"notices,omitempty"`
+	// Outline is the workflow as a group. It is nil if nothing could be read.
+	Outline *Step `json:"outline,omitempty"`
+	// Partial says that the text has a syntax error, and the outline lacks that line or all from there on.
+	Partial bool `json:"partial,omitempty"`
+	// Ops are the changes that this text can take.
+	Ops []Op `json:"ops,omitempty"`
+	// Roles are the file's own and the built-in ones.
+	Roles []string `json:"roles"`
 }
 
-// Editor imports and checks drafts.
-type Editor struct {
-	// Options say where the roles and skills are that a file names.
-	Options formats.Options
+// Step is a step, or the workflow, as it is written.
+type Step struct {
+	// Path is such as steps[1].finally[0].
+	Path string `json:"path"`
+	Name string `json:"name"`
+	// Kind is prompt, run, approval, push, comment, uses or group.
+	Kind string `json:"kind"`
+	// Line and EndLine are the first and the last, counted from 1.
+	Line    int `json:"line"`
+	EndLine int `json:"endLine"`
+	// Fields are all that the step has but its name and its two lists.
+	Fields map[string]any `json:"fields"`
+	// Defaults are the values that the workflow gives to fields that the step leaves out.
+	Defaults map[string]any `json:"defaults,omitempty"`
+	// Lines has the first and the last line of each field.
+	Lines map[string][2]int `json:"lines,omitempty"`
+	// Editable lists the fields that can be set. It is nil in native YAML, where all can.
+	Editable []string `json:"editable,omitzero"`
+	Steps    []*Step  `json:"steps,omitempty"`
+	Finally  []*Step  `json:"finally,omitempty"`
 }
 
-// load leaves missing roles to the compiler, so that a file can be edited without its kit.
-func (e Editor) load(f *source.File) (*formats.Document, diag.List) {
-	e.Options.KeepMissingRoles = true
-	return formats.LoadText(f, e.Options)
-}
-
-// Import reads a file of any format. Only the base of its name is used. The draft is nil if the
-// file cannot be read; one that only fails to compile is imported, to be corrected.
-func (e Editor) Import(name string, data []byte) (*Draft, diag.List) {
-	f, problems := source.FromBytes(filepath.Base(name), data)
-	if f == nil {
-		return nil, problems
-	}
-	if formats.FormatOf(f) == formats.Arcturn {
-		outline, problems := arcturn.ReadOutline(f)
-		if problems.HasErrors() {
-			return nil, problems
-		}
-		return &Draft{Outline: outline}, nil // Its warnings come back with every check.
-	}
-	document, problems := e.load(f)
-	if document == nil || problems.HasErrors() {
-		return nil, problems
-	}
-	native, err := nativeOf(document)
-	if err != nil {
-		return nil, diag.List{{File: f.Path, Message: err.Error()}}
-	}
-	native.Others = document.OtherTexts()
-	return &Draft{Native: native}, problems
-}
-
-func nativeOf(document *formats.Document) (*Native, error) {
-	spec, err := json.Marshal(document.Spec)
-	return &Native{Metadata: document.Workflow().ObjectMeta, Spec: spec, Run: document.Run, Providers: document.Providers}, err
+// Problem is an error or a warning.
+type Problem struct {
+	Warning bool   `json:"warning"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+	// Step is the path of the step that has the problem, and Field is a path from there.
+	Step  string `json:"step,omitempty"`
+	Field string `json:"field"`
+	// Line and the columns count from 1, in UTF-16 units. They are 0 for a problem with no place in the text.
+	Line      int `json:"line,omitempty"`
+	Column    int `json:"column,omitempty"`
+	EndColumn int `json:"endColumn,omitempty"`
 }

@@ -18,6 +18,12 @@ import (
 	"baton.dev/baton/internal/workflow/formats/foreign"
 )
 
+// Editor reads and changes drafts.
+type Editor struct {
+	// Options say where the roles and skills are that a file names.
+	Options formats.Options
+}
+
 // Edit makes the request's change, if it has one, and describes the text that results.
 func (e Editor) Edit(request Request) *Result {
 	request.Name = filepath.Base(cmp.Or(request.Name, "pasted"))

@@ -17,8 +17,9 @@ type markdownWorkflow struct {
 	file   *source.File
 	header *source.Node
 	// body is the line after the frontmatter, and 1 if there is none.
-	body int
-	spec *rewrite.Value
+	body    int
+	outline *arcturn.Outline
+	spec    *rewrite.Value
 	// read has each step as it was read, and moved is the one that has left its line.
 	read  map[*rewrite.Value]arcturn.Entry
 	moved *rewrite.Value
@@ -37,8 +38,8 @@ func readMarkdown(file *source.File) *markdownWorkflow {
 	m.spec = rewrite.FromNode(m.header)
 	m.spec.Remove(m.spec.Get(stepsKey)) // These would be taken for lists of steps.
 	m.spec.Remove(m.spec.Get(finallyKey))
-	outline, _ := arcturn.ReadOutline(file)
-	m.addSteps(m.spec, outline.Steps)
+	m.outline = arcturn.ReadOutline(file)
+	m.addSteps(m.spec, m.outline.Steps)
 	m.spec.Line, m.spec.EndLine = 1, max(file.Lines(), 1)
 	m.number()
 	return m

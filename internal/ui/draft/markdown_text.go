@@ -44,8 +44,7 @@ func (m *markdownWorkflow) text() (string, error) {
 
 // says reports whether another file has the same settings, prose and steps.
 func (m *markdownWorkflow) says(other *markdownWorkflow) bool {
-	before, _ := arcturn.ReadOutline(m.file)
-	after, _ := arcturn.ReadOutline(other.file)
+	before, after := m.outline, other.outline
 	return before.Preamble == after.Preamble && before.Contracts == after.Contracts && maps.Equal(m.settings(), other.settings()) &&
 		slices.EqualFunc(newTree(m.spec).nodes[1:], newTree(other.spec).nodes[1:], func(a, b *node) bool {
 			wanted, _ := entryOf(a.Value)

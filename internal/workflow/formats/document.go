@@ -79,19 +79,11 @@ func (d *Document) Objects() []any {
 // of other APIs come first, as they were written, since the workflow may need them.
 func (d *Document) Manifest() ([]byte, error) {
 	var others []byte
-	for _, other := range d.OtherTexts() {
-		others = fmt.Appendf(others, "%s---\n", other)
+	for _, other := range d.others {
+		others = fmt.Appendf(others, "%s---\n", other.DocumentText())
 	}
 	text, err := manifest.Marshal(d.Objects()...)
 	return append(others, text...), err
-}
-
-// OtherTexts returns the Forges and the documents of other APIs that the file holds, as they were written.
-func (d *Document) OtherTexts() (texts []string) {
-	for _, other := range d.others {
-		texts = append(texts, other.DocumentText())
-	}
-	return texts
 }
 
 // Others names the Forges and the documents of other APIs that the file holds, such as `Secret "git"`.

@@ -1,24 +1,21 @@
 package arcturn
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"baton.dev/baton/internal/source"
-	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/workflow/formats/foreign"
 )
 
-// Outline is a file as its author wrote it, for an editor. Unlike the converted workflow, it holds
+// Outline is the body of a file as its author wrote it, for an editor. Unlike the converted workflow, it holds
 // nothing that follows from a step's place or role, so either can be changed. It need not be valid.
 type Outline struct {
-	Frontmatter map[string]string `json:"frontmatter"`
-	Preamble    string            `json:"preamble,omitempty"`
+	Preamble string
 	// Contracts are the fenced blocks that declare them.
-	Contracts string  `json:"contracts,omitempty"`
-	Steps     []Entry `json:"steps"`
+	Contracts string
+	Steps     []Entry
 }
 
 // Entry is a step, or with Parallel a stage of branches. Its fields are named as a native step's are.
@@ -38,14 +35,10 @@ type Entry struct {
 	Line int `json:"-"`
 }
 
-// ReadOutline parses a file, without looking for its roles. With errors, it gives what it could read.
-func ReadOutline(text *source.File) (*Outline, diag.List) {
-	report := &foreign.Report{}
-	f, header := parse(text, report)
-	o := &Outline{Frontmatter: map[string]string{"name": f.name}, Preamble: f.preamble}
-	for _, n := range header.Children {
-		o.Frontmatter[n.Key] = n.Text
-	}
+// ReadOutline gives what can be read of a file, even of one with errors. It does not look for roles.
+func ReadOutline(text *source.File) *Outline {
+	f, _ := parse(text, &foreign.Report{})
+	o := &Outline{Preamble: f.preamble}
 	var blocks []string
 	for _, name := range slices.Sorted(maps.Keys(f.contracts)) {
 		blocks = append(blocks, f.contracts[name].block())
@@ -61,49 +54,19 @@ func ReadOutline(text *source.File) (*Outline, diag.List) {
 		}
 		o.Steps = append(o.Steps, entries...)
 	}
-	return o, report.Problems
-}
-
-// Markdown writes the file. Fields has, for each of its lines, the path of the field that the line
-// came from, such as steps[2].steps[0], or "" for none.
-func (o *Outline) Markdown() (text string, fields []string) {
-	var b strings.Builder
-	write := func(field, lines string) {
-		b.WriteString(lines)
-		fields = append(fields, slices.Repeat([]string{field}, strings.Count(lines, "\n"))...)
-	}
-	write("", "---\n")
-	for _, key := range foreign.Distinct(settingKeys, slices.Sorted(maps.Keys(o.Frontmatter))) {
-		if value := OneLine(o.Frontmatter[key]); value != "" {
-			write("frontmatter."+key, key+": "+quoted(value)+"\n")
-		}
-	}
-	write("", "---\n")
-	for _, section := range [][2]string{{"preamble", o.Preamble}, {"contracts", o.Contracts}} {
-		if prose := strings.Trim(section[1], "\n"); prose != "" {
-			write(section[0], prose+"\n\n")
-		}
-	}
-	for i, entry := range o.Steps {
-		path := fmt.Sprintf("steps[%d]", i)
-		for j, line := range entry.stage(i + 1).lines() {
-			if j == 0 {
-				write(path, line+"\n")
-			} else {
-				write(fmt.Sprintf("%s.steps[%d]", path, j-1), line+"\n")
-			}
-		}
-	}
-	return b.String(), fields
+	return o
 }
 
 // Text is what follows the entry's number or dash.
 func (e Entry) Text() string {
-	s := e.stage(1)
-	if s.parallel {
-		return s.label
+	switch {
+	case e.Parallel == nil:
+		s := &step{model: e.Model, role: e.Role, prompt: e.Prompt, contract: e.Contract, judges: e.Judges, race: e.Race}
+		return strings.TrimSpace(s.line())
+	case e.Label == "" || strings.HasSuffix(e.Label, ":"):
+		return e.Label
 	}
-	return strings.TrimSpace(s.steps[0].line())
+	return e.Label + ":"
 }
 
 // Setting is a line of the frontmatter.
@@ -111,21 +74,6 @@ func Setting(key, value string) string { return key + ": " + quoted(value) }
 
 // SettingKeys lists the keys of the frontmatter.
 func SettingKeys() []string { return slices.Clone(settingKeys) }
-
-func (e Entry) stage(number int) *stage {
-	s := &stage{number: number, parallel: e.Parallel != nil, label: OneLine(e.Label)}
-	if s.label != "" && !strings.HasSuffix(s.label, ":") {
-		s.label += ":"
-	}
-	entries := []Entry{e}
-	if s.parallel {
-		entries = e.Steps
-	}
-	for _, e := range entries {
-		s.add(&step{model: OneLine(e.Model), role: OneLine(e.Role), prompt: OneLine(e.Prompt), contract: OneLine(e.Contract), judges: e.Judges, race: e.Race})
-	}
-	return s
-}
 
 // OneLine joins the lines of a text, since a step or a setting has only one.
 func OneLine(text string) string {

@@ -22,7 +22,7 @@ func (h Handler) cancel(ctx context.Context, r request) error {
 	if run == nil {
 		return err
 	}
-	if err := h.patch(ctx, run, v1.AnnotationCancelledBy, r.user(), map[string]any{"cancel": true}); err != nil {
+	if err := h.requestCancel(ctx, run, r.user()); err != nil {
 		return err
 	}
 	note := "cancelled by " + r.user()
@@ -53,9 +53,12 @@ func (r request) chooseRun(runs []*v1.WorkflowRun) (*v1.WorkflowRun, error) {
 	return runs[0], nil
 }
 
-// patch sets an annotation and some fields of the spec. It fails on a later run of the same name.
-func (h Handler) patch(ctx context.Context, run *v1.WorkflowRun, key, value string, spec map[string]any) error {
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"uid": run.UID, "annotations": map[string]string{key: value}}, "spec": spec})
+// requestCancel fails on a later run of the same name.
+func (h Handler) requestCancel(ctx context.Context, run *v1.WorkflowRun, user string) error {
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"uid": run.UID, "annotations": map[string]string{v1.AnnotationCancelledBy: user}},
+		"spec":     map[string]any{"cancel": true},
+	})
 	if err != nil {
 		return err
 	}

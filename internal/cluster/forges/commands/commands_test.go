@@ -50,15 +50,9 @@ func runWith(uid types.UID, waits map[int32]float64, changes ...func(*v1.Workflo
 	return run
 }
 
-func showing(withdrawn float64, waits ...int32) func(*v1.WorkflowRun) {
+func showing(since float64, waits ...int32) func(*v1.WorkflowRun) {
 	return func(run *v1.WorkflowRun) {
-		subject.SetShown(run, subject.Shown{Waits: waits, Withdrawn: metav1.NewTime(at(withdrawn))})
-	}
-}
-
-func commandedAt(second float64) func(*v1.WorkflowRun) {
-	return func(run *v1.WorkflowRun) {
-		metav1.SetMetaDataAnnotation(&run.ObjectMeta, annotationLastCommand, at(second).Format(time.RFC3339))
+		subject.SetShown(run, subject.Shown{Waits: waits, Since: metav1.NewTime(at(since))})
 	}
 }
 
@@ -78,8 +72,8 @@ func TestWhichWaitACommandIsFor(t *testing.T) {
 		runs    runs
 		refusal string
 	}{
-		"the only one":                    {written(bare, 12), runs{runWith("a", second, showing(11, 2), commandedAt(10)), runWith("b", nil)}, ""},
-		"at once":                         {written(bare, 10), runs{runWith("a", second)}, ""},
+		"the only one":                    {written(bare, 12), runs{runWith("a", second, showing(11, 2)), runWith("b", nil)}, ""},
+		"as soon as it is shown":          {written(bare, 11), runs{runWith("a", second, showing(11.5, 2))}, ""},
 		"one that it names":               {written(bare+" run=a wait=2", 10), runs{runWith("a", second, showing(0, 1)), runWith("b", second)}, ""},
 		"none open":                       {written(bare, 12), runs{runWith("a", nil)}, "nothing is waiting"},
 		"one that is over":                {written(bare+" wait=1", 12), runs{runWith("a", second)}, "no open wait"},
@@ -87,9 +81,10 @@ func TestWhichWaitACommandIsFor(t *testing.T) {
 		"two runs":                        {written(bare+" wait=2", 12), runs{runWith("a", second), runWith("b", second)}, "run=a wait=2"},
 		"before it began":                 {written(bare, 9), runs{runWith("a", second)}, "before the wait began"},
 		"named before it began":           {written(bare+" run=a wait=2", 9), runs{runWith("a", second)}, "before the wait began"},
-		"in the second of another":        {written(bare, 10), runs{runWith("a", second, commandedAt(10))}, string(errUnclear)},
-		"while another was shown":         {written(bare, 12), runs{runWith("a", second, showing(13, 2))}, string(errUnclear)},
-		"while another run's was shown":   {written(bare, 12), runs{runWith("a", second), runWith("b", nil, endedAt(9), showing(13))}, string(errUnclear)},
+		"in its first second":             {written(bare, 10), runs{runWith("a", second, showing(10.9, 2))}, string(errUnclear)},
+		"before any was shown":            {written(bare, 12), runs{runWith("a", second)}, string(errBehind)},
+		"before it was shown":             {written(bare, 12), runs{runWith("a", second, showing(13, 2))}, string(errUnclear)},
+		"while another run's was shown":   {written(bare, 12), runs{runWith("a", second, showing(11, 2)), runWith("b", nil, endedAt(9), showing(13))}, string(errUnclear)},
 		"while the comment is not edited": {written(bare, 12), runs{runWith("a", second, showing(0, 1))}, string(errBehind)},
 		"without a time":                  {timeless, runs{runWith("a", second)}, string(errUnclear)},
 	} {

@@ -11,7 +11,6 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/child"
-	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/run/engine"
 )
 
@@ -51,19 +50,13 @@ func (h Handler) decide(ctx context.Context, r request) error {
 	return h.awaitOutcome(ctx, decision)
 }
 
-// findWait also notes the command on the runs, before it can have ended a wait.
+// findWait gives the leader a moment to note an edit that it has just made.
 func (h Handler) findWait(ctx context.Context, r request) (chosen target, refused error) {
-	var runs []*v1.WorkflowRun
-	err := poll(ctx, func() (done bool, err error) {
-		runs, err = h.runs(ctx, r)
+	err := poll(ctx, func() (bool, error) {
+		runs, err := h.runs(ctx, r)
 		chosen, refused = r.chooseWait(runs)
 		return !errors.Is(refused, errBehind), err
 	})
-	for _, run := range runs {
-		if err == nil && subject.IsLive(run) && lastCommand(run).Before(r.written()) {
-			err = h.patch(ctx, run, annotationLastCommand, r.written().UTC().Format(time.RFC3339), map[string]any{})
-		}
-	}
 	if err != nil {
 		return target{}, err
 	}

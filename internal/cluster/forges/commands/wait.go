@@ -2,19 +2,15 @@ package commands
 
 import (
 	"slices"
-	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/forges/subject"
 )
 
-// annotationLastCommand holds the time of the latest command that came while a run was under way.
-const annotationLastCommand = "baton.dev/last-command"
-
 const (
-	errUnclear refusal = "it may have been meant for another wait; give the exact command from the status comment"
+	errUnclear refusal = "it may have been written before this wait was shown; give the exact command from the status comment"
 	// errBehind may pass, since an edit is noted on the run only after it has been made.
-	errBehind refusal = "the status comment still showed another wait; give the exact command once it has been updated"
+	errBehind refusal = "this was not the one wait that the status comments showed; give the exact command from there"
 )
 
 // target is an open wait of a run.
@@ -48,27 +44,23 @@ func (r request) chooseWait(runs []*v1.WorkflowRun) (target, error) {
 	return open[0], r.checkMeant(open[0], runs)
 }
 
-// checkMeant refuses a command that names no wait, if its author could have had another in view.
+// checkMeant refuses a command that names no wait, unless the status comments showed this one, and
+// no other, when it was written.
 func (r request) checkMeant(only target, runs []*v1.WorkflowRun) error {
-	if r.event.Time == nil || only.wait.Since == nil {
+	// Forges give the time to the second, so a command from the wait's first second may have come before it.
+	if r.event.Time == nil || only.wait.Since == nil || r.written().Before(only.wait.Since.Time) {
 		return errUnclear
 	}
-	// Forges give the time to the second. Within that second, another command may have ended the
-	// wait before this one, or this very command may have been refused as too early.
-	mayPrecede := r.written().Before(only.wait.Since.Time)
 	for _, run := range runs {
-		shown := subject.ShownOf(run)
-		if r.precedes(shown.Withdrawn.Time) || (mayPrecede && !lastCommand(run).Before(r.written())) {
-			return errUnclear
+		var open []int32
+		if run == only.run {
+			open = []int32{only.wait.ID}
 		}
-		if slices.ContainsFunc(shown.Waits, func(id int32) bool { return run != only.run || id != only.wait.ID }) {
+		if shown := subject.ShownOf(run); r.precedes(shown.Since.Time) {
+			return errUnclear
+		} else if !slices.Equal(shown.Waits, open) {
 			return errBehind
 		}
 	}
 	return nil
-}
-
-func lastCommand(run *v1.WorkflowRun) time.Time {
-	at, _ := time.Parse(time.RFC3339, run.Annotations[annotationLastCommand]) // Without one, it is zero.
-	return at
 }

@@ -76,7 +76,7 @@ func (q *queue) update(ctx context.Context, c *comment, run *v1.WorkflowRun, eve
 		return 0, err
 	}
 	if waitsChanged {
-		c.shown, c.stored = c.shown.After(c.edited, waits, digest), false
+		c.shown, c.stored = subject.Shown{Waits: waits, Since: metav1.NewTime(c.edited), Digest: digest}, false
 	}
 	c.digest, c.noticed, c.failing, q.pause = digest, time.Time{}, false, 0
 	return 0, q.storeShown(ctx, c, run)

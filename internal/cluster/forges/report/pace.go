@@ -10,8 +10,8 @@ import (
 const (
 	// coalesce is how long a run's changes are gathered before it is looked at.
 	coalesce = 250 * time.Millisecond
-	// settle is how long news is held back. Whoever has read it then writes in a later second than
-	// it happened, and so than the command that led to it.
+	// settle is how long news is held back. Whoever has read of a wait then writes in a later
+	// second than it began, which is all that a forge's times can tell.
 	settle = time.Second
 	// Between these, the gap between two edits for progress is a tenth of the run's age.
 	minProgressGap, maxProgressGap = 10 * time.Second, 5 * time.Minute

@@ -222,6 +222,14 @@ var _ = Describe("A hook", func() {
 		Expect(runs(t)).To(BeEmpty())
 	})
 
+	It("finds a /baton command in a review whose text only the forge can tell", func() {
+		f.Push(forgetest.Maintainer, f.repository, "fix", map[string]string{"a.go": "one\n"})
+		pull := f.OpenPullRequest(forgetest.Maintainer, f.repository, "fix", "Fix", "")
+		f.Review(forgetest.Maintainer, pull, "", []v1.LineComment{{Path: "a.go", Line: 1, Body: "/baton cancel"}})
+		Eventually(f.relay.With).WithArguments(`"submitted"`).Should(HaveLen(1))
+		Expect(f.post(op, f.relay.With(`"submitted"`)[0])).To(haveOutcome("command"))
+	})
+
 	It("makes few writes for a flood of comments, and keeps the last ten", func() {
 		const flood = 200
 		delivery := f.comment(forgetest.Stranger, "Me too.")

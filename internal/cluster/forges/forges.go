@@ -83,6 +83,13 @@ func (r *Registry) CheckGrant(ctx context.Context, host *v1.Forge, namespace, re
 	return fmt.Errorf("namespace %s cannot use %s of Forge %s: %w", namespace, repository, host.Name, ErrNotGranted)
 }
 
+// AnyGrantCovers is false for a repository that no namespace may use.
+func AnyGrantCovers(host *v1.Forge, repository string) bool {
+	return slices.ContainsFunc(host.Spec.Grants, func(grant v1.ForgeGrant) bool {
+		return slices.ContainsFunc(grant.Repositories, func(pattern string) bool { return forge.Match(pattern, repository) })
+	})
+}
+
 // granted lists the patterns of the repositories that a namespace may use.
 func (r *Registry) granted(ctx context.Context, host *v1.Forge, name string) (patterns []string, _ error) {
 	var namespace corev1.Namespace

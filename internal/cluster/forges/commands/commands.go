@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -56,7 +55,6 @@ func (h Handler) Handle(ctx context.Context, connection forges.Connection, event
 	r := request{host: connection.Forge, event: event}
 	r.command, _ = parse(event.Body)
 	switch {
-	case !r.isInGrant():
 	case r.word == Cancel:
 		err = h.cancel(ctx, r)
 	case actions[r.word] != "":
@@ -85,13 +83,6 @@ func (h Handler) runs(ctx context.Context, r request) (granted []*v1.WorkflowRun
 		}
 	}
 	return granted, nil
-}
-
-// isInGrant is false in a repository that no namespace may use, where Baton says nothing.
-func (r request) isInGrant() bool {
-	return slices.ContainsFunc(r.host.Spec.Grants, func(grant v1.ForgeGrant) bool {
-		return slices.ContainsFunc(grant.Repositories, func(pattern string) bool { return forge.Match(pattern, r.event.Repository) })
-	})
 }
 
 func (r request) user() string { return v1.ForgeUser(r.host.Name, r.event.Author) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -81,6 +80,9 @@ func (d *Dispatcher) dispatch(ctx context.Context, host *v1.Forge, body []byte, 
 
 // act calls the forge only for an event that may start or steer a run.
 func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
+	if !forges.AnyGrantCovers(e.host, e.Repository) {
+		return nil
+	}
 	workflows, err := d.concerned(ctx, e)
 	if err != nil {
 		return err
@@ -94,7 +96,8 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 			}
 			return mismatch != nil
 		})
-		if len(workflows) == 0 {
+		// A review may turn out to be a command, once the forge has told its text.
+		if len(workflows) == 0 && e.Type != v1.EventReview {
 			return nil
 		}
 	}
@@ -176,14 +179,7 @@ func (e *received) complete(ctx context.Context, connection forges.Connection) (
 
 // ignore notes in the status of some Workflows why an event starts none of their runs.
 func (d *Dispatcher) ignore(e *received, why *trigger.Mismatch, workflows ...*v1.Workflow) {
-	place := e.Repository
-	if e.Number != 0 {
-		place = fmt.Sprintf("%s#%d", place, e.Number)
-	}
-	note := v1.IgnoredEvent{
-		Time: e.time, Event: clip.Line(fmt.Sprintf("%s %s%s on %s by %s", e.Type, e.Label, e.Check, place, e.Author), maxNote),
-		Reason: why.Reason, Message: clip.Line(why.Message, maxNote),
-	}
+	note := v1.IgnoredEvent{Time: e.time, Event: clip.Line(trigger.Describe(&e.Event), maxNote), Reason: why.Reason, Message: clip.Line(why.Message, maxNote)}
 	for _, workflow := range workflows {
 		d.ignored.add(client.ObjectKeyFromObject(workflow), note)
 	}

@@ -135,6 +135,10 @@ func giteaNonEvents(f *fixture) {
 	f.Expect(f.awaitAction("delete", "").events).To(BeEmpty())
 	f.FailCheck(maintainer, f.repository, sha, "test")
 	f.Expect(f.complete(f.awaitAction("status", ""))).To(BeEmpty())
+
+	// Whoever reports it, the failure of Baton's own push is Baton's event.
+	f.FailCheck(maintainer, f.repository, f.Push(bot, f.repository, "fix", map[string]string{"b.go": ""}), "test")
+	f.Expect(f.next(v1.EventCheckFailed)).To(HaveField("Author", bot))
 }
 
 func giteaForks(f *fixture) {
@@ -198,6 +202,8 @@ func giteaReviews(f *fixture) {
 		return forgetest.Comment{}
 	}
 	f.Expect(line("on a lost commit", strings.Repeat("1", 40))).To(And(HaveField("Author", bot), HaveField("Path", "")))
+	lost := forge.CommitStatus{Repository: f.repository, SHA: strings.Repeat("1", 40), Name: "baton"}
+	f.Expect(f.client.SetCommitStatus(f.t.Context(), lost)).To(And(MatchError(forge.ErrNotFound), Not(MatchError(forge.ErrUnavailable))))
 	f.Expect(line("after a failure", sha)).To(HaveField("Path", "a.go"))
 	draft("Written by a person")
 	f.Expect(line("beside a draft", sha)).To(And(HaveField("Author", bot), HaveField("Path", "")))

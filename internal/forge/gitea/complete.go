@@ -3,6 +3,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +13,9 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/forge"
 )
+
+// maxActivities bounds the search for a push among all that has happened in a repository.
+const maxActivities = 6 * pageSize
 
 func (a *api) Complete(ctx context.Context, event *v1.Event) error {
 	p, err := parse([]byte(cmp.Or(event.Payload, "{}")))
@@ -30,7 +34,11 @@ func (a *api) Complete(ctx context.Context, event *v1.Event) error {
 	case v1.EventReview:
 		return r.completeReview(event, p.changedAt())
 	case v1.EventCheckFailed:
-		return r.completeCheck(event)
+		// A run of the forge's own CI names whoever started it.
+		if err := r.completeCheck(event); err != nil || event.Fork || p.WorkflowRun != nil || p.Run != nil {
+			return err
+		}
+		return r.findPusher(event)
 	default:
 		return nil
 	}
@@ -125,5 +133,25 @@ func (r repo) completeCheck(event *v1.Event) error {
 	// The account that reports a check may write, but it is the fork's owner who has made it fail.
 	setPull(event, fork)
 	event.Author = loginOf(fork.Poster)
+	return nil
+}
+
+// findPusher names whoever lately pushed the commit to its branch, if anyone did. The account that
+// reports a check may write, so each failure of Baton's own push would otherwise start another run.
+func (r repo) findPusher(event *v1.Event) error {
+	seen := 0
+	for activity, err := range pages(func(page sdk.ListOptions) ([]*sdk.Activity, *sdk.Response, error) {
+		return r.ListRepoActivityFeeds(r.owner, r.name, sdk.ListRepoActivityFeedsOptions{ListOptions: page})
+	}) {
+		if seen++; err != nil || seen > maxActivities {
+			return err
+		}
+		var push struct{ HeadCommit struct{ SHA1 string } }
+		if activity.OpType == "commit_repo" && activity.RefName == "refs/heads/"+event.Branch &&
+			json.Unmarshal([]byte(activity.Content), &push) == nil && push.HeadCommit.SHA1 == event.SHA {
+			event.Author = loginOf(activity.ActUser)
+			break
+		}
+	}
 	return nil
 }

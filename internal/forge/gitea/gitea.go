@@ -144,5 +144,11 @@ func (a *api) SetCommitStatus(ctx context.Context, status forge.CommitStatus) er
 	_, err := answer(r.CreateStatus(r.owner, r.name, status.SHA, sdk.CreateStatusOption{
 		State: state, Context: status.Name, Description: status.Description, TargetURL: status.URL,
 	}))
+	if statusOf(err) == http.StatusInternalServerError {
+		// That is also its answer for a commit that does not exist, for which no wait helps.
+		if _, missing := answer(r.GetSingleCommit(r.owner, r.name, status.SHA)); missing != nil {
+			return missing
+		}
+	}
 	return err
 }

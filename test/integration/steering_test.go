@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/finalizers"
 	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/test/forgetest"
@@ -228,6 +230,12 @@ var _ = Describe("A run on a forge", func() {
 		p.shows(successor, "needs approval")
 		Expect(p.command(forgetest.Maintainer, "/baton reject Too risky.")).To(BeEmpty())
 		p.shows(successor, "failed", "rejected by forge:"+t.name+":maintainer: Too risky.")
+
+		By("leaving a second successor aside, with no further write")
+		second := t.start(fmt.Sprintf(`resumeFrom: {run: %s}`, failed.Name))
+		p.shows(second, "`CannotResume`")
+		op.stop()
+		Expect(op.network.count(http.MethodPatch, "/workflowruns/"+second.Name)).To(BeNumerically("<", 12))
 	})
 
 	It("is neither reported nor steered once its namespace has no grant", func() {
@@ -240,6 +248,30 @@ var _ = Describe("A run on a forge", func() {
 		r.change(`{cancel: true}`)
 		r.isReported()
 		p.shows(r, "needs approval")
+	})
+
+	It("shows the wait that began while it had no grant, once it has one again", func() {
+		r := p.start(`workflow: {steps: [{name: work, run: hold}, {name: gate, approval: {}}]}`)
+		p.shows(r, "is running")
+		Expect(patch(p.object, `spec: {grants: [{repositories: ["other/*"], namespaceSelector: {}}]}`)).To(Succeed())
+		op.restartAfter(0)
+		close(t.gate)
+		r.awaits(forReason(v1.ReasonApproval))
+		Eventually(t.events).Should(ContainElement("CommentFailed"))
+		Expect(patch(p.object, `spec: {grants: [{repositories: ["acme/*"], namespaceSelector: {}}]}`)).To(Succeed())
+		p.shows(r, "needs approval")
+	})
+
+	It("does not get back the finalizer that an uninstall has taken off while it waits for its turn", func() {
+		p.start(heldRun).awaits(inPhase(v1.PhaseRunning))
+		next := p.start(oneStep)
+		next.awaits(forReason(v1.ReasonEarlierRun))
+		Expect(finalizers.Remove(ctx, k8s, next.WorkflowRun, subject.Finalizer)).To(Succeed())
+		p.held.Lock() // Nothing else can take it off.
+		defer p.held.Unlock()
+		close(t.gate)
+		next.succeeds()
+		Expect(next.Finalizers).NotTo(ContainElement(subject.Finalizer))
 	})
 
 	It("can be deleted after an hour, if its forge stays down", func() {

@@ -17,9 +17,9 @@ import (
 	"baton.dev/baton/internal/cluster/backup"
 	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
-	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/cluster/runrecords"
+	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/spend/providers"
@@ -84,14 +84,13 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	} else if from.DryRun {
 		return Admitted{}, dryRun(ctx, plan)
 	}
-	if _, err := a.awaitTurn(ctx, run); err != nil {
-		return Admitted{}, err
-	}
-	if err := a.inheritParts(ctx, plan, predecessor, run); err != nil {
-		return Admitted{}, err
-	}
-	inheritance, err := plan.HandOver(ctx, successorName(run), runrecords.Store{Client: a.Live, Run: run})
-	if err != nil {
+	var inheritance *engine.Inheritance
+	if err := a.inTurn(ctx, run, func() (err error) {
+		if err = a.inheritParts(ctx, plan, predecessor, run); err == nil {
+			inheritance, err = plan.HandOver(ctx, successorName(run), runrecords.Store{Client: a.Live, Run: run})
+		}
+		return err
+	}); err != nil {
 		return Admitted{}, err
 	}
 	// The copies are most of the predecessor's records, and never more.
@@ -137,7 +136,7 @@ func (a Admitter) loadPredecessor(ctx context.Context, run *v1.WorkflowRun) (*v1
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := backup.Save(ctx, a.Live, run, func(run *v1.WorkflowRun) { subject.Inherit(run, predecessor) }, Enlist); err != nil {
+	if err := backup.Save(ctx, a.Live, run, func(run *v1.WorkflowRun) { enlistSuccessor(run, predecessor) }); err != nil {
 		return nil, nil, err
 	}
 	return predecessor, ended, checkPodsEnded(ctx, a.Cache, key, predecessor.OriginUID())

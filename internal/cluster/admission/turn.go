@@ -32,14 +32,25 @@ const (
 const turnRecheck = 30 * time.Second
 
 // Enlist changes the metadata of a new run on an issue or a pull request, so that it gets a status
-// comment and keeps its place in the line.
+// comment and keeps its place in the line. It leaves alone a run that has a place, which must not get
+// back the finalizer that an uninstall has just taken off.
 func Enlist(run *v1.WorkflowRun) {
+	if fixedPlace(run) != "" || lineOf(run) == "" {
+		return
+	}
 	if subject.EventOf(run) != nil {
 		controllerutil.AddFinalizer(run, subject.Finalizer)
 	}
-	if fixedPlace(run) == "" && lineOf(run) != "" {
-		join(run)
+	join(run)
+}
+
+// enlistSuccessor is Enlist for a run that learns its subject only from its predecessor.
+func enlistSuccessor(run, predecessor *v1.WorkflowRun) {
+	known := subject.EventOf(run) != nil
+	if subject.Inherit(run, predecessor); !known && subject.EventOf(run) != nil {
+		delete(run.Annotations, annotationPlace)
 	}
+	Enlist(run)
 }
 
 // MayPassTurn reports whether a change of a run can let another start.
@@ -122,6 +133,20 @@ func (a Admitter) awaitTurn(ctx context.Context, run *v1.WorkflowRun) (runs []*v
 		}
 	}
 	return runs, nil
+}
+
+// inTurn is awaitTurn, followed by work that can be repeated and may stall the run. A run that stands
+// aside tries that first. It would otherwise join and leave the line without end, woken by its own writes.
+func (a Admitter) inTurn(ctx context.Context, run *v1.WorkflowRun, work func() error) error {
+	if fixedPlace(run) == aside {
+		if err := work(); err != nil {
+			return err
+		}
+	}
+	if _, err := a.awaitTurn(ctx, run); err != nil {
+		return err
+	}
+	return work()
 }
 
 // runBefore is the nearest one, so that a run's message stays the same while the line moves up.

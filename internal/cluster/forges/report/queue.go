@@ -85,7 +85,7 @@ func (q *queue) sync(ctx context.Context, key client.ObjectKey) (delay time.Dura
 		delay, err = q.update(ctx, q.commentOf(run), run, event)
 	}
 	switch {
-	case errors.Is(err, forges.ErrNotGranted):
+	case errors.Is(err, forges.ErrNotGranted) && !subject.IsLive(run): // A live run may get its grant back.
 	case err != nil && !q.givesUp(run, err):
 		return 0, err
 	case err != nil:

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"net/http"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client"
 )
 
 // actionRequest holds the arguments of any action.
 type actionRequest struct {
+	// UID, if set, is the run that the page has shown. Another may have its name by now.
+	UID     types.UID         `json:"uid"`
 	Wait    int32             `json:"wait"`
 	Action  v1.DecisionAction `json:"action"`
 	Message string            `json:"message"`
@@ -23,6 +27,9 @@ func (s server) act(w http.ResponseWriter, r *http.Request, run client.Run) erro
 	var request actionRequest
 	if err := readJSON(r, &request); err != nil {
 		return err
+	}
+	if object := run.Object(); request.UID != "" && request.UID != object.OriginUID() {
+		return fmt.Errorf("the run %s was deleted, and another has its name now", object.Name)
 	}
 	next, err := s.Background.Drive(func() (client.Active, error) {
 		return request.apply(r.Context(), s.Client, run, r.PathValue("action"))

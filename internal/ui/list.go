@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,7 @@ type row struct {
 	Finished  *metav1.MicroTime `json:"finished,omitempty"`
 	Spend     v1.Usage          `json:"spend,omitzero"`
 	Scripted  bool              `json:"scripted,omitempty"`
-	// Waits are those that this user may answer.
+	// Waits are those that this user may answer. The messageRef of a question is the whole output that asks.
 	Waits []v1.Wait `json:"waits,omitempty"`
 	// ArchivedAs is the name that opens a run which is only in the archive.
 	ArchivedAs string `json:"archivedAs,omitempty"`
@@ -46,7 +47,14 @@ func rowOf(run *v1.WorkflowRun, mine []v1.Wait) row {
 		UID: run.OriginUID(), Namespace: cmp.Or(run.Namespace, localNamespace), Name: run.Name, Workflow: run.WorkflowName(),
 		Created: run.CreationTimestamp.Time, StartedBy: run.Starter().String(),
 		Phase: cmp.Or(status.Phase, v1.PhasePending), Progress: status.Progress, Started: status.StartedAt, Finished: status.FinishedAt,
-		Spend: status.Spend.Usage, Scripted: status.Spend.Scripted, Waits: mine,
+		Spend: status.Spend.Usage, Scripted: status.Spend.Scripted,
+	}
+	if len(mine) > 0 {
+		asked := client.QuestionOutputs(run)
+		r.Waits = slices.Clone(mine)
+		for i, wait := range mine {
+			r.Waits[i].MessageRef = cmp.Or(asked[wait.ID], wait.MessageRef)
+		}
 	}
 	if r.Phase != v1.PhaseSucceeded {
 		r.Message, _ = clip(status.Message, longestRowMessage)

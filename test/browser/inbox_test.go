@@ -10,19 +10,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// tabUntil presses Tab until an element has the focus.
-func (p *page) tabUntil(selector, text string) {
-	p.Helper()
-	p.see(selector, text)
-	for range 60 {
-		if await[[]bool](p, "[document.activeElement == %s]", find(selector, text))[0] {
-			return
-		}
-		p.do(chromedp.KeyEvent(kb.Tab))
-	}
-	p.Fatalf("Tab does not reach %s with %q", selector, text)
-}
-
 func TestTheInboxHasWhatThisPersonMayDecide(t *testing.T) {
 	f := newFixture(t)
 	mine, watched := f.namespace("shop"), f.namespace("bank")
@@ -49,18 +36,18 @@ func TestTheInboxHasWhatThisPersonMayDecide(t *testing.T) {
 	p.see(".inbox-item", "Drop two columns?")
 	p.see(".heading", "2 things wait for you")
 
-	p.tabUntil(".inbox-item button", "Approve")
+	p.tabTo(".inbox-item button", "Approve")
 	p.do(chromedp.KeyEvent(kb.Enter))
 	p.see(".inbox-item:first-of-type", "You let it go on.")
-	p.tabUntil(".inbox-item input", "")
-	p.do(chromedp.KeyEvent("not today" + kb.Enter + kb.Tab + kb.Enter))
+	p.tabTo(".inbox-item input", "")
+	p.do(chromedp.KeyEvent("not today" + kb.Enter + ", thanks" + kb.Tab + kb.Enter))
 	p.see(".inbox-item", "You rejected it.")
 	p.see(".heading", "All done")
 
 	p.click(".inbox-item a", "release")
 	p.see(".heading .badge", "Succeeded")
 	p.click("nav a", "Runs")
-	if row := p.see(".run-list tr", "not today"); !strings.Contains(row, "migrate") {
+	if row := p.see(".run-list tr", "not today, thanks"); !strings.Contains(row, "migrate") {
 		t.Errorf("the rejected run is %q", row)
 	}
 }
@@ -75,6 +62,7 @@ func TestLocalWaitsAreAnsweredFromTheInbox(t *testing.T) {
 	p := f.open()
 	p.click("nav a", "Inbox")
 	p.see(".heading", "3 things wait for you")
+	p.see(".inbox-item", "Which database?\nBoth would do.")
 	p.look("inbox")
 
 	p.fill(".inbox-item textarea", "PostgreSQL")

@@ -49,7 +49,7 @@ function route() {
 /** @param {string} current */
 function drawTop(current) {
   render(html`
-    <a class="brand" href="#/runs"><img src="logo.svg" alt="" width="24" height="24"><span>Baton</span></a>
+    <a class="brand" aria-label="Baton" href="#/runs"><img src="logo.svg" alt="" width="24" height="24"><span>Baton</span></a>
     <nav aria-label="Sections">${Object.entries(sections).map(([name, { title }]) =>
       html`<a href="#/${name}" aria-current=${name === current ? "page" : nothing}>${title}</a>`)}</nav>
     ${iconButton("theme", "Switch between light and dark", switchTheme)}

@@ -30,7 +30,7 @@ export function inboxPage(root, signal) {
       .sort((a, b) => Date.parse(a.wait.since ?? "") - Date.parse(b.wait.since ?? ""));
     for (const item of items.values()) item.listed = false;
     for (const { row, wait, key } of waiting) {
-      const item = items.get(key) ?? new Item(row, wait, draw);
+      const item = items.get(key) ?? new Item(row, wait, signal, draw);
       item.listed = true;
       if (item.open) items.set(key, item);
     }

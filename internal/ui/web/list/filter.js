@@ -1,7 +1,7 @@
 // Which runs the list shows. The filter is the query of the address.
 
 import { param } from "../lib/router.js";
-import { placeOf } from "../runs/list.js";
+import { placeOf } from "../runs/address.js";
 
 /** @type {Record<string, Phase[] | null>} */
 export const groups = { All: null, Running: ["Pending", "Running"], Waiting: ["Waiting"], Succeeded: ["Succeeded"], Failed: ["Failed"], Cancelled: ["Cancelled"] };

@@ -6,7 +6,7 @@ import { count, number } from "../lib/format.js";
 import { onParams, param, setParams } from "../lib/router.js";
 import { drawer, when } from "../lib/view.js";
 import { button, choices, empty, notice, typing } from "../lib/widgets.js";
-import { placeOf } from "../runs/list.js";
+import { placeOf } from "../runs/address.js";
 import { html, live } from "../third_party/lit.js";
 import { Feed } from "./feed.js";
 import { cleared, currentFilter, earliestDay, groups, isIn, matches } from "./filter.js";

@@ -3,7 +3,7 @@
 import { cost, elapsed, fromNow } from "../lib/format.js";
 import { when } from "../lib/view.js";
 import { badge, meter } from "../lib/widgets.js";
-import { addressOf, placeOf } from "../runs/list.js";
+import { addressOf, placeOf } from "../runs/address.js";
 import { html, repeat } from "../third_party/lit.js";
 
 /** @param {Row[]} rows */

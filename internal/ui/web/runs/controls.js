@@ -6,7 +6,8 @@ import { path } from "../lib/router.js";
 import { when } from "../lib/view.js";
 import { button, dialog, dialogOf } from "../lib/widgets.js";
 import { html, nothing } from "../third_party/lit.js";
-import { addressOf } from "./list.js";
+import { addressOf } from "./address.js";
+import { budgetInput, budgetOf } from "./decision.js";
 
 /** @import { RunState } from "./state.js" */
 
@@ -88,12 +89,3 @@ export class Controls {
     html`<button class="button primary">Start the new run</button>`);
   }
 }
-
-/** @param {string} placeholder */
-export const budgetInput = (placeholder) => html`<input name="usd" type="number" min="0" step="any" placeholder=${placeholder} aria-label="Budget in dollars">`;
-
-/**
- * @param {HTMLFormElement} form
- * @returns {Amount}
- */
-export const budgetOf = (form) => (form.usd?.value ? { usd: Number(form.usd.value) } : {});

@@ -11,7 +11,7 @@ import { chosen, failure, reveal } from "./choice.js";
 import { Controls } from "./controls.js";
 import { runDiagram } from "./diagram.js";
 import { Inspector } from "./inspector.js";
-import { addressOf, placeOf } from "./list.js";
+import { addressOf, placeOf } from "./address.js";
 import { RunState } from "./state.js";
 import { visible } from "./text.js";
 import { keepRowInSight, timeline } from "./timeline.js";

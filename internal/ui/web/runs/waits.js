@@ -5,16 +5,13 @@ import { icon } from "../lib/icons.js";
 import { when } from "../lib/view.js";
 import { button, notice, submitting } from "../lib/widgets.js";
 import { html, nothing, repeat } from "../third_party/lit.js";
-import { budgetInput, budgetOf } from "./controls.js";
+import { decisionControls, decisionOf, titleOf } from "./decision.js";
 import { DiffView } from "./diff.js";
 
 /** @import { Controls } from "./controls.js" */
 /** @import { RunState } from "./state.js" */
 
 const waitsAtOnce = 10;
-
-/** @type {Record<string, string>} */
-const titles = { Approval: "Approval needed", Question: "A question for you", BudgetLow: "The budget is running low" };
 
 export class Waits {
   #shown = waitsAtOnce;
@@ -67,49 +64,25 @@ export class Waits {
 
   /** @param {Wait} wait */
   #form(wait) {
-    const { id, reason, path, message, messageRef, onReject, approvers, deadline } = wait;
+    const { id, path, message, messageRef, onReject, approvers, deadline } = wait;
     const review = this.#reviews.get(id);
     // A wait has only the line of a model's output that asks. The options are often on the others.
     const ref = this.#state.asked[id] || messageRef;
     const { value, error } = ref ? this.#state.result(ref) : {};
-    const decide = submitting((form, action) => {
-      const budget = budgetOf(form);
-      const raised = action === "Approve" && budget.usd !== undefined;
-      this.#controls.send("decide", { wait: id, action: raised ? "RaiseBudget" : action, message: form.message?.value, budget });
-    });
+    const decide = submitting((form, pressed) => this.#controls.send("decide", decisionOf(wait, form, pressed)));
     const facts = [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`];
     const { busy } = this.#controls;
     return html`
-      <form class="card wait" data-phase="Waiting" @submit=${decide} @keydown=${ignoreEnter}>
+      <form class="card wait" data-phase="Waiting" @submit=${decide}>
         <div class="wait-text">
-          <h2>${icon("person")}${titles[reason] ?? reason}${when(path, () => html`<code>${withItem(wait)}</code>`)}</h2>
+          <h2>${icon("person")}${titleOf(wait)}${when(path, () => html`<code>${withItem(wait)}</code>`)}</h2>
           <p class="question" tabindex="0">${value?.output.text.trim() || message}</p>
           ${when(value?.output.cut, () => html`<small>Only the start of this text is shown.</small>`)}
           ${notice(error && `The whole text cannot be shown: ${error}`, "Waiting")}
           ${when(facts.filter(Boolean).join(" · "), (text) => html`<small>${text}</small>`)}
         </div>
         ${review?.view()}
-        <div class="actions">
-          ${field(wait)}
-          <button class="button" name="Reject" formnovalidate ?disabled=${busy}>Reject</button>
-          <button class="button primary" name=${reason === "Question" ? "Answer" : "Approve"} ?disabled=${busy || review?.loading}>${
-            { Question: "Answer", BudgetLow: "Go on" }[reason] ?? "Approve"}</button>
-        </div>
+        <div class="actions">${decisionControls(wait, { busy, unread: review?.loading })}</div>
       </form>`;
   }
-}
-
-/** @param {Wait} wait */
-function field({ reason, onReject }) {
-  if (reason === "Question") return html`<textarea name="message" rows="2" required placeholder="Your answer" aria-label="Your answer"></textarea>`;
-  if (reason === "BudgetLow") return budgetInput("New budget in dollars");
-  return html`<input name="message" placeholder=${onReject ? "What should change, if you reject" : "Reason, if you reject"} aria-label="Reason" autocomplete="off">`;
-}
-
-/**
- * Enter in a field presses no button, since a decision cannot be taken back.
- * @param {KeyboardEvent} event
- */
-function ignoreEnter(event) {
-  if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault();
 }

@@ -5,7 +5,7 @@ import { Fetched } from "../lib/fetched.js";
 import { icon } from "../lib/icons.js";
 import { drawer, when } from "../lib/view.js";
 import { empty, notice, submitting, typing } from "../lib/widgets.js";
-import { addressOf } from "../runs/list.js";
+import { addressOf } from "../runs/address.js";
 import { html } from "../third_party/lit.js";
 
 /** @type {Record<string, string>} */

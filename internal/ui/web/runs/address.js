@@ -1,4 +1,4 @@
-// How a list names a run, and links to it.
+// Where a run is, and the link to its page.
 
 /** @param {{namespace: string, name: string, archivedAs?: string}} run */
 export const addressOf = ({ namespace, name, archivedAs }) => `#/runs/${namespace}/${archivedAs ?? name}`;

@@ -97,9 +97,6 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 	mount(pod, "home", homeDir, emptyDir())
 	mount(pod, "tmp", protocol.PodTempDir, emptyDir())
 	mount(pod, "identity", identityDir, identityToken())
-	if shape.NoWorkspace {
-		workspace = Workspace{}
-	}
 	workspace.attach(pod)
 	pod.Spec.Affinity = combineAffinity(settings.Affinity, pod.Spec.Affinity)
 	if shape.Git && workspace.GitSecret != "" {

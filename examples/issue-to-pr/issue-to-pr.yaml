@@ -16,7 +16,7 @@ spec:
     repository: acme/*
     event: Comment
     command: /fix
-    when: "!event.fork"
+    when: event.pullRequest && !event.fork
     continueSessions: true
   # Only on the pull requests that this workflow has opened.
   - forge: git

@@ -76,7 +76,7 @@ func (a *attempt) usersToken(ctx context.Context, own git.Runner, site protocol.
 // openPullRequest returns the address of the branch's pull request. That of the run's event keeps its
 // title, its text and its base, which may be a person's.
 func (a *attempt) openPullRequest(ctx context.Context, in *project, branch, target string) (string, error) {
-	if open := a.Push.Open; open != nil && open.Branch == branch && in.fork == "" && strings.EqualFold(open.Repository, in.Path) {
+	if open := a.Push.Open; open.HasBranch(branch) && in.fork == "" && strings.EqualFold(open.Repository, in.Path) {
 		return in.PullRequestURL(open.Number), nil
 	}
 	posted, err := in.poster.OpenPullRequest(ctx, forge.PullRequest{

@@ -214,6 +214,22 @@ func TestAFollowUpUndoesNobodysCommit(t *testing.T) {
 	f.Expect(f.sh("git rev-parse HEAD; git branch --show-current")).To(Equal(seen.Commit + "\ndev\n"))
 }
 
+func TestAFollowUpBringsNothingBack(t *testing.T) {
+	f := newForgeRun(t)
+	f.server.sh("git clone -qb dev acme/app.git person; cd person; touch oops; git add oops; git commit -qm Oops; git push -q")
+	f.succeed(f.cloning("dev", protocol.Checkout{Commit: f.commitOf("dev"), Latest: true}))
+	f.step("touch first")
+	followUp := func() protocol.Assignment {
+		a := f.pushingTo("dev", "dev")
+		a.Push.Open = &protocol.OpenPullRequest{Repository: "acme/app", Number: 7, Branch: "dev"}
+		return a
+	}
+	f.server.git("update-ref refs/heads/dev dev^")
+	f.Expect(f.run(followUp())).To(failWith(v1.ReasonWorkspaceError, "no longer has the commit"))
+	f.server.git("update-ref -d refs/heads/dev")
+	f.Expect(f.run(followUp())).To(failWith(v1.ReasonWorkspaceError, "has been deleted"))
+}
+
 func TestAForksRunIsPinnedAndFollowsTheBase(t *testing.T) {
 	f := newForgeRun(t)
 	f.server.sh(`cd seed; mkdir -p d .agents/skills .claude; echo rule-base > AGENTS.md; echo @rules.md > d/CLAUDE.md; echo rule-nested > d/rules.md

@@ -127,12 +127,13 @@ func (a *attempt) preparePush(ctx context.Context, push *protocol.Push, branchIs
 	if err != nil {
 		return nil, failure.Or(v1.ReasonSetupFailed, err)
 	}
-	p := &preparedPush{request: git.PushRequest{Message: push.Message.String(), Run: a.host.run}}
+	p := &preparedPush{request: git.PushRequest{Message: push.Message.String(), Run: a.host.run, Job: push.Job}}
 	if conversation.Blank(p.request.Message) || strings.ContainsRune(p.request.Message, 0) {
 		return nil, errors.New("the commit message is empty, or has a NUL byte")
 	}
 	if !branchIsTemplate {
 		p.request.Branch = a.PushBranch()
+		p.request.FollowsUp = push.Open.HasBranch(p.request.Branch)
 		if err := access.In(access.private).CheckBranch(ctx, p.request.Branch); err != nil {
 			return nil, err
 		}

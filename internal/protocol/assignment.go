@@ -141,6 +141,8 @@ type Push struct {
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 	// Open is the pull request of the run's event, unless that is a fork's.
 	Open *OpenPullRequest `json:"open,omitempty"`
+	// Job is the same for runs that may replace each other's work on a branch. It is empty unless the run is on an issue or a pull request.
+	Job string `json:"job,omitempty"`
 	// Approved is nil unless an approval binds the push.
 	Approved *Approved `json:"approved,omitempty"`
 }
@@ -158,3 +160,6 @@ type OpenPullRequest struct {
 	Number     int64  `json:"number"`
 	Branch     string `json:"branch"`
 }
+
+// HasBranch is false of no pull request.
+func (p *OpenPullRequest) HasBranch(branch string) bool { return p != nil && p.Branch == branch }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"baton.dev/baton/internal/agent/git"
 )
 
 // commitAsPerson adds the file "theirs" to a branch of the remote, and returns the short id of the commit.
@@ -13,12 +15,14 @@ func (f *fixture) commitAsPerson(branch string) string {
 		git commit -qm Theirs; git push -q ../app.git HEAD:%[1]s; git rev-parse --short=12 HEAD`, branch))
 }
 
-func (f *fixture) runFrom(base, step, branch string) error {
+func (f *fixture) runFrom(base, step, branch string) error { return f.runJob("", base, step, branch) }
+
+func (f *fixture) runJob(job, base, step, branch string) error {
 	f.Expect(f.clone(base)).Error().NotTo(HaveOccurred())
 	f.begin()
 	f.sh(step)
 	request := f.request(branch)
-	request.Destination.Base = base
+	request.Destination.Base, request.Job = base, job
 	_, err := f.push(request)
 	return err
 }
@@ -36,6 +40,24 @@ func TestAPersonsCommitIsKeptHoweverFarBack(t *testing.T) {
 	f.Expect(f.runFrom("main", "git switch -q pr; touch fourth; git add -A; git commit -qm Step", "pr")).To(Succeed())
 	f.Expect(f.runFrom("main", "touch fifth", "pr")).To(refusal)
 	f.Expect(f.onRemote("diff --name-only main pr")).To(Equal("first\nfourth\nsecond\ntheirs"))
+}
+
+func TestARunReplacesOnlyTheWorkOfItsOwnJob(t *testing.T) {
+	const commitAsInAPod = "; git add -A; GIT_COMMITTER_EMAIL=" + git.Email + " git commit -qm Step"
+	for name, c := range map[string]struct{ job, finish string }{
+		"an issue": {"issue", ""}, "an issue whose steps commit": {"issue", commitAsInAPod}, "a nightly run": {"", commitAsInAPod},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			refusal := errorWith("it was made for another request")
+			f.Expect(f.runJob(c.job, "main", "touch first"+c.finish, "pr")).To(Succeed())
+			f.Expect(f.runJob("comment", "main", "touch other", "pr")).To(refusal)
+			f.Expect(f.runJob(c.job, "main", "touch second", "pr")).To(Succeed())
+			f.Expect(f.runJob("review", "pr", "touch followup"+c.finish, "pr")).To(Succeed())
+			f.Expect(f.runJob(c.job, "main", "touch third", "pr")).To(refusal)
+			f.Expect(f.onRemote("diff --name-only main pr")).To(Equal("followup\nsecond"))
+		})
+	}
 }
 
 func TestANightlyRunKeepsItsBranchUpToDate(t *testing.T) {

@@ -25,6 +25,10 @@ type PushRequest struct {
 	Message string
 	// Run tells this run's commits from those of others. History, if set, is shared with its predecessors.
 	Run, History string
+	// Job is shared with the other runs whose commits this one may replace.
+	Job string
+	// FollowsUp says that the run started from the Branch, which is that of a pull request.
+	FollowsUp bool
 }
 
 // Plan is what a push would do. A review shows one, and a push carries one out.
@@ -124,6 +128,9 @@ func (p *Plan) complete(ctx context.Context) error {
 	case p.remote.tip != "" && tipTree == p.Tree:
 		p.Commit = p.remote.tip
 		return nil
+	}
+	if err := p.checkStartKept(ctx); err != nil {
+		return err
 	}
 	if p.Commit, err = p.newTip(ctx, p.request.Snapshot.StartHead); err != nil {
 		return err

@@ -3,9 +3,6 @@ package engine
 import (
 	"slices"
 
-	"k8s.io/utils/ptr"
-
-	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/workflow/expr"
 	"baton.dev/baton/internal/workflow/program"
@@ -27,8 +24,7 @@ func previewPush(v view) (push *protocol.Push, branchIsTemplate bool) {
 		}
 		return protocol.Text{{Literal: t.String()}}, true
 	}
-	git := ptr.Deref(v.at.program.Git(), v1.GitSource{})
-	push = &protocol.Push{URL: git.URL, Base: git.Ref}
+	push = v.at.program.NewPush()
 	push.Branch, branchIsTemplate = text(step.Push.Branch)
 	push.Message, _ = text(step.Push.Message)
 	if request := step.Push.PullRequest; request != nil {

@@ -2,6 +2,7 @@ package compile_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,6 +104,19 @@ func TestARunThatLacksWhatItNeedsOfAForge(t *testing.T) {
 	wantEqual(t, clone.Clone.Checkout.Latest, true)
 	wantEqual(t, push.Push.Base, "fix")
 	wantEqual(t, push.Push.Open, &protocol.OpenPullRequest{Repository: "acme/app", Number: 7, Branch: "fix"})
+}
+
+func TestWhichRunsDoOneJob(t *testing.T) {
+	job := func(kind v1.EventType, number int64, text string) string {
+		event := &v1.Event{Type: kind, Repository: "acme/app", Number: number, Body: text}
+		return compileYAML(t, "steps: [{name: a, run: a}]", onForge(event)).NewPush().Job
+	}
+	labelled := job(v1.EventIssueLabeled, 7, "It fails.")
+	wantEqual(t, job(v1.EventIssueLabeled, 7, "It fails on Mondays."), labelled)
+	wantEqual(t, job(v1.EventPush, 0, ""), "")
+	jobs := []string{"", labelled, job(v1.EventIssueLabeled, 8, "It fails."), job(v1.EventComment, 7, "/fix this"), job(v1.EventComment, 7, "/fix that")}
+	slices.Sort(jobs)
+	wantEqual(t, slices.Compact(slices.Clone(jobs)), jobs)
 }
 
 func TestARunForACommentStartsFromTheLatestCommit(t *testing.T) {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/source/diag"
@@ -229,11 +227,8 @@ func (r *renderer) push(push *Push, p *Program) *protocol.Push {
 	if p.Fork {
 		r.err = ErrForkPush
 	}
-	git := ptr.Deref(p.Git(), v1.GitSource{})
-	rendered := &protocol.Push{
-		URL: git.URL, Base: git.Ref, Open: p.eventsPullRequest(),
-		Branch: r.text("push.branch", push.Branch), Message: r.text("push.message", push.Message),
-	}
+	rendered := p.NewPush()
+	rendered.Branch, rendered.Message = r.text("push.branch", push.Branch), r.text("push.message", push.Message)
 	if request := push.PullRequest; request != nil {
 		rendered.PullRequest = &protocol.PullRequest{
 			Title: r.text("push.pullRequest.title", request.Title), Body: r.text("push.pullRequest.body", request.Body),

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +41,7 @@ type Client interface {
 	// Complete adds to an event what its payload lacks, such as the head of a pull request that was
 	// commented on, or the line comments of a review. It may correct the body of a Review, and the
 	// author and the check of a CheckFailed, so those are judged only afterwards. Its error wraps
-	// ErrMoved or ErrRedundant if the event is to start nothing.
+	// ErrMoved, ErrOthersFork or ErrRedundant if the event is to start nothing.
 	Complete(ctx context.Context, event *v1.Event) error
 	// OpenPullRequest opens one, or updates the branch's open one.
 	OpenPullRequest(ctx context.Context, request PullRequest) (Posted, error)
@@ -72,12 +74,22 @@ var ErrSignature = errors.New("the delivery is not signed with the webhook's sec
 var (
 	// ErrMoved refuses a comment on a fork's pull request whose author may not have seen its head.
 	ErrMoved = errors.New("the fork has been pushed to since the comment was written")
+	// ErrOthersFork refuses a failed check for which nobody answers.
+	ErrOthersFork = errors.New("the fork is not that of the pull request's author, so anyone may have pushed the commit")
 	// ErrRedundant marks an event that nobody needs to hear of. GitLab sends one for each note of a
 	// review, and repeats a pipeline's failure whenever a commit status is added.
 	ErrRedundant = errors.New("another event stands for this one")
 	// ErrOutdated is the ErrRedundant of a failed check that a later push has overtaken.
 	ErrOutdated = fmt.Errorf("the commit is no longer the head of a branch, so %w", ErrRedundant)
 )
+
+// CheckOwnsFork says whether the author of a pull request can stand in for whoever pushed to the fork with a path.
+func CheckOwnsFork(author, fork string) error {
+	if author == "" || !strings.EqualFold(path.Dir(fork), author) {
+		return ErrOthersFork
+	}
+	return nil
+}
 
 // PullRequest asks for a branch to be merged into a target.
 type PullRequest struct {

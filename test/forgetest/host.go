@@ -28,7 +28,7 @@ type Host interface {
 	Comment(as string, subject v1.Subject, body string)
 	// Push commits files to a branch, which starts at main if it is new, and returns the commit.
 	Push(as, repository, branch string, files map[string]string) string
-	// OpenPullRequest asks to merge a branch into main.
+	// OpenPullRequest asks to merge a branch into main. That of a fork is written OWNER:BRANCH.
 	OpenPullRequest(as, repository, branch, title, body string) v1.Subject
 	// OpenPullRequestFromFork commits files to a fork of the user's, and returns its pull request.
 	OpenPullRequestFromFork(as, repository, title string, files map[string]string) v1.Subject

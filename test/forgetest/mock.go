@@ -226,7 +226,11 @@ func (m *Mock) OpenLabeledIssue(as, repository, title, body string, labels ...st
 func (m *Mock) OpenPullRequest(as, repository, branch, title, body string) v1.Subject {
 	defer m.act()()
 	own := m.repository(repository)
-	return m.open(&mockThread{repository: own, author: as, title: title, body: body, source: own, branch: branch, base: mainBranch}).Subject
+	source := own
+	if owner, name, inFork := strings.Cut(branch, ":"); inFork {
+		source, branch = m.fork(owner, own), name
+	}
+	return m.open(&mockThread{repository: own, author: as, title: title, body: body, source: source, branch: branch, base: mainBranch}).Subject
 }
 
 // OpenPullRequestFromFork commits files to a new branch of the user's fork.

@@ -72,6 +72,7 @@ func (m *Mock) fork(as string, parent *mockRepository) *mockRepository {
 	if m.repositories[name] == nil {
 		m.git(m.create(name), "", "fetch", m.folder(parent), mainBranch+":"+mainBranch)
 		m.setRole(name, as, Manager)
+		m.setRole(name, Bot, Reader)
 		m.announce(as, m.repositories[name])
 	}
 	return m.repositories[name]

@@ -19,7 +19,7 @@ import (
 // contract is what each type of forge must do alike.
 var contract = map[string]func(*fixture){
 	"accounts": accounts, "comments": comments, "pull requests": pullRequests,
-	"events of an issue": issueEvents, "events of a branch": branchEvents, "events of a fork": forkEvents,
+	"events of an issue": issueEvents, "events of a branch": branchEvents, "events of a fork": forkEvents, "a check of another's fork": othersForkCheck,
 }
 
 func TestForges(t *testing.T) {
@@ -197,6 +197,20 @@ func forkEvents(f *fixture) {
 	} else {
 		f.Expect(late.SHA).To(Equal(open.SHA))
 	}
+}
+
+// othersForkCheck has the maintainer open a pull request for a branch to which a stranger pushes.
+func othersForkCheck(f *fixture) {
+	f.OpenPullRequestFromFork(stranger, f.repository, "Fix", oneFile)
+	fork := strings.Replace(f.repository, "acme", stranger, 1)
+	sha := f.Push(stranger, fork, "other", map[string]string{"b.go": "one\n"})
+	if f.Type() == v1.ForgeGitea {
+		f.gitea().Call(stranger, http.MethodPut, "/repos/"+fork+"/collaborators/"+maintainer, object{"permission": "read"}, nil)
+	}
+	f.OpenPullRequest(maintainer, f.repository, stranger+":other", "Theirs", "")
+	f.setStatus(f.clientWith(f.Token(maintainer)), sha, "test", v1.PhaseRunning, v1.PhaseFailed)
+	failed := f.await(func(d delivery) bool { return len(d.events) > 0 && d.events[0].Type == v1.EventCheckFailed }).events[0]
+	f.Expect(f.client.Complete(f.t.Context(), &failed)).To(MatchError(forge.ErrOthersFork))
 }
 
 // expectFollowUps has the maintainer label, comment on and review a pull request that changes a.go.

@@ -133,7 +133,13 @@ func (r repo) completeCheck(event *v1.Event) error {
 	// The account that reports a check may write, but it is the fork's owner who has made it fail.
 	setPull(event, fork)
 	event.Author = loginOf(fork.Poster)
-	return nil
+	switch {
+	case fork.Head.RepoID == fork.Base.RepoID: // With AGit, only its author pushes.
+		return nil
+	case fork.Head.Repository == nil:
+		return forge.ErrOthersFork
+	}
+	return forge.CheckOwnsFork(event.Author, fork.Head.Repository.FullName)
 }
 
 // findPusher names whoever lately pushed the commit to its branch, if anyone did. The account that

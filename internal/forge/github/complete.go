@@ -122,8 +122,12 @@ func (r repository) completeCheck(ctx context.Context, event *v1.Event, payload 
 		pusher = cmp.Or(pusher, pull.GetUser().GetLogin())
 	}
 	// A workflow's run names whoever started it.
-	if run == nil {
-		event.Author = cmp.Or(pusher, event.Author)
+	if run != nil {
+		return err
+	}
+	event.Author = cmp.Or(pusher, event.Author)
+	if event.Fork && err == nil {
+		return forge.CheckOwnsFork(event.Author, pull.GetHead().GetRepo().GetFullName())
 	}
 	return err
 }

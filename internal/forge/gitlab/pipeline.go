@@ -56,9 +56,19 @@ func (a *api) completePipeline(ctx context.Context, event *v1.Event, p *payload)
 	// A service outside GitLab reports under its own name.
 	if event.Fork && merge != nil && merge.Author != nil {
 		event.Author = merge.Author.Username
-		return nil
+		return a.checkOwnsFork(ctx, event.Author, merge.SourceProjectID)
 	}
 	return a.findPusher(ctx, event)
+}
+
+func (a *api) checkOwnsFork(ctx context.Context, author string, project int64) error {
+	fork, _, err := a.Projects.GetProject(project, nil, gl.WithContext(ctx))
+	if errors.Is(err, gl.ErrNotFound) {
+		return forge.ErrOthersFork
+	} else if err != nil {
+		return err
+	}
+	return forge.CheckOwnsFork(author, fork.PathWithNamespace)
 }
 
 func hasFailed(status *gl.CommitStatus) bool {

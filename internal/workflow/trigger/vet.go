@@ -64,8 +64,11 @@ func checkCanWrite(ctx context.Context, client forge.Client, event *v1.Event) (*
 
 func complete(ctx context.Context, client forge.Client, event *v1.Event) (*Mismatch, error) {
 	err := client.Complete(ctx, event)
-	if errors.Is(err, forge.ErrMoved) {
+	switch {
+	case errors.Is(err, forge.ErrMoved):
 		return &Mismatch{ReasonMoved, err.Error()}, nil
+	case errors.Is(err, forge.ErrOthersFork):
+		return &Mismatch{ReasonNotAllowed, err.Error()}, nil
 	}
 	return nil, err
 }

@@ -33,7 +33,7 @@ type project struct {
 }
 
 // project finds the forge and its token, so that what a pull request lacks is known before anything is published.
-func (a *attempt) project(ctx context.Context, access remoteAccess, settings git.Settings, to git.Destination, kind string) (*project, error) {
+func (a *attempt) project(ctx context.Context, access remoteAccess, settings git.Settings, to git.Destination, push *protocol.Push) (*project, error) {
 	if a.Repository != nil {
 		return &project{Repository: *a.Repository, poster: a.broker}, nil
 	}
@@ -43,7 +43,12 @@ func (a *attempt) project(ctx context.Context, access remoteAccess, settings git
 		address = to.UpstreamAsWritten
 	}
 	own := settings.Apply(access.In(access.private))
-	found, err := forge.Find(forge.ResolveAlias(address, func(host string) string { return own.SSHHostName(ctx, host) }), kind)
+	address = forge.ResolveAlias(address, func(host string) string { return own.SSHHostName(ctx, host) })
+	kind := push.PullRequest.Forge
+	if kind == "" && forge.IsOn(address, push.Site) {
+		kind = string(push.Site.Type)
+	}
+	found, err := forge.Find(address, kind)
 	if err != nil {
 		return nil, err
 	}

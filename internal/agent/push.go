@@ -162,7 +162,7 @@ func (a *attempt) preparePush(ctx context.Context, push *protocol.Push, branchIs
 	}
 	p.request.Snapshot = toPublish(p.now, p.staging.Head(ctx), listed)
 	if push.PullRequest != nil {
-		p.project, err = a.project(ctx, access, settings, p.request.Destination, push.PullRequest.Forge)
+		p.project, err = a.project(ctx, access, settings, p.request.Destination, push)
 	}
 	return p, failure.Or(v1.ReasonSetupFailed, err)
 }

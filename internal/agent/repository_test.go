@@ -145,6 +145,18 @@ func TestPushAndPullRequest(t *testing.T) {
 	r.Expect(r.sh(gitState)).To(Equal(state))
 }
 
+func TestAnEventTellsTheTypeOfItsOwnForgeOnly(t *testing.T) {
+	r, s := withToken(t)
+	r.succeed(clone(s.url, ""))
+	r.write("version", "3")
+	a := push(s.url, "fix", "Fix")
+	a.Push.PullRequest = &protocol.PullRequest{Title: text("Fix")}
+	a.Push.Site = protocol.ForgeSite{Type: v1.ForgeGitHub, URL: "https://git.example"}
+	r.Expect(r.run(a)).To(failWith(v1.ReasonSetupFailed, "set pullRequest.forge"))
+	a.Push.Site.URL = strings.TrimSuffix(s.url, "/acme/app.git")
+	r.Expect(r.succeed(a).Output).To(Equal(gitserver.PullURL))
+}
+
 func TestPushLosesNobodysCommits(t *testing.T) {
 	r, s := withToken(t)
 	r.succeed(clone(s.url, ""))

@@ -58,6 +58,12 @@ func Find(remote, forge string) (*Project, error) {
 	return p, nil
 }
 
+// IsOn reports whether a remote is on a site. None is on the empty one.
+func IsOn(remote string, site protocol.ForgeSite) bool {
+	project, err := Find(remote, string(site.Type))
+	return err == nil && strings.EqualFold(project.Site(), site.URL)
+}
+
 // UseFork has requests come from the repository at remote, unless that has the path of one of the
 // project's own addresses. The same repository often has several, such as for HTTPS and for SSH.
 func (p *Project) UseFork(remote string, own ...string) {

@@ -75,8 +75,9 @@ func (p *copyPlan) checkRemote(ctx context.Context) error {
 		p.run.notices.add("The repository has no remote and the workflow no workspace.git.url, so a push will fail.")
 		return nil
 	}
-	// The compiler has warned of an address that the workflow gives.
-	if url == "" && slices.ContainsFunc(p.run.program.Steps, infersForge) && protocol.IsUnknownForge(to.Upstream) && protocol.IsUnknownForge(to.UpstreamAsWritten) {
+	// The compiler has warned of an address that the workflow gives, and an event tells what its forge is.
+	if url == "" && p.run.program.Site.URL == "" &&
+		slices.ContainsFunc(p.run.program.Steps, infersForge) && protocol.IsUnknownForge(to.Upstream) && protocol.IsUnknownForge(to.UpstreamAsWritten) {
 		p.run.notices.add("The remote's host does not tell whether it is GitHub, GitLab or Gitea, so a pull request will fail: set pullRequest.forge.")
 	}
 	if p.run.header.Setup.IncludeChanges {

@@ -141,6 +141,8 @@ type Push struct {
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 	// Open is the pull request of the run's event, unless that is a fork's.
 	Open *OpenPullRequest `json:"open,omitempty"`
+	// Site is the forge of a local run's event.
+	Site ForgeSite `json:"site,omitzero"`
 	// Job is the same for runs that may replace each other's work on a branch. It is empty unless the run is on an issue or a pull request.
 	Job string `json:"job,omitempty"`
 	// Approved is nil unless an approval binds the push.

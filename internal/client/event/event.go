@@ -113,10 +113,7 @@ func hasRemoteOn(ctx context.Context, site protocol.ForgeSite, env local.Env) (b
 		return false, err
 	}
 	remotes, err := here.Remotes(ctx)
-	return slices.ContainsFunc(remotes, func(remote string) bool {
-		project, err := forge.Find(remote, string(site.Type))
-		return err == nil && strings.EqualFold(project.Site(), site.URL)
-	}), err
+	return slices.ContainsFunc(remotes, func(remote string) bool { return forge.IsOn(remote, site) }), err
 }
 
 // decide takes the first of a payload's events that starts a run. Without a client, it asks no forge.

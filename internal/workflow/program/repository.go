@@ -32,7 +32,7 @@ func isRequest(event *v1.Event) bool {
 // NewPush has what all pushes of a run share, and so lacks only what a step says.
 func (p *Program) NewPush() *protocol.Push {
 	git := ptr.Deref(p.Git(), v1.GitSource{})
-	return &protocol.Push{URL: git.URL, Base: git.Ref, Open: p.eventsPullRequest(), Job: jobOf(p.Run.Event)}
+	return &protocol.Push{URL: git.URL, Base: git.Ref, Open: p.eventsPullRequest(), Site: p.Site, Job: jobOf(p.Run.Event)}
 }
 
 // jobOf is one for all runs on an issue or a pull request, but each comment and review asks for another.

@@ -77,7 +77,7 @@ func (p *Plan) checkReplaceable(ctx context.Context, unseen []*commit) error {
 	if err != nil {
 		return err
 	}
-	onlyHere := idSet(unmerged)
+	onlyHere, startedHere := idSet(unmerged), p.request.FollowsUp || p.request.Branch == p.remote.target
 	makers := map[object.ID]maker{}
 	for _, c := range slices.Backward(unseen) {
 		if c.Committer.Email == Email {
@@ -90,7 +90,7 @@ func (p *Plan) checkReplaceable(ctx context.Context, unseen []*commit) error {
 			}
 		}
 		by := makers[c.ID]
-		if by != thisRun && (by != thisJob || !onlyHere[c.ID] || p.request.Branch == p.remote.target) {
+		if by != thisRun && (by != thisJob || !onlyHere[c.ID] || startedHere) {
 			return unseenCommitError{p.request.Branch, c, by}
 		}
 	}

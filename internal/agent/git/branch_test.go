@@ -60,6 +60,21 @@ func TestARunReplacesOnlyTheWorkOfItsOwnJob(t *testing.T) {
 	}
 }
 
+func TestAFollowUpOnADetachedHeadKeepsAnothers(t *testing.T) {
+	f := newFixture(t)
+	followUp := func(file string) error {
+		f.checkOut("rm -rf workspace; git clone -q app.git workspace; git -C workspace switch -q --detach " + f.onRemote("rev-parse before"))
+		f.sh("touch " + file)
+		request := f.request("dev")
+		request.Job, request.FollowsUp = "check", true
+		_, err := f.push(request)
+		return err
+	}
+	f.onRemote("tag before dev")
+	f.Expect(followUp("first")).To(Succeed())
+	f.Expect(followUp("second")).To(errorWith("by Baton (run run-1)"))
+}
+
 func TestANightlyRunKeepsItsBranchUpToDate(t *testing.T) {
 	f := newFixture(t)
 	for night, finish := range []string{"git add -A; git commit -qm Step", "git add -A; git commit -qm Step; echo more >> night", "true", "true"} {

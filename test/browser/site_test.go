@@ -160,11 +160,16 @@ func (c caller) expect(line string, status int, text string) string {
 func (c caller) follow(path, text string) (read string, rest *bufio.Reader) {
 	c.Helper()
 	_, rest = c.open("GET " + path)
+	return c.readUntil(rest, text), rest
+}
+
+func (c caller) readUntil(stream *bufio.Reader, text string) (read string) {
+	c.Helper()
 	for !strings.Contains(read, text) {
-		line, err := rest.ReadString('\n')
+		line, err := stream.ReadString('\n')
 		if read += line; err != nil {
-			c.Fatalf("%s ended with %v before %q:\n%.2000s", path, err, text, read)
+			c.Fatalf("a stream ended with %v before %q:\n%.2000s", err, text, read)
 		}
 	}
-	return read, rest
+	return read
 }

@@ -87,8 +87,9 @@ func TestALinkLeadsThroughTheSignInToAnApproval(t *testing.T) {
 		t.Errorf("another namespace's run is in the list: %s", list)
 	}
 
-	p.click(".run-list a", "transfer")
-	p.see(".wait", "Ship it?")
+	p.click("nav a", "Inbox")
+	p.see(".inbox-item", "transfer")
+	p.look("inbox-signed-in")
 	s.changeSessions(func(entries map[string][]byte) { clear(entries) })
 	p.see(".signed-out", "Your session has ended")
 	p.look("signed-out")
@@ -125,6 +126,19 @@ func TestPeopleCanDoWhatTheirRolesAllow(t *testing.T) {
 	}
 	stranger.expect("GET quotas/cluster", http.StatusOK, `"items":null`)
 	stranger.expect("GET run/-/any/events", refused, "no local runs")
+
+	f.apply(shop, "Workflow", "deploy", `{steps: [{name: go, run: gone}]}`)
+	f.apply(bank, "Workflow", "audit", `{steps: [{name: go, run: gone}]}`)
+	listed, changes := stranger.follow("runs", `"name":"transfer"`)
+	listed += stranger.expect("GET workflows", http.StatusOK, `"audit"`) + stranger.expect("GET archive", http.StatusOK, "")
+	listed += stranger.expect("GET spend/cluster", http.StatusOK, "")
+	stranger.expect("POST workflows/"+shop+`/deploy {"key":"1"}`, refused, "you may not read workflows")
+	approver.expect("POST workflows/"+shop+`/deploy {"key":"1"}`, refused, "you may not create runs")
+	f.apply(shop, "WorkflowRun", "later", gatedRun)
+	stranger.expect("POST workflows/"+bank+`/audit {"key":"1"}`, http.StatusOK, `"startedBy":"oidc:eve@example.com"`)
+	if listed += stranger.readUntil(changes, `"workflow":"audit"`); strings.Contains(listed, shop) {
+		t.Errorf("another namespace is named in %s", listed)
+	}
 
 	stranger.expect("POST "+transfer+"cancel {}", http.StatusOK, "")
 	stranger.follow(transfer+"events", `"phase":"Cancelled"`)

@@ -44,7 +44,7 @@ type Config struct {
 type server struct {
 	origin   string
 	provider *login.Provider
-	sessions session.Store
+	sessions *session.Store
 	visitors *visitors
 	log      logr.Logger
 }
@@ -66,7 +66,7 @@ func Handler(ctx context.Context, config Config) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	s.sessions = session.Store{Client: own, Secret: config.Sessions, Lifetime: config.SessionLifetime, Realm: config.Login.Realm(), Clock: config.Clock}
+	s.sessions = &session.Store{Client: own, Secret: config.Sessions, Lifetime: config.SessionLifetime, Realm: config.Login.Realm(), Clock: config.Clock}
 	if _, err := s.sessions.Live(ctx); err != nil {
 		return nil, err
 	}

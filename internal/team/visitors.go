@@ -117,7 +117,7 @@ func (vs *visitors) end(id session.ID) {
 }
 
 // endWithSessions ends each visitor whose session is gone, and all if the sessions cannot be read.
-func (vs *visitors) endWithSessions(sessions session.Store, ticker clock.Ticker) {
+func (vs *visitors) endWithSessions(sessions *session.Store, ticker clock.Ticker) {
 	defer ticker.Stop()
 	for {
 		select {

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -54,6 +56,12 @@ type Store struct {
 	// Realm says by which settings people were named. Sessions from other settings are void.
 	Realm string
 	Clock clock.PassiveClock
+
+	// reads counts those that look has begun, and mu guards the outcome of the last.
+	reads   atomic.Uint64
+	mu      sync.Mutex
+	last    *corev1.Secret
+	lastErr error
 }
 
 type entry struct {
@@ -62,7 +70,7 @@ type entry struct {
 }
 
 // Start begins a session in the place of another, which need not exist. It returns the token for its cookie.
-func (s Store) Start(ctx context.Context, person authenticationv1.UserInfo, replaced ID) (token string, err error) {
+func (s *Store) Start(ctx context.Context, person authenticationv1.UserInfo, replaced ID) (token string, err error) {
 	token = rand.Text()
 	return token, s.update(ctx, func(live map[ID]Session) {
 		delete(live, replaced)
@@ -71,24 +79,36 @@ func (s Store) Start(ctx context.Context, person authenticationv1.UserInfo, repl
 }
 
 // End removes a session, if it is there.
-func (s Store) End(ctx context.Context, id ID) error {
+func (s *Store) End(ctx context.Context, id ID) error {
 	return s.update(ctx, func(live map[ID]Session) { delete(live, id) })
 }
 
 // Find returns a session that has neither ended nor expired.
-func (s Store) Find(ctx context.Context, id ID) (session Session, found bool, err error) {
-	secret, err := s.read(ctx)
+func (s *Store) Find(ctx context.Context, id ID) (session Session, found bool, err error) {
+	secret, err := s.look(ctx)
 	session, found = s.decode(secret.Data[string(id)])
 	return session, found && err == nil, err
 }
 
 // Live returns all such sessions.
-func (s Store) Live(ctx context.Context) (map[ID]Session, error) {
-	secret, err := s.read(ctx)
+func (s *Store) Live(ctx context.Context) (map[ID]Session, error) {
+	secret, err := s.look(ctx)
 	return s.decodeAll(secret), err
 }
 
-func (s Store) read(ctx context.Context) (*corev1.Secret, error) {
+// look shares a read that began after the call did. Anyone can send a cookie, and a flood of them
+// thus keeps only one request to the API server open.
+func (s *Store) look(ctx context.Context) (*corev1.Secret, error) {
+	earlier := s.reads.Load()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reads.CompareAndSwap(earlier, earlier+1) {
+		s.last, s.lastErr = s.read(context.WithoutCancel(ctx)) // The client has a timeout.
+	}
+	return s.last, s.lastErr
+}
+
+func (s *Store) read(ctx context.Context) (*corev1.Secret, error) {
 	var secret corev1.Secret
 	if err := s.Client.Get(ctx, s.Secret, &secret); err != nil {
 		return &corev1.Secret{}, fmt.Errorf("reading the sessions: %w", err)
@@ -96,13 +116,13 @@ func (s Store) read(ctx context.Context) (*corev1.Secret, error) {
 	return &secret, nil
 }
 
-func (s Store) decode(data []byte) (session Session, live bool) {
+func (s *Store) decode(data []byte) (session Session, live bool) {
 	var stored entry
 	err := json.Unmarshal(data, &stored)
 	return stored.Session, err == nil && stored.Realm == s.Realm && s.Clock.Since(stored.Started) < s.Lifetime
 }
 
-func (s Store) decodeAll(secret *corev1.Secret) map[ID]Session {
+func (s *Store) decodeAll(secret *corev1.Secret) map[ID]Session {
 	sessions := map[ID]Session{}
 	for id, data := range secret.Data {
 		if session, live := s.decode(data); live {
@@ -112,7 +132,7 @@ func (s Store) decodeAll(secret *corev1.Secret) map[ID]Session {
 	return sessions
 }
 
-func (s Store) update(ctx context.Context, change func(live map[ID]Session)) error {
+func (s *Store) update(ctx context.Context, change func(live map[ID]Session)) error {
 	return retry.RetryOnConflict(conflicts, func() error {
 		secret, err := s.read(ctx)
 		if err != nil {
@@ -128,7 +148,7 @@ func (s Store) update(ctx context.Context, change func(live map[ID]Session)) err
 }
 
 // encodeLatest leaves out the oldest sessions, as far as the limits demand.
-func (s Store) encodeLatest(live map[ID]Session) (map[string][]byte, error) {
+func (s *Store) encodeLatest(live map[ID]Session) (map[string][]byte, error) {
 	latestFirst := slices.SortedFunc(maps.Keys(live), func(a, b ID) int { return live[b].Started.Compare(live[a].Started) })
 	entries, counts, size := map[string][]byte{}, map[string]int{}, 0
 	for _, id := range latestFirst {

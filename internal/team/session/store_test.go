@@ -1,8 +1,11 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,7 +20,7 @@ import (
 
 type fixture struct {
 	*WithT
-	Store
+	*Store
 	t     *testing.T
 	clock *testingclock.FakeClock
 }
@@ -25,7 +28,8 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "home", Name: "sessions"}}
 	clock := testingclock.NewFakeClock(time.Now())
-	return &fixture{NewWithT(t), Store{fake.NewFakeClient(secret), client.ObjectKeyFromObject(secret), time.Hour, "realm", clock}, t, clock}
+	store := &Store{Client: fake.NewFakeClient(secret), Secret: client.ObjectKeyFromObject(secret), Lifetime: time.Hour, Realm: "realm", Clock: clock}
+	return &fixture{NewWithT(t), store, t, clock}
 }
 
 func (f *fixture) start(name string, groups ...string) ID {
@@ -78,4 +82,20 @@ func TestAFullSecretLosesItsOldestSession(t *testing.T) {
 	f, group := newFixture(t), strings.Repeat("g", maxBytes*2/5)
 	_, second, third := f.start("ann", group), f.start("bob", group), f.start("cy", group)
 	f.Expect(f.Live(t.Context())).To(SatisfyAll(HaveLen(2), HaveKey(second), HaveKey(third)))
+}
+
+func TestConcurrentRequestsSeeTheirOwnSignInAndSignOut(t *testing.T) {
+	f := newFixture(t)
+	var people sync.WaitGroup
+	for i := range 4 {
+		people.Go(func() {
+			token, startErr := f.Start(t.Context(), authenticationv1.UserInfo{Username: strconv.Itoa(i)}, "")
+			_, before, _ := f.Find(t.Context(), IDOf(token))
+			endErr := f.End(t.Context(), IDOf(token))
+			if _, after, err := f.Find(t.Context(), IDOf(token)); !before || after || errors.Join(startErr, endErr, err) != nil {
+				t.Errorf("found %t and then %t, with %v", before, after, errors.Join(startErr, endErr, err))
+			}
+		})
+	}
+	people.Wait()
 }

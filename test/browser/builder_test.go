@@ -400,7 +400,7 @@ func TestARehearsalLeavesNothingBehind(t *testing.T) {
 	p.click("[data-step=tell] .node-head", "")
 	p.see(".inspector", "world 3")
 
-	if runs := f.baton(0, "list", "--local"); strings.Contains(runs, "rehearsal") {
+	if runs := f.baton(0, "get", "--local"); strings.Contains(runs, "rehearsal") {
 		t.Errorf("the rehearsal is among the user's runs:\n%s", runs)
 	}
 	for _, dir := range []string{f.dir, f.home} {

@@ -9,6 +9,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client/cluster"
 	"baton.dev/baton/internal/local"
+	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/spend/providers"
@@ -66,6 +67,11 @@ func (c *Client) Resume(ctx context.Context, run Run, options ResumeOptions) (re
 		resumed, err = activate(ctx, successor, nil)
 	}
 	return resumed, warnings, err
+}
+
+// SuccessorName is the name of the run that has resumed the one with these records, or empty.
+func SuccessorName(ctx context.Context, store records.Store) (string, error) {
+	return resume.SuccessorName(ctx, store)
 }
 
 // endRestored cancels a run that a backup caught under way, since only a successor can go on from it.

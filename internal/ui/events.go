@@ -13,7 +13,6 @@ import (
 	"baton.dev/baton/internal/client/follow"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
-	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/workflow/program"
 )
 
@@ -151,7 +150,7 @@ func (w *eventWriter) ending(ctx context.Context, run *v1.WorkflowRun) *endingVi
 		view.Failures, _ = records.ReaderOf(ctx, w.store).Attempts(run.Status.State.Excluded)
 	}
 	// A successor that is gone, or never started, leaves the run free to be resumed again.
-	if name, _ := resume.SuccessorName(ctx, w.store); name != "" {
+	if name, _ := client.SuccessorName(ctx, w.store); name != "" {
 		if successor, err := w.runs.Open(ctx, run.Namespace, name); err == nil && !successor.Object().EndedUnstarted() {
 			view.Successor = name
 		}

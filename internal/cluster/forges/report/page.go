@@ -62,7 +62,11 @@ func (p page) facts() string {
 	status := &p.run.Status
 	facts := []string{"Run " + markdown.Span(p.run.Namespace+"/"+p.run.Name)}
 	if status.Progress != "" {
-		facts = append(facts, "steps "+status.Progress, "cost "+markdown.Span(status.Cost))
+		// The count includes the steps that were stopped, so such a run would seem to have done them all.
+		if subject.IsLive(p.run) || status.Phase == v1.PhaseSucceeded {
+			facts = append(facts, "steps "+status.Progress)
+		}
+		facts = append(facts, "cost "+markdown.Span(status.Cost))
 	}
 	if p.link != "" {
 		facts = append(facts, fmt.Sprintf("[details](<%s>)", p.link))

@@ -50,6 +50,14 @@ func TestAReviewSaysWhatItLeavesOut(t *testing.T) {
 	}
 }
 
+func TestARunThatWasStoppedDoesNotSeemComplete(t *testing.T) {
+	for phase, counted := range map[v1.Phase]bool{v1.PhaseRunning: true, v1.PhaseSucceeded: true, v1.PhaseFailed: false, v1.PhaseCancelled: false} {
+		p := waitingPage(0, "", nil)
+		p.run.Status.Phase, p.run.Status.Progress = phase, "4/4"
+		NewWithT(t).Expect(strings.Contains(p.String(), "4/4")).To(Equal(counted), string(phase))
+	}
+}
+
 func TestProgressStaysWithinAForgesLimit(t *testing.T) {
 	edits := func(runs int) (count int) {
 		pace, comments, start := newPace(), make([]timing, runs), time.Now()

@@ -23,10 +23,10 @@ func TestEveryFieldOfAnAssignmentIsHashedOrNot(t *testing.T) {
 		{protocol.Prompt{}, hashedPrompt{}, []string{"Shared", "History", "Continue", "Fallback", "MaxTurns", "MaxIdleTurns"}},
 		{protocol.Model{}, hashedModel{}, []string{"Protocol", "ContextWindow", "MaxOutputTokens", "Traits", "Unpriced", "Scripted"}},
 		{protocol.Command{}, hashedCommand{}, nil},
-		// Checkout and Open come from the event, which a successor keeps.
+		// Checkout, Open, Site and Job come from the event, which a successor keeps.
 		{protocol.Clone{}, hashedClone{}, []string{"Checkout"}},
 		{protocol.Comment{}, hashedComment{}, []string{"Forge", "Site", "Key"}},
-		{protocol.Push{}, hashedPush{}, []string{"Open", "Approved"}},
+		{protocol.Push{}, hashedPush{}, []string{"Open", "Site", "Job", "Approved"}},
 	} {
 		var left []string
 		for field := range reflect.TypeOf(tc.whole).Fields() {

@@ -70,25 +70,6 @@ func (p *page) upload(path string) {
 	p.settle()
 }
 
-// press presses keys, and waits for what they change.
-func (p *page) press(keys string, modifiers ...chromedp.Modifier) {
-	p.Helper()
-	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
-	p.settle()
-}
-
-// reach presses Tab, or with a modifier goes back, until an element has the focus.
-func (p *page) reach(selector, text string, modifiers ...chromedp.Modifier) {
-	p.Helper()
-	for range 40 {
-		if await[[]bool](p, "[document.activeElement == %s]", find(selector, text))[0] {
-			return
-		}
-		p.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(modifiers...)))
-	}
-	p.Fatalf("Tab does not lead to %s %s", selector, text)
-}
-
 // inEditor waits for an element of the editor with a text.
 func (p *page) inEditor(selector, text string) {
 	p.Helper()

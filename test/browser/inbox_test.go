@@ -36,10 +36,10 @@ func TestTheInboxHasWhatThisPersonMayDecide(t *testing.T) {
 	p.see(".inbox-item", "Drop two columns?")
 	p.see(".heading", "2 things wait for you")
 
-	p.tabTo(".inbox-item button", "Approve")
+	p.reach(".inbox-item button", "Approve")
 	p.do(chromedp.KeyEvent(kb.Enter))
 	p.see(".inbox-item:first-of-type", "You let it go on.")
-	p.tabTo(".inbox-item input", "")
+	p.reach(".inbox-item input", "")
 	p.do(chromedp.KeyEvent("not today" + kb.Enter + ", thanks" + kb.Tab + kb.Enter))
 	p.see(".inbox-item", "You rejected it.")
 	p.see(".heading", "All done")

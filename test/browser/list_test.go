@@ -122,9 +122,9 @@ func TestAListOfManyRunsIsFilteredAndRecovers(t *testing.T) {
 		t.Errorf("the list was asked for %d times", n)
 	}
 
-	p.tabTo(".choices button", "Failed")
+	p.reach(".choices button", "Failed")
 	p.do(chromedp.KeyEvent(kb.Enter))
-	p.tabTo(".search", "")
+	p.reach(".search", "")
 	began = time.Now()
 	p.do(chromedp.KeyEvent("TRIAGE 49" + kb.Tab + "b" + kb.Tab + "t"))
 	p.see(".filters", "Failed6Cancelled")

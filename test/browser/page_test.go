@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // patience only ends a test that has failed.
@@ -137,6 +138,26 @@ func (p *page) click(selector, text string) {
 	at := await[[]float64](p, `[%s].map(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return [r.x + r.width / 2, r.y + r.height / 2] })[0]`, find(selector, text))
 	p.do(chromedp.MouseClickXY(at[0], at[1]))
 	p.settle()
+}
+
+// press presses keys, and waits for what they change.
+func (p *page) press(keys string, modifiers ...chromedp.Modifier) {
+	p.Helper()
+	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	p.settle()
+}
+
+// reach presses Tab, or with a modifier goes back, until an element has the focus.
+func (p *page) reach(selector, text string, modifiers ...chromedp.Modifier) {
+	p.Helper()
+	p.see(selector, text)
+	for range 60 {
+		if await[[]bool](p, "[document.activeElement].map(e => e.matches(%q) && e.textContent.includes(%q))", selector, text)[0] {
+			return
+		}
+		p.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(modifiers...)))
+	}
+	p.Fatalf("Tab does not lead to %s %s", selector, text)
 }
 
 // fill replaces the text of an input.

@@ -23,25 +23,6 @@ func (f *fixture) openRun(workflow string) (*page, string) {
 	return p, p.see("h1", workflow)
 }
 
-// tabTo presses the Tab key until an element with a text has the focus.
-func (p *page) tabTo(selector, text string) {
-	p.Helper()
-	p.see(selector, text)
-	for range 60 {
-		p.do(chromedp.KeyEvent(kb.Tab))
-		if await[[]bool](p, "[document.activeElement].map(e => e.matches(%q) && e.textContent.includes(%q))", selector, text)[0] {
-			return
-		}
-	}
-	p.Fatalf("the Tab key does not reach %s with %q", selector, text)
-}
-
-func (p *page) keys(keys string) {
-	p.Helper()
-	p.do(chromedp.KeyEvent(keys))
-	p.settle()
-}
-
 func TestAFailureIsInvestigatedByKeyboard(t *testing.T) {
 	f := newFixture(t)
 	f.baton(1, "run", f.flow("checks", `
@@ -67,26 +48,26 @@ steps:
 	}
 	p.look("failure")
 
-	p.tabTo(".tabs button", "Transcript")
-	p.keys(kb.Enter)
+	p.reach(".tabs button", "Transcript")
+	p.press(kb.Enter)
 	p.see(".cut", "Only the start is shown")
-	p.tabTo(".find input", "")
-	p.keys("fail: needle")
+	p.reach(".find input", "")
+	p.press("fail: needle")
 	p.see(".transcript mark", "FAIL: Needle")
 	p.do(chromedp.Reload())
 	p.see(".find", "1 line")
 	p.look("search")
 
-	p.tabTo(".node-head", "test")
-	p.keys(kb.ArrowUp)
+	p.reach(".node-head", "test")
+	p.press(kb.ArrowUp)
 	p.see(".inspector h2", "build")
-	p.tabTo(".tabs button", "Artifacts")
-	p.keys(kb.Enter)
+	p.reach(".tabs button", "Artifacts")
+	p.press(kb.Enter)
 	p.do(chromedp.Reload())
 	p.see(".artifacts li", "out/report.html")
 	p.look("artifacts")
-	p.tabTo(".artifacts button", "")
-	p.keys(kb.Enter)
+	p.reach(".artifacts button", "")
+	p.press(kb.Enter)
 	if text, err := os.ReadFile(p.downloaded("report.html")); err != nil || string(text) != "<b>report</b>\n" {
 		t.Errorf("the artifact is %q, %v", text, err)
 	}

@@ -309,6 +309,32 @@ func TestSavingAsksAboutAChangeOnDisk(t *testing.T) {
 	p.holds(path, strings.Replace(twoSteps, "Build {{plan}}", "Mine", 1))
 }
 
+func TestUndoingAnOpeningLosesNothing(t *testing.T) {
+	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	theirs := strings.Replace(twoSteps, "Build", "Theirs", 1)
+	p.write("flow.yaml", theirs)
+	p.run(`dispatchEvent(new Event("focus"))`)
+	p.inEditor(".cm-line", "Theirs")
+	p.click("[aria-label=Undo]", "")
+	p.click(".heading button", "Save")
+	p.click("dialog button", "Load the file")
+	p.holds(path, theirs)
+
+	p.click(box("steps[1]"), "")
+	p.fill(field("prompt"), "Mine")
+	for _, button := range []string{"Baton workflow", "Restore"} {
+		p.click(".heading button", "Open")
+		p.click("dialog button", button)
+	}
+	p.click("[aria-label=Undo]", "")
+	p.see("h1", "my-workflow")
+	p.do(chromedp.Reload())
+	p.click(".heading button", "Open")
+	p.click("dialog button", "Restore")
+	p.save()
+	p.holds(path, strings.Replace(twoSteps, "Build {{plan}}", "Mine", 1))
+}
+
 func TestADraftIsNeverLost(t *testing.T) {
 	f := newFixture(t)
 	f.tolerated = regexp.MustCompile("net::ERR_")

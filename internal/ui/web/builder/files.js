@@ -4,7 +4,7 @@ import { download, get, messageOf, post } from "../lib/api.js";
 import { button, dialog, dialogOf } from "../lib/widgets.js";
 import { html } from "../third_party/lit.js";
 import { DraftState } from "./state.js";
-import { draftOfTab, DraftStorage } from "./storage.js";
+import { draftOfTab, DraftStorage, newOrigin } from "./storage.js";
 import { decode, encode, fromBase64, toBase64 } from "./text.js";
 
 /** @import { Source } from "./state.js" */
@@ -46,13 +46,14 @@ export class Files {
   error = "";
   /** @type {Stored | undefined} is offered until the first change */
   leftBehind;
-  #saving = Promise.resolve();
+  /** Saves and reads take turns, since each needs the version that the one before has left. */
+  #turns = Promise.resolve();
   #before = draftOfTab();
 
   constructor() {
     const blank = sourceOf(...Object.entries(blanks)[0]);
-    this.state = new DraftState(this.#before?.now ?? { ...blank, chosen: "", pending: [] });
-    this.state.kept = blank.text;
+    const now = this.#before?.now;
+    this.state = new DraftState({ ...blank, chosen: "", pending: [], ...now, origin: newOrigin(now?.origin ?? { kept: blank.text }) });
     this.storage = new DraftStorage(this.state);
     if (this.#before) this.storage.adopt(this.#before);
   }
@@ -73,14 +74,16 @@ export class Files {
 
   /** Reports whether the draft is that of the server's file. A converted one has another name, and is not. */
   get inPlace() { return this.state.now.file === this.disk?.path && this.state.now.name === this.disk.name; }
-  get changedOnDisk() { return this.inPlace && this.disk?.version !== this.state.version; }
+  get changedOnDisk() { return this.inPlace && this.disk?.version !== this.state.now.origin.version; }
 
   /** Reads the file again, and follows it if the draft has no changes of its own. */
-  async refresh() {
-    await this.#saving;
-    await this.#read();
-    if (this.changedOnDisk && this.disk?.version && !this.state.unsaved) this.openDisk();
-    else this.state.recheck();
+  refresh() {
+    this.#turns = this.#turns.then(async () => {
+      await this.#read();
+      if (this.changedOnDisk && this.disk?.version && !this.state.unsaved) this.openDisk();
+      else this.state.recheck();
+    });
+    return this.#turns;
   }
 
   async #read() {
@@ -94,19 +97,16 @@ export class Files {
   /**
    * @param {Source} source
    * @param {string} [kept] is "" for a text that is nowhere else
+   * @param {string} [version]
    */
-  open(source, kept = source.text) {
-    this.storage.setAside();
-    this.state.kept = kept;
-    this.state.replace(source);
-  }
+  open(source, kept = source.text, version) { this.state.replace({ ...source, origin: newOrigin({ kept, version }) }); }
 
   openDisk() {
     if (!this.disk) return;
     const { name, path, data, version } = this.disk;
     try {
-      this.open({ name, file: path, ...decode(fromBase64(data ?? "")) });
-      this.state.version = version;
+      const { text, encoding } = decode(fromBase64(data ?? ""));
+      this.open({ name, file: path, text, encoding }, text, version);
     } catch (error) {
       this.error = `${name}: ${messageOf(error)}`;
       this.state.changed();
@@ -115,16 +115,13 @@ export class Files {
 
   /** @param {Stored} stored */
   restore(stored) {
-    this.open(stored.now);
+    this.open(stored.now, stored.now.origin.kept, stored.now.origin.version);
     this.storage.adopt(stored);
   }
 
-  /**
-   * Saves take turns, since each needs the version that the one before has made.
-   * @param {string} [over] a version on disk that the user has agreed to replace
-   */
+  /** @param {string} [over] a version on disk that the user has agreed to replace */
   save(over) {
-    this.#saving = this.#saving.then(() => this.#save(over)).catch((error) => { this.error = `Not saved: ${messageOf(error)}`; })
+    this.#turns = this.#turns.then(() => this.#save(over)).catch((error) => { this.error = `Not saved: ${messageOf(error)}`; })
       .finally(() => this.state.changed());
   }
 
@@ -134,10 +131,10 @@ export class Files {
     if (!(await state.drained())) throw new Error(state.error);
     if (!this.disk || !this.inPlace) return;
     const { now } = state;
-    const file = { ...this.disk, data: toBase64(encode(now)), version: over ?? state.version };
+    const file = { ...this.disk, data: toBase64(encode(now)), version: over ?? now.origin.version };
     const { version } = await post("builder/file", file);
     if (version) {
-      [this.disk, this.error, state.version, state.kept] = [{ ...file, version }, "", version, now.text];
+      [this.disk, this.error, now.origin.version, now.origin.kept] = [{ ...file, version }, "", version, now.text];
     } else {
       await this.#read();
       dialogOf("conflict")?.showModal();
@@ -149,7 +146,7 @@ export class Files {
     await this.state.drained();
     const { now } = this.state;
     download(now.name, encode(now));
-    if (!this.inPlace) this.state.kept = now.text;
+    if (!this.inPlace) now.origin.kept = now.text;
     this.state.changed();
   }
 

@@ -19,7 +19,19 @@ import { beside, locate, parentOf, refOf, stepAt } from "./outline.js";
  */
 
 /** @typedef {{name: string, text: string, encoding: Encoding, file: string}} Source The file is a path, or "" for a text from elsewhere. */
-/** @typedef {Source & {chosen: string, pending: Intent[]}} Snapshot It is never changed, so the history can share it. */
+
+/**
+ * What all the snapshots since one opening share. Undoing an opening brings back the origin before it.
+ * @typedef {object} Origin
+ * @property {string} key under which the browser stores the draft
+ * @property {string} kept the text as it was last opened, saved or downloaded
+ * @property {string} version of the file on disk, which saving may replace
+ */
+
+/** @typedef {Source & {origin: Origin, chosen: string, pending: Intent[]}} Snapshot It is never changed, so the history can share it. */
+
+/** @param {Snapshot} snapshot */
+export const isUnsaved = ({ text, origin, pending }) => text !== origin.kept || pending.length > 0;
 
 const historyDepth = 200;
 /** In milliseconds. */
@@ -34,10 +46,6 @@ export class DraftState {
   refusal = "";
   /** @type {string[]} what else the last change did */
   effects = [];
-  /** The text as it was last opened, saved or downloaded. */
-  kept = "";
-  /** The version of the file on disk that saving may replace. */
-  version = "";
   /** Names what is being typed in. Typing there is one entry in the history. */
   typing = "";
   /** @type {Set<() => void>} */
@@ -63,7 +71,7 @@ export class DraftState {
 
   get fresh() { return sameSource(this.#checked, this.now); }
   get settled() { return this.fresh && !this.#doubted && !this.now.pending.length; }
-  get unsaved() { return this.now.text !== this.kept || this.now.pending.length > 0; }
+  get unsaved() { return isUnsaved(this.now); }
   get outline() { return this.result?.outline; }
   get chosen() { return stepAt(this.outline, this.now.chosen) ?? this.outline; }
   get canUndo() { return this.#past.length > 0; }
@@ -94,7 +102,7 @@ export class DraftState {
     this.#record({ pending: [...(outdated ? pending.slice(0, -1) : pending), intent] }, typing);
   }
 
-  /** @param {Source & Partial<Snapshot>} source */
+  /** @param {Source & Partial<Snapshot> & {origin: Origin}} source */
   replace(source) {
     this.result = this.#checked = undefined;
     this.#record({ chosen: "", pending: [], ...source }, "");

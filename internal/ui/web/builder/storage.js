@@ -2,16 +2,23 @@
 // saved is also in local storage, under a key that no other tab writes, for when the tab is closed.
 
 import { session } from "../lib/api.js";
+import { isUnsaved } from "./state.js";
 
-/** @import { DraftState, Snapshot } from "./state.js" */
+/** @import { DraftState, Origin, Snapshot } from "./state.js" */
 
-/** @typedef {{key: string, at: string, now: Snapshot, kept: string, version: string}} Stored */
+/** @typedef {{at: string, now: Snapshot}} Stored */
 
 const pause = 200;
 
 /** Two people may sign in with one browser. */
 const prefix = () => `draft ${JSON.stringify(session.user ?? "")} `;
-const newKey = () => prefix() + crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/**
+ * A duplicated tab starts with the same session storage, so a draft takes a new key each time that it is loaded.
+ * @param {{kept: string, version?: string}} from
+ * @returns {Origin}
+ */
+export const newOrigin = ({ kept, version = "" }) => ({ key: prefix() + crypto.getRandomValues(new Uint32Array(2)).join("-"), kept, version });
 
 /**
  * @param {Storage} storage
@@ -21,7 +28,7 @@ const newKey = () => prefix() + crypto.getRandomValues(new Uint32Array(2)).join(
 function read(storage, key) {
   try {
     const stored = JSON.parse(storage.getItem(key) ?? "");
-    return typeof stored.now.text === "string" ? stored : undefined;
+    return typeof stored.now.text === "string" && stored.now.origin ? stored : undefined;
   } catch {
     return undefined;
   }
@@ -33,20 +40,24 @@ export const draftOfTab = () => read(sessionStorage, prefix());
 export class DraftStorage {
   /** Is set while the browser refuses to store the draft. */
   failed = false;
-  /** A duplicated tab starts with the same session storage, so each load takes a new key. */
-  #key = newKey();
   #timer = 0;
   #changedAt = new Date().toISOString();
+  /** The snapshot that is written. */
+  #now;
   #state;
 
   /** @param {DraftState} state */
   constructor(state) {
     this.#state = state;
+    this.#now = state.now;
     let last = /** @type {unknown[]} */ ([]);
     state.listeners.add(() => {
-      const parts = [state.now, state.kept, state.version];
+      const { now } = state;
+      const parts = [now, now.origin.kept, now.origin.version];
       if (parts.every((part, i) => part === last[i])) return;
-      [last, this.#changedAt] = [parts, new Date().toISOString()];
+      last = parts;
+      if (now.origin !== this.#now.origin) this.write(); // The draft that gives way stays among the others.
+      [this.#now, this.#changedAt] = [now, new Date().toISOString()];
       this.#timer ||= setTimeout(() => this.write(), pause);
     });
     document.addEventListener("visibilitychange", () => this.write());
@@ -55,18 +66,18 @@ export class DraftStorage {
       if (this.failed && state.unsaved) event.preventDefault();
     });
     // Another tab has taken this draft for one that was left behind.
-    addEventListener("storage", ({ key }) => key === this.#key && this.write());
+    addEventListener("storage", ({ key }) => key === this.#now.origin.key && this.write());
   }
 
   write() {
     clearTimeout(this.#timer);
     this.#timer = 0;
-    const { now, kept, version, unsaved } = this.#state;
-    const [text, failed] = [JSON.stringify({ key: this.#key, at: this.#changedAt, now, kept, version }), this.failed];
+    const [now, failed] = [this.#now, this.failed];
+    const text = JSON.stringify({ at: this.#changedAt, now });
     try {
       sessionStorage.setItem(prefix(), text);
-      if (unsaved) localStorage.setItem(this.#key, text);
-      else localStorage.removeItem(this.#key);
+      if (isUnsaved(now)) localStorage.setItem(now.origin.key, text);
+      else localStorage.removeItem(now.origin.key);
       this.failed = false;
     } catch {
       this.failed = true;
@@ -74,15 +85,9 @@ export class DraftStorage {
     if (failed !== this.failed) this.#state.changed();
   }
 
-  /** Leaves the draft among the others, before another takes its place. */
-  setAside() {
-    this.write();
-    this.#key = newKey();
-  }
-
   /** The unsaved drafts that differ from this tab's, the latest first. */
   others() {
-    return Object.keys(localStorage).filter((key) => key.startsWith(prefix()) && key !== this.#key)
+    return Object.keys(localStorage).filter((key) => key.startsWith(prefix()) && key !== this.#now.origin.key)
       .flatMap((key) => read(localStorage, key) ?? [])
       .filter(({ now }) => now.text !== this.#state.now.text || now.pending.length > this.#state.now.pending.length)
       .sort((a, b) => b.at.localeCompare(a.at));
@@ -93,14 +98,13 @@ export class DraftStorage {
    * @param {Stored} stored
    */
   adopt(stored) {
-    Object.assign(this.#state, { kept: stored.kept, version: stored.version });
     this.write();
     if (!this.failed) this.discard(stored);
   }
 
   /** @param {Stored} stored */
-  discard({ key }) {
-    localStorage.removeItem(key);
+  discard({ now }) {
+    localStorage.removeItem(now.origin.key);
     this.#state.changed();
   }
 }

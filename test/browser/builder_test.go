@@ -208,6 +208,40 @@ func TestAGraphIsBuiltWithTheMouse(t *testing.T) {
 	p.see(box("steps[1]")+"[aria-pressed=true]", "checks")
 }
 
+func TestTheFormKeepsTheShapeOfAValue(t *testing.T) {
+	f := newFixture(t)
+	f.flow("greet", "\ninputs: {names: {type: list}}\nsteps: [{name: say, run: echo}]")
+	const text = header + `  steps:
+  - name: greet
+    uses: ./greet.yaml
+    approval: {approvers: ["CN=Ann,OU=Ops"]}
+    with: {names: [ann]}
+  output: |-
+    One
+    Two
+`
+	p, path := f.edit("flow.yaml", text)
+	appendTo := func(key, keys string) {
+		t.Helper()
+		p.click(field(key), "")
+		p.press(kb.End, chromedp.ModifierCtrl)
+		p.press(keys)
+	}
+	appendTo("output", "!")
+	p.click(box("steps[0]"), "")
+	appendTo("approval.approvers", ", bob")
+	appendTo("with.names", kb.Backspace)
+	p.press(`,"bob"]`)
+	p.run(`dispatchEvent(new KeyboardEvent("keydown", {key: "ы", code: "KeyS", ctrlKey: true}))`)
+	p.see("#saved", "Saved")
+	p.holds(path, strings.NewReplacer("Two", "Two!", `Ops"]`, `Ops", bob]`, "[ann]", "[ann, bob]").Replace(text))
+
+	p.click("[aria-label='Add a step (+)']", "")
+	if offered := p.see(".form-body", "") + p.see("dialog select", ""); strings.Contains(offered, "final") || strings.Contains(offered, "Finally") {
+		t.Errorf("a step that is no group is offered final steps: %s", offered)
+	}
+}
+
 func TestTheEditorCompletes(t *testing.T) {
 	p, path := newFixture(t).edit("flow.yaml", twoSteps)
 	p.toEnd()

@@ -135,6 +135,8 @@ func TestSetMakesTheSmallestEdit(t *testing.T) {
 		"key with a dot":      step("    env:\n      A: b\n«→      x.y: '1'\n»", set(a, `env["x.y"]`, "1")),
 		"clear":               step("    # why\n«    retries: 1\n→»    prompt: Go.\n", set(a, "retries", nil)),
 		"clear the last":      step("«    loop:\n      max: 1\n→»", set(a, "loop.max", nil)),
+		"no pull request":     step("    push:\n      branch: b\n«      pullRequest: {title: T}\n→»", set(a, "push.pullRequest.title", nil)),
+		"no action when low":  step("    budget: {usd: 1«, whenLow: {action: Ask}→»}\n", set(a, "budget.whenLow.action", nil)),
 		"empty has a meaning": step("    approval:«\n      message: Go?→ {}»\n", set(a, "approval.message", nil)),
 		"no final newline":    step("    prompt: |\n      «one→two»", set(a, "prompt", "two")),
 		"after the last line": step("    prompt: |«→-»\n      one«→\n    output: x»", set(a, "output", "x")),

@@ -85,7 +85,7 @@ func positionOf(key string, v *rewrite.Value, order []string) int {
 // needlessWhenEmpty are the fields that go with their last member. An empty approval or parallel has a meaning.
 var needlessWhenEmpty = []string{
 	"approvers", "artifacts", "budget", "defaults", "env", "forEach", "inputs", "loop", "needs", "next", "onReject",
-	"pod", "secrets", "signals", "skills", "with",
+	"pod", "pullRequest", "secrets", "signals", "skills", "whenLow", "with",
 }
 
 func clearField(v *rewrite.Value, path []segment) {

@@ -19,7 +19,7 @@ const rootOf = (key) => key.split(/[.[]/)[0];
 
 export class Form {
   /** What is in the input that is being typed in. The text may have it in another form, or not yet. */
-  #typed = "";
+  #typed = { text: "", kind: /** @type {Field["kind"]} */ ("text") };
   #state;
   #placing;
   #goTo;
@@ -56,7 +56,7 @@ export class Form {
           </div>
           ${when(native, () => [this.#with(step), this.#needs(step)])}
           ${sections.map((section) => this.#section(step, section))}
-          ${when(native, () => this.#finally(step))}
+          ${when(native && step.kind === "group", () => this.#finally(step))}
         </fieldset>
         ${this.#rest(step, keysOf(step.fields).filter((key) => !inForm.has(key)))}
         ${when(state.can("convert"), () => html`<p class="way-out">Baton's own format also has loops, conditions, fan-out and approvals.
@@ -93,18 +93,22 @@ export class Form {
    * @param {Draft.Step} step
    * @param {Field} field
    */
-  #field(step, { key, label, kind = "text", hint = "", options = [], suggest, on = true, required, wide }) {
+  #field(step, { key, label, kind: declared = "text", hint = "", options = [], suggest, on = true, required, wide }) {
     const state = this.#state;
     const [value, inherited] = [this.#value(step, key), valueAt(step.defaults, key)];
-    if (kind === "flag") {
+    if (declared === "flag") {
       const checked = Boolean(value) && value !== "false";
       return html`<label class="flag ${wide ? "full" : ""}"><input type="checkbox" name=${key} .checked=${live(checked)}
         @change=${() => this.#set(step, key, checked ? null : on)}>${label}</label>`;
     }
 
     const id = `${step.path} ${key}`;
-    const text = state.typing === id ? this.#typed : kind === "list" && Array.isArray(value) ? value.join(", ") : textOf(value);
-    const input = typing((typed) => this.#set(step, key, (this.#typed = typed) || required ? parse(kind, typed) : null, id));
+    // The kind stays while it is typed in, since half a JSON list is a text.
+    const { text, kind } = state.typing === id ? this.#typed : show(declared, value);
+    const input = typing((typed) => {
+      this.#typed = { text: typed, kind };
+      this.#set(step, key, typed || required ? parse(kind, typed) : null, id);
+    });
     const problem = state.result?.problems?.find((found) => !found.warning && (found.step ?? "") === step.path && found.field === key);
     const placeholder = inherited === undefined ? hint : `${textOf(inherited)}, from defaults`;
     // An input that shows an older text would write its older value back.
@@ -197,12 +201,29 @@ export class Form {
 }
 
 /**
+ * Gives a text, and a kind of input, from which parse gets the same value back.
+ * @param {Field["kind"]} kind
+ * @param {unknown} value
+ * @returns {{text: string, kind: Field["kind"]}}
+ */
+function show(kind, value) {
+  if (kind === "list" && Array.isArray(value)) {
+    return { kind, text: value.map(textOf).map((item) => (/[,"]/.test(item) ? JSON.stringify(item) : item)).join(", ") };
+  }
+  const text = textOf(value);
+  return { text, kind: kind === "text" && text.includes("\n") ? "code" : kind }; // An input of one line drops line breaks.
+}
+
+/**
  * What is not of the field's kind stays text, so that the server reports it.
  * @param {Field["kind"]} kind
  * @param {string} text
  */
 function parse(kind, text) {
-  if (kind === "list") return text.split(",").map((item) => item.trim()).filter(Boolean);
+  if (kind === "list") {
+    const items = text.match(/"(?:[^"\\]|\\.)*"|[^\s,][^,]*/g) ?? [];
+    return items.map((item) => (item.startsWith('"') ? jsonOrText(item) : item.trim()));
+  }
   if (kind === "json") return jsonOrText(text);
   return kind === "number" && text.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
 }

@@ -164,7 +164,8 @@ class BuilderPage {
   #key(event) {
     const [files, state] = [this.#files, this.#state];
     if (!(event.ctrlKey || event.metaKey) || event.altKey || this.#root.querySelector("dialog[open]")) return;
-    const key = event.key.toLowerCase();
+    // A keyboard for another script has these keys where a US one has them.
+    const key = (/^\p{ASCII}/u.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
     const input = /** @type {HTMLInputElement} */ (event.target);
     // A name is not in the draft before it is entered, so its typing is the browser's to undo.
     const naming = input.name === "name" && input.value !== state.chosen?.name;

@@ -66,7 +66,8 @@ export class Placing {
    * @returns {Place[]}
    */
   #placesAt(target) {
-    const fits = { before: target.path, after: target.path, into: target.kind === "group", finally: this.#native };
+    const isGroup = target.kind === "group";
+    const fits = { before: target.path, after: target.path, into: isGroup, finally: isGroup && this.#native };
     return /** @type {Draft.Where[]} */ (Object.keys(fits)).filter((where) => fits[where]).map((where) => ({ target, where }));
   }
 

@@ -132,9 +132,13 @@ func (t *transport) reviewSelf(ctx context.Context, body []byte) (*http.Response
 }
 
 func forbid(asked right, why error) (*http.Response, error) {
-	status := apierrors.NewForbidden(schema.GroupResource{Group: asked.group, Resource: asked.resource}, asked.name, why).Status()
+	return fail(apierrors.NewForbidden(schema.GroupResource{Group: asked.group, Resource: asked.resource}, asked.name, why))
+}
+
+func fail(failure *apierrors.StatusError) (*http.Response, error) {
+	status := failure.Status()
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-	return respond(http.StatusForbidden, status)
+	return respond(int(status.Code), status)
 }
 
 func respond(code int, value any) (*http.Response, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +31,7 @@ var ann = authenticationv1.UserInfo{Username: "oidc:ann", Groups: []string{"oidc
 type apiServer struct {
 	rights  []string
 	broken  bool
+	status  int
 	answer  string
 	reviews []string
 	passed  int
@@ -59,7 +61,7 @@ type upstream struct{ *apiServer }
 
 func (u upstream) RoundTrip(*http.Request) (*http.Response, error) {
 	u.passed++
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(u.answer))}, nil
+	return &http.Response{StatusCode: cmp.Or(u.status, http.StatusOK), Body: io.NopCloser(strings.NewReader(u.answer))}, nil
 }
 
 // send takes METHOD PATH, and perhaps a body.
@@ -159,6 +161,45 @@ func TestAListOfAllNamespacesHasOnlyOnesOwn(t *testing.T) {
 	_, body, err := a.send(t, "GET "+baton+"/workflowruns")
 	g.Expect(body, err).To(MatchJSON(`{"metadata":{"continue":"c"},"items":[` + in("a") + "," + in("a") + "]}"))
 	g.Expect(a.reviews).To(Equal([]string{"list workflowruns *", "list workflowruns a", "list workflowruns b"}))
+}
+
+func TestAListIsWholeOrFails(t *testing.T) {
+	g, a := NewWithT(t), newAPIServer("list workflowruns a")
+	whole := `{"apiVersion":"v1","items":[` + in("a") + `],"other":[{}],"kind":"List","metadata":{}}`
+	for length := range len(whole) {
+		a.answer = whole[:length]
+		_, _, err := a.send(t, "GET "+baton+"/workflowruns")
+		g.Expect(err).To(HaveOccurred(), a.answer)
+	}
+	for answer, want := range map[string]string{whole: strings.Replace(whole, `"other":[{}],`, "", 1), `{"items":null,"metadata":{}}`: `{"items":null,"metadata":{}}`} {
+		a.answer = answer
+		_, body, err := a.send(t, "GET "+baton+"/workflowruns")
+		g.Expect(body, err).To(MatchJSON(want))
+	}
+}
+
+func TestWhatIsHiddenIsNotHeldInMemory(t *testing.T) {
+	g, a := NewWithT(t), newAPIServer("list workflowruns a")
+	hidden := `{"metadata":{"namespace":"b"},"spec":"` + strings.Repeat("x", 64<<10) + `"},`
+	a.answer = `{"metadata":{},"items":[` + strings.Repeat(hidden, 100) + in("a") + "]}"
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, body, err := a.send(t, "GET "+baton+"/workflowruns")
+	runtime.ReadMemStats(&after)
+	g.Expect(body, err).To(MatchJSON(`{"metadata":{},"items":[` + in("a") + "]}"))
+	g.Expect(after.TotalAlloc - before.TotalAlloc).To(BeNumerically("<", len(a.answer)/2))
+}
+
+func TestAFailedListOfAllNamespacesNamesNone(t *testing.T) {
+	g, a := NewWithT(t), newAPIServer("list archivedruns a", "list workflowruns a")
+	a.status, a.answer = http.StatusServiceUnavailable, `{"message":"bank/index/transfer is damaged in the archive"}`
+	status, body, err := a.send(t, "GET "+archive+"/archivedruns")
+	g.Expect(status, err).To(Equal(http.StatusServiceUnavailable))
+	g.Expect(body).NotTo(ContainSubstring("bank"))
+
+	a.status, a.answer = http.StatusGone, `{"reason":"Expired"}` // A watch needs this to list again.
+	_, body, err = a.send(t, "GET "+baton+"/workflowruns?watch=true")
+	g.Expect(body, err).To(Equal(a.answer))
 }
 
 func TestAWatchOfAllNamespacesHasOnlyOnesOwn(t *testing.T) {

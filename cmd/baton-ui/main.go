@@ -26,6 +26,8 @@ import (
 const (
 	readTimeout = 30 * time.Second
 	idleTimeout = 2 * time.Minute
+	// maxHeaderBytes bounds what a connection can make the server hold before anyone has signed in.
+	maxHeaderBytes = 64 << 10
 	// linger lets a Service and an ingress drop this Pod before its port closes.
 	linger = 3 * time.Second
 	// drainTime lets actions finish. Streams never do, and their pages connect to another replica.
@@ -77,7 +79,7 @@ func run(address string, config team.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Addr: address, Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout}
+	server := &http.Server{Addr: address, Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes}
 	signalled, release := signal.NotifyContext(serving, os.Interrupt, syscall.SIGTERM)
 	defer release()
 	failed := make(chan error, 1)

@@ -117,17 +117,18 @@ type startReply struct {
 	Problems map[string]string `json:"problems,omitempty"`
 }
 
+// start reads the body second, so that someone without a role costs no memory.
 func (s server) start(r *http.Request) (startReply, error) {
+	workflow, _, err := s.Client.OpenWorkflow(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
+	if err != nil {
+		return startReply{}, err
+	}
 	var request startRequest
 	if err := readJSON(r, &request); err != nil {
 		return startReply{}, err
 	}
 	if request.Key == "" {
 		return startReply{}, fmt.Errorf("%w: it has no key", errBadRequest)
-	}
-	workflow, _, err := s.Client.OpenWorkflow(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
-	if err != nil {
-		return startReply{}, err
 	}
 	spec, problems := specOf(workflow, request.Values)
 	if len(problems) > 0 {

@@ -132,7 +132,7 @@ func TestPeopleCanDoWhatTheirRolesAllow(t *testing.T) {
 	listed, changes := stranger.follow("runs", `"name":"transfer"`)
 	listed += stranger.expect("GET workflows", http.StatusOK, `"audit"`) + stranger.expect("GET archive", http.StatusOK, "")
 	listed += stranger.expect("GET spend/cluster", http.StatusOK, "")
-	stranger.expect("POST workflows/"+shop+`/deploy {"key":"1"}`, refused, "you may not read workflows")
+	stranger.expect("POST workflows/"+shop+"/deploy unread", refused, "you may not read workflows")
 	approver.expect("POST workflows/"+shop+`/deploy {"key":"1"}`, refused, "you may not create runs")
 	f.apply(shop, "WorkflowRun", "later", gatedRun)
 	stranger.expect("POST workflows/"+bank+`/audit {"key":"1"}`, http.StatusOK, `"startedBy":"oidc:eve@example.com"`)
@@ -180,6 +180,7 @@ func TestSessionsAreSharedByReplicasAndEndOnAll(t *testing.T) {
 	}
 
 	first.with("Origin", "http://localhost:1").expect("GET session", http.StatusForbidden, "other sites")
+	first.with("Cookie", strings.Repeat("x", 100<<10)).expect("GET session", http.StatusRequestHeaderFieldsTooLarge, "")
 	first.with("Baton-Page", "").expect("DELETE session", http.StatusForbidden, "other sites")
 	first.with("Cookie", "").expect("GET session", http.StatusUnauthorized, "")
 	for page, want := range map[string]string{"#/runs/a/b?step=c": "/#/runs/a/b?step=c", "//localhost:1": "/", "http://localhost:1/#/runs": "/", "#/a\nb": "/"} {

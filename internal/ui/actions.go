@@ -13,7 +13,7 @@ import (
 
 // actionRequest holds the arguments of any action.
 type actionRequest struct {
-	// UID, if set, is the run that the page has shown. Another may have its name by now.
+	// UID is the run that the page has shown.
 	UID     types.UID         `json:"uid"`
 	Wait    int32             `json:"wait"`
 	Action  v1.DecisionAction `json:"action"`
@@ -28,8 +28,8 @@ func (s server) act(w http.ResponseWriter, r *http.Request, run client.Run) erro
 	if err := readJSON(r, &request); err != nil {
 		return err
 	}
-	if object := run.Object(); request.UID != "" && request.UID != object.OriginUID() {
-		return fmt.Errorf("the run %s was deleted, and another has its name now", object.Name)
+	if err := requireShown(run, request.UID); err != nil {
+		return err
 	}
 	next, err := s.Background.Drive(func() (client.Active, error) {
 		return request.apply(r.Context(), s.Client, run, r.PathValue("action"))
@@ -38,6 +38,14 @@ func (s server) act(w http.ResponseWriter, r *http.Request, run client.Run) erro
 		return err
 	}
 	return writeJSON(w, viewOf(next))
+}
+
+// requireShown fails if a page has shown a run, and another has its name by now.
+func requireShown(run client.Run, shown types.UID) error {
+	if object := run.Object(); shown != "" && shown != object.OriginUID() {
+		return fmt.Errorf("the run %s was deleted, and another has its name now", object.Name)
+	}
+	return nil
 }
 
 func (a actionRequest) apply(ctx context.Context, runs Client, run client.Run, action string) (client.Active, error) {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/client/follow"
@@ -57,13 +59,16 @@ type attemptView struct {
 }
 
 // streamEvents sends a run's history as lines of JSON, until the run has ended. A page that
-// reconnects says with "after" up to which attempt it has seen them all end.
+// reconnects says with "uid" which run it shows, and with "after" up to which attempt it has seen them all end.
 func (s server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	run, err := s.openRun(r)
 	if client.IsNotFound(err) {
 		return writeJSON(w, event{Error: err.Error(), Gone: true})
 	} else if err != nil {
 		return err
+	}
+	if err := requireShown(run, types.UID(r.URL.Query().Get("uid"))); err != nil {
+		return writeJSON(w, event{Error: err.Error(), Gone: true})
 	}
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()

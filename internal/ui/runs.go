@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/workflow/program"
 	"baton.dev/baton/internal/workflow/trigger"
@@ -14,6 +16,7 @@ const longestEvent = 300
 
 // runView is a run without its spec and the engine's state, which can be large.
 type runView struct {
+	UID         types.UID            `json:"uid"`
 	Namespace   string               `json:"namespace"`
 	Name        string               `json:"name"`
 	Workflow    string               `json:"workflow"`
@@ -33,7 +36,7 @@ type eventView struct {
 
 func viewOf(run *v1.WorkflowRun) runView {
 	view := runView{
-		Namespace: cmp.Or(run.Namespace, localNamespace), Name: run.Name, Workflow: run.WorkflowName(),
+		UID: run.OriginUID(), Namespace: cmp.Or(run.Namespace, localNamespace), Name: run.Name, Workflow: run.WorkflowName(),
 		Created: run.CreationTimestamp.Time, StartedBy: run.Starter().String(), Status: run.Status,
 	}
 	view.Status.Phase = cmp.Or(run.Status.Phase, v1.PhasePending)

@@ -7,7 +7,7 @@ interface Amount { usd?: number; tokens?: number }
 interface Usage extends Amount { calls?: number; estimated?: boolean; unpriced?: boolean }
 interface Cause { reason: string; message?: string }
 
-interface Run { namespace: string; name: string; workflow: string; created: string; startedBy?: string; resumedFrom?: string; event?: { text: string; title?: string; url?: string }; status: RunStatus }
+interface Run { uid: string; namespace: string; name: string; workflow: string; created: string; startedBy?: string; resumedFrom?: string; event?: { text: string; title?: string; url?: string }; status: RunStatus }
 
 interface RunStatus {
   phase: Phase;

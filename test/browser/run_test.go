@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -156,6 +157,28 @@ workflow: {steps: [{name: first, run: one}]}`)
 	if n := p.count(".wait, .heading button"); n > 0 {
 		t.Errorf("a deleted run offers %d actions", n)
 	}
+}
+
+func TestAPageDoesNotTakeALaterRunOfTheSameNameForItsOwn(t *testing.T) {
+	f := newFixture(t)
+	f.refused = true
+	team := f.namespace("names")
+	f.grant(team, "bea", "baton-approve")
+	f.apply(team, "WorkflowRun", "release", `{workflow: {steps: [{name: gate, approval: {message: "Ship to staging?"}}]}}`)
+	p := f.open("--kubeconfig", f.kubeconfig("bea"), "-n", team)
+	p.click(".run-list a", "release")
+	p.see(".wait", "Ship to staging?")
+
+	// A hidden tab has no stream, and so misses the deletion.
+	const hide = `Object.defineProperty(document, "hidden", {value: %t, configurable: true}).dispatchEvent(new Event("visibilitychange"))`
+	await[bool](p, hide, true)
+	run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: team, Name: "release"}}
+	f.eventually("the run is gone", func() bool { return apierrors.IsNotFound(f.cluster().admin.Delete(f.Context(), run)) })
+	f.apply(team, "WorkflowRun", "release", `{workflow: {steps: [{name: gate, approval: {message: "Ship to production?"}}]}}`)
+	p.click(".wait button", "Approve")
+	p.see(".notice", "another has its name now")
+	await[bool](p, hide, false)
+	p.see(".heading .badge", "Deleted")
 }
 
 func TestFiveHundredStepsAreDrawnAndReached(t *testing.T) {

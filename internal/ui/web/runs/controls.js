@@ -38,7 +38,7 @@ export class Controls {
     this.#draw();
     const here = path().join();
     try {
-      const next = await post(`${this.#state.path}/${action}`, body);
+      const next = await post(`${this.#state.path}/${action}`, { ...body, uid: this.#state.run?.uid });
       if (path().join() === here && next.name !== this.#state.run?.name) location.hash = addressOf(next);
     } catch (error) {
       this.error = messageOf(error);

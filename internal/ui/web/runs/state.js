@@ -107,7 +107,7 @@ export class RunState {
     const open = this.attempts.find((attempt) => !attempt.finished);
     const after = open ? open.id - 1 : this.attempts.at(-1)?.id ?? 0;
     try {
-      await stream(`${this.path}/events?after=${after}`, stop, (event) => this.#apply(event));
+      await stream(`${this.path}/events?uid=${this.run?.uid ?? ""}&after=${after}`, stop, (event) => this.#apply(event));
       return this.run && isFinal(this.run.status.phase);
     } catch (error) {
       if (!stop.aborted) this.connectionError = messageOf(error);

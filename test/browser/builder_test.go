@@ -195,6 +195,7 @@ func TestAGraphIsBuiltWithTheMouse(t *testing.T) {
 	p.fill(field("comment.body"), "{{itme}}")
 	p.see(field("comment.body")+"[aria-invalid=true]", "")
 	p.see(".problems", "itme")
+	p.see(".problems small", "Hint: did you mean")
 	p.inEditor(".cm-lintRange-error", "itme")
 	p.look("builder-error")
 	p.click("[aria-label='Delete (Delete)']", "")
@@ -341,6 +342,26 @@ func TestSavingAsksAboutAChangeOnDisk(t *testing.T) {
 	p.click("dialog button", "Overwrite")
 	p.see("#saved", "Saved")
 	p.holds(path, strings.Replace(twoSteps, "Build {{plan}}", "Mine", 1))
+}
+
+func TestASlowReadDoesNotUndoASave(t *testing.T) {
+	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p.click(box("steps[1]"), "")
+	p.fill(field("prompt"), "Mine")
+	p.run(`const send = fetch, gate = new Promise(open => { window.release = open });
+		window.fetch = async (path, options) => {
+			if (options.method) { window.overtaken ||= path.endsWith("file") && window.held; return send(path, options) }
+			const reply = await send(path, options); window.held = true; await gate; window.held = false; return reply
+		};
+		dispatchEvent(new Event("focus"))`)
+	await[bool](p, "window.held")
+	p.press("s", chromedp.ModifierCtrl)
+	p.run("release()")
+	p.see("#saved", "Saved")
+	p.holds(path, strings.Replace(twoSteps, "Build {{plan}}", "Mine", 1))
+	if await[[]bool](p, "[Boolean(window.overtaken)]")[0] {
+		t.Error("the file was saved while its older text was still on its way")
+	}
 }
 
 func TestUndoingAnOpeningLosesNothing(t *testing.T) {

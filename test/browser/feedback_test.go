@@ -14,7 +14,7 @@ func TestWorkIsSentBackFromTheRunsPage(t *testing.T) {
 	f.baton(3, "run", f.flow("sent-back", sentBack))
 	p := f.open()
 	p.click(".run-list a", "sent-back")
-	p.see("[data-step=work]", "Failed: b.go")
+	p.see("[data-step=work]", "Failed items: b.go")
 	p.see(step("gate", "Waiting"), "if rejected, goes to work")
 	p.see(".wait", "A rejection goes to work")
 	p.look("sent-back")

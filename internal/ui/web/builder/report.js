@@ -1,6 +1,6 @@
 // What the server has said of the draft. Nothing is called valid but the text as it is now.
 
-import { count, sentence } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { when } from "../lib/view.js";
 import { badge, notice } from "../lib/widgets.js";
@@ -31,7 +31,7 @@ export function report({ result, error, refusal, effects, now, settled }, goTo) 
     ${when(problems.length && !error, () => html`<ul class="problems ${settled ? "" : "outdated"}" aria-label="Problems">
       ${problems.slice(0, mostProblems).map(({ warning, message, hint, line, column }) => html`
         <li data-phase=${warning ? "Waiting" : "Failed"}>${icon(warning ? "warning" : "Failed")}<div>${when(line, (number) =>
-          html`<button type="button" class="link" @click=${() => goTo(number, column)}>Line ${number}</button>`)}${message}${when(hint, (text) => html`<small>${sentence(text)}</small>`)}</div></li>`)}
+          html`<button type="button" class="link" @click=${() => goTo(number, column)}>Line ${number}</button>`)}${message}${when(hint, (text) => html`<small>Hint: ${text}</small>`)}</div></li>`)}
       ${when(problems.length > mostProblems, () => html`<li>and ${problems.length - mostProblems} more</li>`)}
     </ul>`)}
     ${result?.notices?.map((text) => notice(text, "Pending"))}`;

@@ -85,5 +85,5 @@ function figures(step, status, since) {
 function fan({ total, succeeded = 0, failed = 0, failedItems = [] }) {
   const text = `${number(succeeded)} of ${number(total)} succeeded${failed ? `, ${number(failed)} failed` : ""}`;
   return html`<div class="fan">${meter(text, ["Succeeded", succeeded / total], ["Failed", failed / total])}<small>${text}</small>${
-    when(failedItems.length, () => html`<small>Failed: ${failedItems.join(", ")}${failed > failedItems.length ? ", …" : ""}</small>`)}</div>`;
+    when(failedItems.length, () => html`<small>Failed items: ${failedItems.join(", ")}${failed > failedItems.length ? ", …" : ""}</small>`)}</div>`;
 }

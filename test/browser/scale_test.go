@@ -110,7 +110,7 @@ func TestThePageDoesNotGrowWithAFanOut(t *testing.T) {
 	inDiagram := p.count("*")
 
 	p.click(".choices button", "Timeline")
-	p.click(".row", "each[0]")
+	p.click(".row[aria-pressed=true]", "each[4321]")
 	p.do(chromedp.KeyEvent(kb.End))
 	p.see(".row", "each[9999]")
 	p.see(".verbatim", "item 9999")

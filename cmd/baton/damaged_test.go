@@ -38,7 +38,7 @@ func TestADamagedRunIsNamedAndCanBeDeleted(t *testing.T) {
 			f.baton(0, "cost", "--by", "step").says("warning:", damaged).prints(c.total)
 			pages := f.servePages()
 			f.inOrder(pages.get("spend/local?since=2000-01-01T00:00:00Z"), `"model":"acme:big"`, `"warnings"`, damaged)
-			f.inOrder(pages.get("runs/local"), whole)
+			pages.list().await(whole)
 			pages.interrupt()
 
 			f.baton(0, "delete", damaged, "--force")
@@ -58,7 +58,7 @@ func TestARunWhoseStatusIsDamagedSaysHowToRemoveIt(t *testing.T) {
 		f.baton(1, command, f.run()).says("is damaged", "status.json", advice)
 	}
 	pages := f.servePages()
-	f.inOrder(pages.get("runs/local"), advice)
+	pages.list().await(advice)
 	pages.interrupt()
 }
 

@@ -58,6 +58,11 @@ func (p *pages) act(run, action, body string) {
 	p.request(http.MethodPost, "run/-/"+run+"/"+action, body)
 }
 
+func (p *pages) list() *stream {
+	p.fixture.Helper()
+	return &stream{fixture: p.fixture, from: p.request(http.MethodGet, "runs", "")}
+}
+
 func (p *pages) events(run string) *stream {
 	p.fixture.Helper()
 	return &stream{fixture: p.fixture, from: p.request(http.MethodGet, "run/-/"+run+"/events", "")}
@@ -156,6 +161,6 @@ func TestAPageIsToldWhenItsRunIsDeleted(t *testing.T) {
 	events.await(`"phase":"Succeeded","try":1`)
 
 	f.baton(0, "delete", name, "--force")
-	events.await(`{"error":"the run ` + name + ` was deleted"}`)
+	events.await(`{"error":"the run ` + name + ` was deleted","gone":true}`)
 	pages.interrupt()
 }

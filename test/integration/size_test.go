@@ -87,7 +87,7 @@ var _ = Describe("The size of a run", func() {
 		over := t.largeRun(oneStep, len(r.Spec.Input)+1)
 		t.create(over.WorkflowRun)
 		over.awaits(inPhase(v1.PhaseFailed), forReason(v1.ReasonLimitExceeded), saying("1500001 bytes of JSON, and the limit is 1500000"))
-		Expect(over.records()).To(BeEmpty())
+		Expect(over.records()).NotTo(ContainElement(HaveField("Name", Not(HaveSuffix("-status")))), "only its final status is stored")
 	})
 
 	It("is not held to the limit once it has started", func() {

@@ -212,6 +212,7 @@ linters:
           list-mode: lax
           allow:
             - baton.dev/baton/api/
+            - baton.dev/baton/config/schema
             - baton.dev/baton/internal/client$
             - baton.dev/baton/internal/client/follow
             - baton.dev/baton/internal/protocol

@@ -53,7 +53,7 @@ func (s *server) beginLogin(w http.ResponseWriter, r *http.Request) {
 	dropOldAttempts(w, r)
 	data, _ := json.Marshal(begun) // It has only strings.
 	setCookie(w, attemptCookie+begun.State, base64.RawURLEncoding.EncodeToString(data), attemptLifetime)
-	http.Redirect(w, r, address, http.StatusSeeOther)
+	http.Redirect(w, r, address, http.StatusSeeOther) //nolint:gosec // The address is the provider's.
 }
 
 // dropOldAttempts makes room for one more. A browser sends its oldest cookies first.

@@ -101,7 +101,7 @@ func (vs *visitors) get(id session.ID, person authenticationv1.UserInfo) (*visit
 	}
 	connection.NoFlags = true
 	api := ui.API(ui.Config{User: person.Username, Client: client.ForConnection(connection), Background: vs.background, Now: vs.access.Clock.Now})
-	ctx, end := context.WithCancel(vs.ctx) //nolint:gosec // The visitor keeps the function.
+	ctx, end := context.WithCancel(vs.ctx)
 	vs.byID[id] = &visitor{api: limit(api, vs.checks), ctx: ctx, end: end}
 	return vs.byID[id], nil
 }

@@ -44,9 +44,9 @@ func (f *fixture) builder(flags ...string) *page {
 }
 
 // edit opens a new file with `baton ui FILE`, and returns its path too.
-func (f *fixture) edit(name, text string) (*page, string) {
+func (f *fixture) edit(text string) (*page, string) {
 	f.Helper()
-	path := f.write(name, text)
+	path := f.write("flow.yaml", text)
 	p := f.open(path)
 	p.see("#verdict", "Valid")
 	p.settle()
@@ -113,7 +113,7 @@ func (p *page) run(script string) {
 }
 
 func TestAWorkflowIsBuiltByKeyboardAlone(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	p.reach(box(""), "")
 	p.press(kb.ArrowDown + kb.Enter)
 	p.press("a", chromedp.ModifierCtrl)
@@ -164,7 +164,7 @@ func TestAWorkflowIsBuiltByKeyboardAlone(t *testing.T) {
 }
 
 func TestAGraphIsBuiltWithTheMouse(t *testing.T) {
-	p, _ := newFixture(t).edit("flow.yaml", header+`  defaults: {timeout: 7m}
+	p, _ := newFixture(t).edit(header+`  defaults: {timeout: 7m}
   steps:
   - name: plan
     prompt: Plan {{input}}
@@ -221,7 +221,7 @@ func TestTheFormKeepsTheShapeOfAValue(t *testing.T) {
     One
     Two
 `
-	p, path := f.edit("flow.yaml", text)
+	p, path := f.edit(text)
 	appendTo := func(key, keys string) {
 		t.Helper()
 		p.click(field(key), "")
@@ -244,7 +244,7 @@ func TestTheFormKeepsTheShapeOfAValue(t *testing.T) {
 }
 
 func TestTheEditorCompletes(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	p.toEnd()
 	complete := func(typed, offered string) {
 		t.Helper()
@@ -300,7 +300,7 @@ func TestBytesAreKept(t *testing.T) {
 }
 
 func TestTypingWhileAChangeIsOnItsWayLosesNothing(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	p.click(box("steps[1]"), "")
 	p.click(field("prompt"), "")
 	p.run(`const send = fetch, gate = new Promise(open => { window.release = open });
@@ -325,7 +325,7 @@ func TestTypingWhileAChangeIsOnItsWayLosesNothing(t *testing.T) {
 }
 
 func TestSavingAsksAboutAChangeOnDisk(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	p.click(box("steps[1]"), "")
 	p.fill(field("prompt"), "Mine")
 	theirs := strings.Replace(twoSteps, "Build", "Theirs", 1)
@@ -345,7 +345,7 @@ func TestSavingAsksAboutAChangeOnDisk(t *testing.T) {
 }
 
 func TestASlowReadDoesNotUndoASave(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	p.click(box("steps[1]"), "")
 	p.fill(field("prompt"), "Mine")
 	p.run(`const send = fetch, gate = new Promise(open => { window.release = open });
@@ -365,7 +365,7 @@ func TestASlowReadDoesNotUndoASave(t *testing.T) {
 }
 
 func TestUndoingAnOpeningLosesNothing(t *testing.T) {
-	p, path := newFixture(t).edit("flow.yaml", twoSteps)
+	p, path := newFixture(t).edit(twoSteps)
 	theirs := strings.Replace(twoSteps, "Build", "Theirs", 1)
 	p.write("flow.yaml", theirs)
 	p.run(`dispatchEvent(new Event("focus"))`)
@@ -438,7 +438,7 @@ func TestARehearsalLeavesNothingBehind(t *testing.T) {
 	f := newFixture(t)
 	f.refused = true
 	f.flow("greet", "\nsteps: [{name: say, run: 'echo Hello | tee made.txt'}]")
-	p, _ := f.edit("flow.yaml", header+`  inputs: {times: {type: integer}}
+	p, _ := f.edit(header+`  inputs: {times: {type: integer}}
   workspace: {git: {url: "http://127.0.0.1:1/app.git"}}
   steps:
   - {name: greet, uses: ./greet.yaml}
@@ -479,7 +479,7 @@ func TestTypingInALongFileRedrawsNoStep(t *testing.T) {
 	for i := range 500 {
 		text += fmt.Sprintf("  - name: s%d\n    prompt: Step %d of {{input}}\n", i, i)
 	}
-	p, path := newFixture(t).edit("flow.yaml", text)
+	p, path := newFixture(t).edit(text)
 	p.click(box("steps[499]"), "")
 	p.run(`window.redrawn = 0; new MutationObserver(changes => { redrawn += changes.filter(c => !c.target.parentElement?.closest('[data-step="steps[499]"]')).length })
 		.observe(document.querySelector(".diagram"), {subtree: true, childList: true, characterData: true, attributes: true})`)

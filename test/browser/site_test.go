@@ -94,7 +94,7 @@ type caller struct {
 }
 
 // signIn returns the end of a sign-in for a page, and a caller with a copy of the cookies that it has left.
-func (s *site) signIn(login, page string) (c caller, arrived *url.URL, text string) {
+func (s *site) signIn(login, page string) (c caller, arrived *url.URL) {
 	s.Helper()
 	jar, _ := cookiejar.New(nil)
 	browser := &http.Client{Jar: jar, Timeout: patience}
@@ -105,21 +105,19 @@ func (s *site) signIn(login, page string) (c caller, arrived *url.URL, text stri
 		s.must(err)
 		response, err := browser.Do(request)
 		s.must(err)
-		body, err := io.ReadAll(response.Body)
-		s.must(err)
 		s.must(response.Body.Close())
-		arrived, text = response.Request.URL, string(body)
+		arrived = response.Request.URL
 	}
 	c = caller{site: s, header: http.Header{"Baton-Page": {"1"}}}
 	for _, cookie := range jar.Cookies(arrived) {
 		c.header.Add("Cookie", cookie.String())
 	}
-	return c, arrived, text
+	return c, arrived
 }
 
 func (s *site) as(login string) caller {
 	s.Helper()
-	c, _, _ := s.signIn(login, "")
+	c, _ := s.signIn(login, "")
 	return c
 }
 
@@ -139,7 +137,7 @@ func (c caller) open(line string) (status int, body *bufio.Reader) {
 	if c.replica != "" {
 		request.URL.Host = c.replica
 	}
-	response, err := (&http.Client{Timeout: patience}).Do(request) //nolint:bodyclose // It is closed when the test ends.
+	response, err := (&http.Client{Timeout: patience}).Do(request)
 	c.must(err)
 	c.Cleanup(func() { _ = response.Body.Close() })
 	return response.StatusCode, bufio.NewReader(response.Body)

@@ -184,7 +184,7 @@ func TestSessionsAreSharedByReplicasAndEndOnAll(t *testing.T) {
 	first.with("Baton-Page", "").expect("DELETE session", http.StatusForbidden, "other sites")
 	first.with("Cookie", "").expect("GET session", http.StatusUnauthorized, "")
 	for page, want := range map[string]string{"#/runs/a/b?step=c": "/#/runs/a/b?step=c", "//localhost:1": "/", "http://localhost:1/#/runs": "/", "#/a\nb": "/"} {
-		if _, arrived, _ := s.signIn("ann", page); arrived.String() != s.url+want {
+		if _, arrived := s.signIn("ann", page); arrived.String() != s.url+want {
 			t.Errorf("a sign-in for %q ends at %s", page, arrived)
 		}
 	}

@@ -44,8 +44,8 @@ var _ = Describe("The installation", func() {
 			[]string{"create decisions", "get runrecords"},
 			[]string{"create workflowruns", "create runrecords", "patch decisions --subresource=status"}),
 		Entry("to the operator", "",
-			[]string{"create pods", "get secrets -n " + operatorNamespace},
-			[]string{"get secrets", "list secrets", "create decisions", "create pods --subresource=exec"}),
+			[]string{"create pods", "get secrets -n " + operatorNamespace, "create decisions"},
+			[]string{"get secrets", "list secrets", "impersonate users", "create pods --subresource=exec"}),
 	)
 
 	It("keeps a provider from the namespaces that it does not select", func() {

@@ -164,7 +164,7 @@ func TestAWorkflowIsBuiltByKeyboardAlone(t *testing.T) {
 }
 
 func TestAGraphIsBuiltWithTheMouse(t *testing.T) {
-	p, _ := newFixture(t).edit(header+`  defaults: {timeout: 7m}
+	p, _ := newFixture(t).edit(header + `  defaults: {timeout: 7m}
   steps:
   - name: plan
     prompt: Plan {{input}}
@@ -438,7 +438,7 @@ func TestARehearsalLeavesNothingBehind(t *testing.T) {
 	f := newFixture(t)
 	f.refused = true
 	f.flow("greet", "\nsteps: [{name: say, run: 'echo Hello | tee made.txt'}]")
-	p, _ := f.edit(header+`  inputs: {times: {type: integer}}
+	p, _ := f.edit(header + `  inputs: {times: {type: integer}}
   workspace: {git: {url: "http://127.0.0.1:1/app.git"}}
   steps:
   - {name: greet, uses: ./greet.yaml}

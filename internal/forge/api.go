@@ -13,14 +13,7 @@ import (
 // posts text as it is given. NewClient adds the rest. An API is safe for concurrent use, and keeps
 // out of its errors any token that is not in its Config.
 type API interface {
-	// These are as in Client.
-	Login(ctx context.Context) (string, error)
-	DefaultBranch(ctx context.Context, repository string) (string, error)
-	GitCredentials(ctx context.Context, repository string) (user, password string, err error)
-	CanWrite(ctx context.Context, repository, login string) (bool, error)
-	Complete(ctx context.Context, event *v1.Event) error
-	OpenPullRequest(ctx context.Context, request PullRequest) (Posted, error)
-	SetCommitStatus(ctx context.Context, status CommitStatus) error
+	Calls
 
 	// Comments yields the comments on a subject, from all pages.
 	Comments(ctx context.Context, subject v1.Subject) iter.Seq2[Note, error]

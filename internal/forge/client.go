@@ -30,6 +30,13 @@ type Config struct {
 // Client is a forge's API, as Baton's account. A repository is a path such as acme/app. A call that
 // is made again has the effect of one.
 type Client interface {
+	Calls
+	// PutComment posts a comment, or edits the one of Baton's account that has the same key.
+	PutComment(ctx context.Context, comment Comment) (Posted, error)
+}
+
+// Calls are those that a Client passes on to an API.
+type Calls interface {
 	// Login is the name of Baton's account, as events have it.
 	Login(ctx context.Context) (string, error)
 	// DefaultBranch is that of a repository.
@@ -45,8 +52,6 @@ type Client interface {
 	Complete(ctx context.Context, event *v1.Event) error
 	// OpenPullRequest opens one, or updates the branch's open one.
 	OpenPullRequest(ctx context.Context, request PullRequest) (Posted, error)
-	// PutComment posts a comment, or edits the one of Baton's account that has the same key.
-	PutComment(ctx context.Context, comment Comment) (Posted, error)
 	// SetCommitStatus replaces the commit's status of the same name.
 	SetCommitStatus(ctx context.Context, status CommitStatus) error
 }

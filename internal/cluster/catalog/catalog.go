@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/forges"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/source/diag"
@@ -91,16 +90,7 @@ func (c Catalog) allowedIn(ctx context.Context, name string) ([]v1.ModelProvider
 	if err := errors.Join(c.Cache.Get(ctx, client.ObjectKey{Name: name}, &namespace), c.Cache.List(ctx, &all, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all.Items, func(p v1.ModelProvider) bool { return !selects(p.Spec.NamespaceSelector, &namespace) }), nil
-}
-
-// selects is true of every namespace without a selector, and of none with an invalid one.
-func selects(selector *metav1.LabelSelector, namespace *corev1.Namespace) bool {
-	if selector == nil {
-		return true
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && parsed.Matches(labels.Set(namespace.Labels))
+	return slices.DeleteFunc(all.Items, func(p v1.ModelProvider) bool { return !cached.Selects(p.Spec.NamespaceSelector, &namespace) }), nil
 }
 
 func (c Catalog) key(ctx context.Context, source v1.KeySource) (string, error) {
@@ -108,15 +98,11 @@ func (c Catalog) key(ctx context.Context, source v1.KeySource) (string, error) {
 	if ref == nil {
 		return "", errors.New("on a cluster, apiKey needs a secretRef")
 	}
-	var secret corev1.Secret
-	if err := c.Cache.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
-		return "", err
+	key, err := cached.SecretValue(ctx, c.Cache, c.Namespace, *ref)
+	if _, missing := errors.AsType[cached.MissingSecretError](err); missing {
+		return "", fmt.Errorf("its key is missing: %w", err)
 	}
-	key := strings.TrimSpace(string(secret.Data[ref.Key]))
-	if key == "" {
-		return "", fmt.Errorf("its key is missing: create Secret %s in namespace %s, with the entry %q", ref.Name, c.Namespace, ref.Key)
-	}
-	return key, nil
+	return key, err
 }
 
 // CheckKey says why a provider's key cannot be read.

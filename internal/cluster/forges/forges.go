@@ -13,11 +13,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/forge"
 	"baton.dev/baton/internal/forge/clients"
 	"baton.dev/baton/internal/protocol"
@@ -97,7 +96,7 @@ func (r *Registry) granted(ctx context.Context, host *v1.Forge, name string) (pa
 		return nil, err
 	}
 	for _, grant := range host.Spec.Grants {
-		if selector, err := metav1.LabelSelectorAsSelector(&grant.NamespaceSelector); err == nil && selector.Matches(labels.Set(namespace.Labels)) {
+		if cached.Selects(&grant.NamespaceSelector, &namespace) {
 			patterns = append(patterns, grant.Repositories...)
 		}
 	}
@@ -135,14 +134,5 @@ func (r *Registry) config(ctx context.Context, spec v1.ForgeSpec) (forge.Config,
 
 // Secret reads a value that a Forge names. It is never empty.
 func (r *Registry) Secret(ctx context.Context, source v1.OperatorSecret) (string, error) {
-	var secret corev1.Secret
-	ref := source.SecretRef
-	if err := r.Cache.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: ref.Name}, &secret); client.IgnoreNotFound(err) != nil {
-		return "", err
-	}
-	value := strings.TrimSpace(string(secret.Data[ref.Key]))
-	if value == "" {
-		return "", fmt.Errorf("create Secret %s in namespace %s, with the entry %q", ref.Name, r.Namespace, ref.Key)
-	}
-	return value, nil
+	return cached.SecretValue(ctx, r.Cache, r.Namespace, source.SecretRef)
 }

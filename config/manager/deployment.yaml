@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   strategy:
@@ -24,7 +24,7 @@ spec:
         app.kubernetes.io/component: operator
         app.kubernetes.io/instance: baton
         app.kubernetes.io/name: baton
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: baton
       enableServiceLinks: false
@@ -36,7 +36,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: manager
-          image: "localhost/baton/manager:0.1.0"
+          image: "localhost/baton/manager:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --namespace=$(POD_NAMESPACE)
@@ -71,7 +71,7 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
             - name: AGENT_IMAGE
-              value: "localhost/baton/agent:0.1.0"
+              value: "localhost/baton/agent:0.2.0"
           ports:
             - {name: broker, containerPort: 8443, protocol: TCP}
             - {name: metrics, containerPort: 8080, protocol: TCP}

@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: broker
 spec:
   # This matches no Pod. EKS lets a NetworkPolicy's peer be reached through a Service only if the
@@ -29,7 +29,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: metrics
 spec:
   selector:
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: hooks
 spec:
   selector:

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups:
     - ""
@@ -167,7 +167,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -185,7 +185,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups:
     - ""
@@ -243,7 +243,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

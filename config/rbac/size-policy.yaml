@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -51,7 +51,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: baton-sizes
   validationActions: [Deny]

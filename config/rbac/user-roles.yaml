@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, costreports, decisions, workflowruns, workflows]
@@ -29,7 +29,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, costreports, decisions, workflowruns, workflows]
@@ -65,7 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [baton.dev]
     resources: [agentroles, costreports, decisions, workflowruns, workflows]

@@ -6,7 +6,7 @@ spec:
   project: default
   source:
     repoURL: https://git.example/baton.git
-    targetRevision: v0.1.0
+    targetRevision: v0.2.0
     path: charts/baton
     helm:
       valuesObject:

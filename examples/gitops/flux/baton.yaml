@@ -5,7 +5,7 @@ metadata: {name: baton, namespace: flux-system}
 spec:
   interval: 1h
   url: https://git.example/baton.git
-  ref: {tag: v0.1.0}
+  ref: {tag: v0.2.0}
 ---
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
@@ -15,7 +15,7 @@ spec:
   releaseName: baton
   targetNamespace: baton-system
   install: {createNamespace: true}
-  timeout: 10m   # A leader that is replaced lets model calls finish, for up to 5 minutes.
+  timeout: 20m   # A leader that is replaced lets model calls finish, for up to 15 minutes.
   chart:
     spec:
       chart: charts/baton

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # The server writes the sessions. The chart makes the Secret, since a right to create one cannot be limited to a name.
 apiVersion: v1
@@ -19,7 +19,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # The server uses these rights only for a person who has them too. It cannot impersonate.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -29,7 +29,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
@@ -69,7 +69,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: baton-ui}
 subjects:
   - {kind: ServiceAccount, name: baton-ui, namespace: "baton-system"}
@@ -82,7 +82,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -97,7 +97,7 @@ metadata:
   labels:
     app.kubernetes.io/name: baton
     app.kubernetes.io/instance: baton
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: baton-ui}
 subjects:
   - {kind: ServiceAccount, name: baton-ui, namespace: "baton-system"}

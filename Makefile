@@ -15,6 +15,9 @@ MANAGER_BASE ?= gcr.io/distroless/static-debian12:nonroot
 AGENT_BASE ?= docker.io/library/buildpack-deps:bookworm-scm
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_GOFLAGS ?= -trimpath
+# These leave out Google's service mesh, which a bucket does not need, and gRPC's debug pages, whose
+# templates would make the linker keep every exported method.
+BUILD_TAGS := disable_grpc_modules,grpcnotrace
 
 E2E_PROCS ?= 4
 # These mostly wait, so they start first and the others run beside them.
@@ -58,7 +61,7 @@ help: ## List the targets.
 
 .PHONY: build
 build: ## Write baton, manager, baton-ui and baton-agent to bin/.
-	go build -o bin/ ./cmd/...
+	go build -tags $(BUILD_TAGS) -o bin/ ./cmd/...
 
 .PHONY: baton
 baton:
@@ -73,7 +76,7 @@ image = go run ./hack/image -arch $(ARCH) -base $(3) -binary dist/$(ARCH)/$(2) \
 
 .PHONY: images
 images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Needs no Docker.
-	GOOS=linux GOARCH=$(ARCH) go build -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-ui ./cmd/baton-agent
+	GOOS=linux GOARCH=$(ARCH) go build -tags $(BUILD_TAGS) -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-ui ./cmd/baton-agent
 	$(call image,manager,manager,$(MANAGER_BASE)) -with dist/$(ARCH)/baton-ui
 	$(call image,agent,baton-agent,$(AGENT_BASE))
 

@@ -3,8 +3,10 @@ package team
 import (
 	"encoding/base64"
 	"encoding/json"
-	"html/template"
+	"fmt"
+	"html"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -112,7 +114,8 @@ func (s *server) logout(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNoContent)
 }
 
-var refusalPage = template.Must(template.New("").Parse(`<!doctype html>
+// refusalPage is no html/template, which would make the linker keep every exported method of the program.
+const refusalPage = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -124,16 +127,16 @@ var refusalPage = template.Must(template.New("").Parse(`<!doctype html>
 <main class="signed-out">
   <img src="/logo.svg" alt="" width="40" height="40">
   <h1>You are not signed in</h1>
-  <p>The reason: {{.Why}}.</p>
-  <a href="/auth/login?page={{.Page}}">Try again</a>
+  <p>The reason: %s.</p>
+  <a href="/auth/login?page=%s">Try again</a>
 </main>
-`))
+`
 
 func (s *server) refuseLogin(w http.ResponseWriter, status int, begun attempt, why error) {
 	s.log.Info("Refused a sign-in", "reason", why.Error())
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_ = refusalPage.Execute(w, struct{ Why, Page string }{why.Error(), begun.page()}) // It fails only if the browser has gone.
+	fmt.Fprintf(w, refusalPage, html.EscapeString(why.Error()), url.QueryEscape(begun.page()))
 }
 
 func cookieValue(r *http.Request, name string) string {

@@ -1,8 +1,10 @@
 package team
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -48,5 +50,15 @@ func TestASessionHasALimitOfOpenRequests(t *testing.T) {
 	entered.Add(1)
 	if status := ask(); status != http.StatusOK {
 		t.Errorf("one after them has status %d", status)
+	}
+}
+
+func TestARefusalShowsItsReasonAndItsPageAsText(t *testing.T) {
+	page := httptest.NewRecorder()
+	new(server).refuseLogin(page, http.StatusForbidden, attempt{Page: `#/"><b>&a`}, errors.New("<script>%s"))
+	for _, want := range []string{"The reason: &lt;script&gt;%s.", `href="/auth/login?page=%23%2F%22%3E%3Cb%3E%26a"`} {
+		if !strings.Contains(page.Body.String(), want) {
+			t.Errorf("the page lacks %s:\n%s", want, page.Body)
+		}
 	}
 }

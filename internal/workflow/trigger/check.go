@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -18,12 +19,14 @@ import (
 const (
 	// maxTriggers bounds what one delivery can cost a workflow.
 	maxTriggers = 32
+	maxCommand  = 64
 	// ownCommand steers runs, and starts none.
 	ownCommand = "/baton"
 )
 
 var (
-	commandPattern = regexp.MustCompile(`^/[\pL\pN][\pL\pM\pN_:-]{0,62}$`)
+	// commandPattern has no count in it, since each repeat would get a copy of the Unicode tables.
+	commandPattern = regexp.MustCompile(`^/[\pL\pN][\pL\pM\pN_:-]*$`)
 
 	eventTypes = []string{
 		string(v1.EventIssueOpened), string(v1.EventIssueLabeled), string(v1.EventPullRequest), string(v1.EventComment),
@@ -92,7 +95,7 @@ func checkCommand(at diag.Site, t v1.Trigger) {
 		at.Errorf("is only for the events Comment and Review").Hint("test event.body in when")
 	case strings.EqualFold(t.Command, ownCommand):
 		at.Errorf("cannot be %s, which steers runs", ownCommand).Hint("use another word, such as /fix")
-	case !commandPattern.MatchString(t.Command):
+	case !commandPattern.MatchString(t.Command) || utf8.RuneCountInString(t.Command) > maxCommand:
 		at.Errorf("%s", mustBe("a slash and one word, such as /fix", t.Command))
 	}
 }

@@ -23,6 +23,7 @@ func decode[T any](t *testing.T, text string) (value T) {
 
 func TestFaultsOfTriggers(t *testing.T) {
 	const source = "triggers: [{forge: git, repository: a/b, "
+	longWord := strings.Repeat("é", 64)
 	for spec, want := range map[string]string{
 		"triggers: [{repository: a/b, event: Push}]":                   "triggers[0].forge is missing",
 		"triggers: [{forge: git, repository: app, event: Push}]":       `repository must be a path or a pattern, not "app"`,
@@ -32,6 +33,7 @@ func TestFaultsOfTriggers(t *testing.T) {
 		source + "event: Push, command: /fix}]":                        "command is only for the events Comment and Review",
 		source + "event: Comment, command: /Baton}]":                   "cannot be /baton",
 		source + "event: Review, command: fix it}]":                    "must be a slash and one word",
+		source + "event: Review, command: /" + longWord + "}]":         "must be a slash and one word",
 		source + "event: Push, when: input == ''}]":                    "when reads input, and can read only event",
 		source + "event: Push, when: size(inputs) > 0}]":               "can read only event",
 		source + "event: Push, when: steps.a.failed}]":                 "triggers[0].when",

@@ -49,7 +49,7 @@ var (
 
 func TestChaos(t *testing.T) {
 	if slices.Contains([]string{callbackHost, pauseCommand, secondNode, switchCommand, helmRelease, installCommand}, "") {
-		t.Fatal("set the variables that docs/guarantees.md lists for make chaos")
+		t.Fatal("set the variables that docs/verification.md lists for make chaos")
 	}
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(waitTimeout)

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Provider is how one provider behaves. docs/providers.md names the sources.
+// Provider is how one provider behaves. docs/verification.md names the sources.
 type Provider struct {
 	// Title names the case, Name the provider, and Model an id that it serves.
 	Title, Name, Model string

@@ -195,7 +195,7 @@ func (s *giteaServer) install(ctx context.Context, program, listenHost string) (
 	}, err
 }
 
-// addAccounts gives Bot no more than docs/forges.md asks for.
+// addAccounts gives Bot no more than docs/forge-setup.md asks for.
 func (s *giteaServer) addAccounts() error {
 	var errs []error
 	call := func(as, method, path string, in, out any) { errs = append(errs, s.call(as, method, path, in, out)) }

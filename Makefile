@@ -2,8 +2,9 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DELETE_ON_ERROR:
 
-# The agent is copied into users' images, so it must be static.
-export CGO_ENABLED := 0
+# The agent is copied into users' images, so it must be static. All other targets take the user's own
+# setting, and so share their compiled packages with "go install".
+build images dist bench: export CGO_ENABLED := 0
 
 BIN := $(CURDIR)/bin
 

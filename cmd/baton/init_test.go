@@ -3,7 +3,13 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
+
+	"baton.dev/baton/internal/cli/scaffold"
 )
 
 func TestInitWritesAWorkflowThatWorks(t *testing.T) {
@@ -26,4 +32,64 @@ func TestInitOverwritesNothing(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(f.dir, "changelog.test.yaml")); err == nil {
 		t.Error("a part of the files was written")
 	}
+}
+
+func TestEveryTemplateWorksWhereItIsWritten(t *testing.T) {
+	for _, template := range scaffold.Templates() {
+		t.Run(template.Name, func(t *testing.T) {
+			f := newFixture(t)
+			f.baton(0, "init", template.Name).says(template.Workflow())
+			f.baton(0, "validate", template.Workflow())
+			// The tests of the examples run where they are. This one has had a path changed.
+			if template.Name == "reviewed-change" {
+				f.baton(0, "test", template.Test())
+			}
+		})
+	}
+}
+
+func TestInitListsItsTemplates(t *testing.T) {
+	f := newFixture(t)
+	f.baton(0, "init", "--list").prints("changelog Draft a line", "fix-bug Take an issue", "review Review a diff")
+	f.baton(2, "init", "reveiw").says(`did you mean "review"?`)
+	f.baton(2, "init", "../review").says("there is no template")
+	f.equal(f.sh("ls -A"), "")
+}
+
+func TestTheSchemaLineLeadsToASchemaThatJudgesTheWorkflow(t *testing.T) {
+	f := newFixture(t)
+	f.baton(0, "init")
+	text := f.read("changelog.yaml")
+	first, _, _ := strings.Cut(text, "\n")
+	path := strings.TrimPrefix(first, "# yaml-language-server: $schema=")
+	f.baton(0, "schema").printsExactly(f.read(path))
+	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(f.dir, path))
+	f.must(err)
+	validate := func(text string) error {
+		var value any
+		f.must(yaml.Unmarshal([]byte(text), &value))
+		return schema.Validate(value)
+	}
+	f.must(validate(text))
+	if validate(strings.Replace(text, "followUp:", "folowUp:", 1)) == nil {
+		t.Error("a mistyped field is accepted")
+	}
+}
+
+func TestTemplatesShareADirectory(t *testing.T) {
+	f := newFixture(t, scaffold.SchemaFile, "mine")
+	f.baton(0, "init", "fix-bug").says("Wrote fix-bug.yaml, review.yaml.")
+	f.baton(0, "init", "review").says("Wrote review.test.yaml.")
+	f.baton(2, "init", "review").says("review.yaml exists already")
+	f.equal(f.read(scaffold.SchemaFile), "mine")
+
+	f.write("review.yaml", "edited")
+	f.baton(2, "init", "review-pr").says("review.yaml exists already")
+	f.equal(f.sh("ls"), "fix-bug.yaml\nreview.test.yaml\nreview.yaml\n")
+}
+
+func TestInitTakesBackWhatItWroteBeforeAFailure(t *testing.T) {
+	f := newFixture(t, ".baton", "a file")
+	f.baton(1, "init").says(".baton")
+	f.equal(f.sh("ls -A"), ".baton\n")
 }

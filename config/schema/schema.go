@@ -1,4 +1,4 @@
-// Package schema holds the JSON Schema of the kinds that people write, from which the builder's editor completes.
+// Package schema holds the JSON Schema of the kinds that people write, from which editors complete.
 package schema
 
 import _ "embed"

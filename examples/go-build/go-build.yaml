@@ -4,6 +4,7 @@ apiVersion: baton.dev/v1alpha1
 kind: Workflow
 metadata: {name: go-build}
 spec:
+  description: Build and test a Go module on a cluster, with caches, a database and a private proxy.
   inputs:
     proxy: {description: The host of the module proxy., default: goproxy.example.com}
   workspace:

@@ -1,5 +1,5 @@
 # Put your Forge and your repository into the trigger. On a cluster, apply ../review/review.yaml too,
-# and write "uses: review" below. Without a cluster, see github-actions.yaml.
+# and write "uses: review" below. Without a cluster, see github-actions.yaml in Baton's examples.
 apiVersion: baton.dev/v1alpha1
 kind: Workflow
 metadata:

@@ -90,6 +90,7 @@ func newRootCommand(con console, host local.Host, version string) *cobra.Command
 		}
 	}
 	group("Workflows", newInitCommand, newRunCommand, newSubmitCommand, newValidateCommand, newTestCommand, newConvertCommand, newListCommand)
+	group("Setting up", newDoctorCommand, newSchemaCommand)
 	group("Looking at runs", newGetCommand, newLogsCommand, newOutputCommand, newDiffCommand, newArtifactsCommand, newDebugCommand, newCostCommand, newUICommand)
 	group("Steering runs", newApproveCommand, newRejectCommand, newAnswerCommand, newCancelCommand, newSuspendCommand, newResumeCommand, newUndoCommand, newDeleteCommand)
 	root.AddCommand(newVersionCommand(con, version), newAgentCommand())

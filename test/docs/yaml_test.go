@@ -46,7 +46,7 @@ func TestYAMLInTheManualIsValid(t *testing.T) {
 
 func TestManifestsAmongTheExamplesAreValid(t *testing.T) {
 	c := newChecker(t)
-	for _, path := range files(t, ".yaml", "examples", "internal/cli/starter") {
+	for _, path := range files(t, ".yaml", "examples", "internal/cli/scaffold") {
 		text, err := os.ReadFile(path)
 		if err == nil && strings.Contains(string(text), v1.GroupVersion.String()) {
 			err = c.check(string(text))

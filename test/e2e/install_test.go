@@ -57,6 +57,12 @@ var _ = Describe("The installation", func() {
 		Expect(t.pods.all()).To(BeEmpty())
 	})
 
+	It("satisfies baton doctor", func() {
+		t.script(`default: {text: Hello.}`)
+		Eventually(t.baton).WithArguments("doctor").Should(MatchRegexp(
+			`(?s)✓ Kubernetes.*✓ CRDs.*✓ operator.*✓ versions.*✓ Service.*✓ %s.*✓ storage.*✓ namespace.*✓ rights.*0 problems`, t.name))
+	})
+
 	It("takes the samples", func() {
 		must(t.kubectl("", "apply", "--dry-run=server", "-k", "../../config/samples"))
 	})

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -111,6 +112,7 @@ var _ = Describe("A cluster", Ordered, func() {
 	It("says how to install Baton while it lacks it", func(ctx SpecContext) {
 		Expect(alice.List(ctx)).Error().To(MatchError(ContainSubstring("helm install")))
 		Expect(alice.Open(ctx, "any")).Error().To(MatchError(ContainSubstring("helm install")))
+		Expect(alice.Inspect(ctx)).Error().To(MatchError(ContainSubstring("helm install")))
 
 		must(envtest.InstallCRDs(env.Config, envtest.CRDInstallOptions{Paths: []string{"../../../config/crd/bases"}, ErrorIfPathMissing: true}))
 		Expect(alice.Open(ctx, "any")).Error().To(MatchError(cluster.ErrNotFound))
@@ -120,6 +122,21 @@ var _ = Describe("A cluster", Ordered, func() {
 		_, err := connect("nobody").List(ctx)
 		Expect(err).To(MatchError(cluster.ErrForbidden))
 		Expect(err).To(MatchError(HavePrefix("you may not list runs in namespace default: ask an administrator for the role baton-view")))
+	})
+
+	It("reads as much of the install as a user may", func(ctx SpecContext) {
+		all := must(alice.In("nowhere").Inspect(ctx))
+		Expect(all.Operator.Err).To(MatchError(cluster.ErrNotFound))
+		Expect(all.Namespace.Err).To(Satisfy(apierrors.IsNotFound))
+		Expect(errors.Join(all.CRD.Err, all.Providers.Err, all.StorageClasses.Err)).To(Succeed())
+		Expect(all.Rights).To(HaveEach(HaveField("Allowed", true)))
+
+		little := must(connect("guest").Inspect(ctx))
+		Expect(little.User).To(Equal("guest"))
+		Expect(little.Kubernetes.Value.GitVersion).To(HavePrefix("v1."))
+		Expect(little.Resources).To(ContainElement(HaveField("Kind", "WorkflowRun")))
+		Expect([]error{little.Operator.Err, little.Providers.Err, little.StorageClasses.Err}).To(HaveEach(Satisfy(apierrors.IsForbidden)))
+		Expect(little.Rights).To(HaveEach(HaveField("Allowed", false)))
 	})
 
 	It("says when a namespace is missing", func(ctx SpecContext) {

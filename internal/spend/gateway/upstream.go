@@ -17,6 +17,7 @@ import (
 	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/spend/providers"
 	"baton.dev/baton/internal/spend/providers/wire"
 	"baton.dev/baton/internal/spend/scripted"
 )
@@ -131,6 +132,12 @@ func (c *call) upstreamHeader() http.Header {
 		maps.DeleteFunc(header, func(name string, _ []string) bool { return !slices.Contains(cloudHeaders, name) })
 	}
 	header.Set("Content-Type", "application/json")
+	addProviderHeaders(header, route, c.keyHeader)
+	return header
+}
+
+// addProviderHeaders puts the key where the protocol has it, unless keyHeader names another place.
+func addProviderHeaders(header http.Header, route *providers.Route, keyHeader string) {
 	anthropic := route.Protocol == v1.ProtocolAnthropic
 	if anthropic && header.Get("Anthropic-Version") == "" {
 		header.Set("Anthropic-Version", "2023-06-01")
@@ -140,14 +147,13 @@ func (c *call) upstreamHeader() http.Header {
 	}
 	switch {
 	case route.Key == "":
-	case c.keyHeader != "":
-		header.Set(c.keyHeader, route.Key)
+	case keyHeader != "":
+		header.Set(keyHeader, route.Key)
 	case anthropic:
 		header.Set("X-Api-Key", route.Key)
 	default:
 		header.Set("Authorization", "Bearer "+route.Key)
 	}
-	return header
 }
 
 // upstreamError explains a call that ended before any of its reply was passed on.

@@ -87,6 +87,6 @@ var _ = Describe("The metrics", func() {
 		},
 		Entry("by the alerts", "../../charts/baton/files/alerts.yaml"),
 		Entry("by the dashboard", "../../charts/baton/files/dashboard.json"),
-		Entry("by the manual", "../../docs/operating.md"),
+		Entry("by the manual", "../../docs/monitoring.md"),
 	)
 })

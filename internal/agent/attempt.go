@@ -91,6 +91,9 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 		}
 	}
 	a.keepArtifacts(keeping, err != nil && ctx.Err() != nil)
+	if a.copy != nil && ctx.Err() == nil {
+		a.copy.Release() // Before the result, so that the next step finds it.
+	}
 	a.result.Activity, a.result.ToolCalls = a.log.Summary()
 	a.result.ToolUses = a.log.ToolUses()
 	a.secrets.maskResult(&a.result)
@@ -144,7 +147,8 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own, err := workspace.NewCopy(ctx, a.host.workspace, temp, a.env, a.host.ownFolders()...)
+	options := workspace.CopyOptions{Omit: a.host.ownFolders(), Idle: a.host.idleCopies, Watch: a.Prompt != nil && a.keeper.file != nil}
+	own, err := workspace.NewCopy(ctx, a.host.workspace, temp, a.env, options)
 	if err != nil {
 		return failure.Or(v1.ReasonWorkspaceError, err)
 	}

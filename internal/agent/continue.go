@@ -16,7 +16,7 @@ import (
 const (
 	copyWasReset = "You were interrupted, and your copy of the workspace is new: make your changes to its files again, and carry on."
 	copyWasMade  = "You were interrupted, and your copy of the workspace has been made again, with your changes to its files and your git stash. " +
-		"Empty folders are gone, and so is what you did to ignored files, or otherwise with git, such as commits."
+		"What you did to ignored files is gone, and so is what you did otherwise with git, such as commits."
 	turnsWereLost = "You were interrupted, and may have done more after this point than the conversation shows: check before you repeat anything."
 	allWasLost    = "An earlier attempt at this was interrupted, and may have done part of it: check before you repeat anything."
 )

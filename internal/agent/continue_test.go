@@ -131,6 +131,21 @@ func TestACopyIsMadeAgainWithItsStash(t *testing.T) {
 	r.Expect(r.sh("cat a b c ordered left; git stash list | wc -l | tr -d ' '")).To(Equal("1\n2\nnew\n1\n"))
 }
 
+func TestACopyIsMadeAgainWithItsEmptyFolders(t *testing.T) {
+	r := newFixture(t)
+	r.besideWorkspace()
+	r.sh("mkdir emptied removed unused; touch emptied/a removed/a" + commitAll)
+	r.answer(turns("mkdir -p new/inner brief; rm -r removed; rmdir unused", "rm emptied/a", killAgent,
+		"rmdir brief", killAgent+" # again", "find * -type d | sort > folders"))
+	a := prompt(v1.ProtocolAnthropic, "Work.")
+	a.Isolation = v1.IsolationMerge
+	r.dies(try(1, a))
+	r.dies(try(2, a))
+	r.succeed(try(3, a))
+
+	r.Expect(r.read("folders")).To(Equal("emptied\nnew\nnew/inner\n"))
+}
+
 func TestOnAUsersClaimTheCheckpointStaysOutOfTheWay(t *testing.T) {
 	r := newFixture(t)
 	r.answer(turns("ls -A > ../listing; git init -q; echo 1 > log", "git status --short > ../status; git clean -qfdx -e log", killAgent))

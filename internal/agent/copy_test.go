@@ -132,3 +132,31 @@ func TestAMergeChangesLargeLFSFiles(t *testing.T) {
 	r.succeed(isolated(v1.IsolationMerge, "echo more >> a.bin; rm b.bin"))
 	r.Expect(r.sh("ls; tail -2 a.bin")).To(Equal("a.bin\n200000\nmore\n"))
 }
+
+func TestGitTrustsTheIndexOfACopy(t *testing.T) {
+	r := newFixture(t)
+	r.sh(workInProgress + `; echo 'crlf text' > .git/info/attributes; printf 'a\r\n' > crlf; git add crlf; git update-index --index-version 4`)
+	// Unlike git diff, this reads no file, and names all that the index does not vouch for.
+	result := r.succeed(isolated(v1.IsolationMerge, `git diff-files --name-only; printf 'b\r\n' >> crlf`))
+	r.Expect(result.Output).To(Equal("crlf\ndeleted\nunstaged\n"))
+	r.Expect(r.read("crlf")).To(Equal("a\r\nb\r\n"))
+}
+
+func TestAReusedCopyHasNothingOfItsLastStep(t *testing.T) {
+	t.Parallel()
+	r := newFixture(t)
+	r.sh(workInProgress + "; ln -s $PWD/numbers link; git init -q nested; sleep 0.05")
+	idle := t.TempDir()
+	r.env = append(r.env, protocol.EnvIdleCopies+"="+idle)
+	const inode = "ls -i numbers"
+	first := r.succeed(isolated(v1.IsolationScratch, inode+`
+		echo SECRET | tee .env x.log node_modules/lib untracked .git/hooks/pre-commit nested/.git/description > /dev/null
+		git config user.name SECRET; git add -A -- . :!nested; git commit -qm SECRET; git branch SECRET; rm staged`))
+	r.Expect(r.sh("grep -r SECRET " + idle + " || true")).To(BeEmpty())
+
+	r.sh("echo later >> unstaged; rm forced.log")
+	const everything = `find . -path ./.git -prune -o -type f ! -name config -exec cksum {} + | sort; git status --short; git log --all --format=%s; grep -r SECRET . || true`
+	second := r.succeed(isolated(v1.IsolationScratch, inode+";"+everything+"; ls .git/hooks; test link -ef numbers"))
+	r.Expect(second).To(And(HaveField("Output", first.Output+r.sh(everything)), HaveField("Patch", "")))
+	r.Expect(os.ReadDir(idle)).To(HaveLen(1))
+}

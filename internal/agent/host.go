@@ -37,6 +37,8 @@ type host struct {
 	checkpoints string
 	// cacheState is unset unless caches last across runs.
 	cacheState string
+	// idleCopies is unset unless a copy of the workspace may serve a later step.
+	idleCopies string
 	// temp holds the agent's temporary directories.
 	temp    string
 	ownHome string
@@ -60,6 +62,7 @@ func newHost(env proc.Env) (*host, error) {
 		snapshots: env.Get(protocol.EnvSnapshots), temp: cmp.Or(env.Get(protocol.EnvTempDir), os.TempDir()),
 		secretsID:   env.Get(protocol.EnvSecretsID),
 		checkpoints: env.Get(protocol.EnvCheckpoints),
+		idleCopies:  env.Get(protocol.EnvIdleCopies),
 		cacheState:  env.Get(protocol.EnvCacheState),
 	}
 	if env.Get("PATH") == "" {

@@ -287,7 +287,7 @@ func (r *Run) prepare(p *program.Program) (*Models, error) {
 func (d *driver) wire(life context.Context, r *Run, config runner.Config, models *Models) http.Handler {
 	d.launcher = &launcher{
 		command: r.host.Agent, dir: r.Dir(), lock: d.workersLock,
-		env: r.workerEnv(declareSecrets(without(r.host.Env, models.keyVariables), config.Program)).With(
+		env: r.workerEnv(r.reuseCopies(declareSecrets(without(r.host.Env, models.keyVariables), config.Program), config.Program)).With(
 			envInside+"="+r.top(), envDriver+"="+strconv.Itoa(os.Getpid()),
 			protocol.EnvBroker+"="+d.endpoint.URL, protocol.EnvRun+"="+config.ID, protocol.EnvIdentityFile+"=/dev/stdin",
 			protocol.EnvProtocols+"="+config.Program.Protocols()),

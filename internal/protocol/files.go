@@ -7,6 +7,10 @@ const EnvSnapshots = "BATON_SNAPSHOTS"
 // Whoever sets it removes the folder once the agent has ended. Unset, it is the system's.
 const EnvTempDir = "BATON_TEMP_DIR"
 
+// EnvIdleCopies names a folder inside that one, in which the unchanged files of a step's copy wait for
+// a later step. A Pod has none, since its temporary files are its own.
+const EnvIdleCopies = "BATON_IDLE_COPIES"
+
 // StoresDir holds the snapshots of runs on a volume that is no clone, each in a folder of its own.
 const StoresDir = ".baton/snapshots"
 

@@ -5,26 +5,16 @@ import (
 	"errors"
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"baton.dev/baton/internal/snapshot/index"
 	"baton.dev/baton/internal/snapshot/object"
+	"baton.dev/baton/internal/snapshot/regular"
 )
 
 // smallFile is the size up to which a file is read into memory, and always stored as it is.
 const smallFile = 1 << 20
-
-// racy reports whether a file's times are within one tick of the file system's clock at a
-// moment, so that a change right after it may not show in them.
-func racy(stat index.Stat, at int64) bool {
-	tick := 10 * time.Millisecond
-	if stat.Modified%1e9 == 0 && stat.Changed%1e9 == 0 {
-		tick = 2 * time.Second
-	}
-	return max(stat.Changed, stat.Modified)+int64(tick) > at
-}
 
 // seed takes a file's hash from the index, if the file is as git saw it and the blob has its bytes.
 func (s *scan) seed(f *folder, e *entry) bool {
@@ -96,7 +86,7 @@ func (s *scan) storeFile(ctx context.Context, f *folder, e *entry, previous stri
 	}
 	id, err := read(ctx, f, e, idOf(previous))
 	e.sum = sumOf(id)
-	if racy(e.stat, s.began) {
+	if e.stat.Racy(s.began) {
 		e.stat = index.Stat{}
 	}
 	return err
@@ -104,7 +94,7 @@ func (s *scan) storeFile(ctx context.Context, f *folder, e *entry, previous stri
 
 func (s *scan) storeLink(_ context.Context, f *folder, e *entry, previous object.ID) (object.ID, error) {
 	target := make([]byte, maxPath+1)
-	n, err := retry(func() (int, error) { return unix.Readlinkat(f.fd, e.name, target) })
+	n, err := regular.Retry(func() (int, error) { return unix.Readlinkat(f.fd, e.name, target) })
 	if err != nil {
 		return "", readError(err)
 	}

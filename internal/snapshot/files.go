@@ -3,7 +3,6 @@ package snapshot
 import (
 	"bufio"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,17 +56,4 @@ func replaceWith(path string, write func(*os.File) error) error {
 		os.Remove(temporary)
 	}
 	return err
-}
-
-// touch returns the time by the clock of a file's file system, which may be another machine's.
-func touch(path string) (int64, error) {
-	var stat unix.Stat_t
-	err := unix.Utimes(path, nil)
-	if err == nil {
-		err = unix.Stat(path, &stat)
-	}
-	if err != nil {
-		return 0, &fs.PathError{Op: "touch", Path: path, Err: err}
-	}
-	return statOf(&stat).Changed, nil
 }

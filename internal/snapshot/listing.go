@@ -41,24 +41,8 @@ func sortEntries(entries []entry) {
 	slices.SortFunc(entries, func(a, b entry) int { return compareEntries(&a, &b) })
 }
 
-func statOf(stat *unix.Stat_t) index.Stat {
-	return index.Stat{
-		Changed: index.Time(stat.Ctim.Unix()), Modified: index.Time(stat.Mtim.Unix()),
-		Inode: uint32(stat.Ino), Size: uint32(stat.Size),
-	}
-}
-
-// retry repeats a call that a signal interrupted, as it can on a network file system.
-func retry[T any](call func() (T, error)) (T, error) {
-	for {
-		if result, err := call(); !errors.Is(err, unix.EINTR) {
-			return result, err
-		}
-	}
-}
-
 func openAt(dir int, name string, flags int) (int, error) {
-	return retry(func() (int, error) {
+	return regular.Retry(func() (int, error) {
 		return unix.Openat(dir, name, flags|unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	})
 }
@@ -78,7 +62,7 @@ func openFile(dir int, name string) (*os.File, int64, error) {
 
 func readNames(dir int, names []string, buffer []byte) ([]string, error) {
 	for {
-		n, err := retry(func() (int, error) { return unix.ReadDirent(dir, buffer) })
+		n, err := regular.Retry(func() (int, error) { return unix.ReadDirent(dir, buffer) })
 		if err != nil || n == 0 {
 			return names, err
 		}
@@ -98,14 +82,14 @@ func list(entries []entry, dir int, names []string, store fileID) []entry {
 		if !object.ValidName(name) {
 			continue
 		}
-		_, err := retry(func() (struct{}, error) { return struct{}{}, unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+		_, err := regular.Retry(func() (struct{}, error) { return struct{}{}, unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
 		mode := object.ModeOf(uint32(stat.Mode)) //nolint:unconvert // It has 16 bits on macOS.
 		switch {
 		case err != nil && errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			entries = append(entries, entry{name: name})
 		case mode != object.ModeTree:
-			entries = append(entries, entry{name: name, mode: mode, stat: statOf(&stat), size: stat.Size})
+			entries = append(entries, entry{name: name, mode: mode, stat: index.StatOf(&stat), size: stat.Size})
 		case fileIDOf(&stat) != store:
 			entries = append(entries, entry{name: name, mode: mode})
 		}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"baton.dev/baton/internal/snapshot/object"
+	"baton.dev/baton/internal/snapshot/regular"
 )
 
 // A write through a mapping shows only when its file is closed.
@@ -36,7 +37,7 @@ func (n *notifier) drain() (events map[event]struct{}, complete bool) {
 	events, complete = map[event]struct{}{}, true
 	// A process that keeps writing must not keep the caller here.
 	for reads := 0; n.buffer != nil && reads < 1000; reads++ {
-		size, err := retry(func() (int, error) { return unix.Read(n.fd, n.buffer) })
+		size, err := regular.Retry(func() (int, error) { return unix.Read(n.fd, n.buffer) })
 		if err != nil {
 			return events, complete && errors.Is(err, unix.EAGAIN)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"baton.dev/baton/internal/snapshot/index"
 	"baton.dev/baton/internal/snapshot/object"
 	"baton.dev/baton/internal/snapshot/regular"
 )
@@ -78,6 +79,6 @@ func Untouched(dir string) func(path string) bool {
 	}
 	return func(path string) bool {
 		var file unix.Stat_t
-		return unix.Lstat(path, &file) == nil && statOf(&file).Changed < statOf(&began).Changed
+		return unix.Lstat(path, &file) == nil && index.StatOf(&file).Changed < index.StatOf(&began).Changed
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"baton.dev/baton/internal/snapshot/gitdir"
+	"baton.dev/baton/internal/snapshot/index"
 	"baton.dev/baton/internal/snapshot/object"
 	"baton.dev/baton/internal/snapshot/regular"
 )
@@ -57,6 +58,8 @@ type Store struct {
 	start          start
 	nested         []string
 	lostRepository bool
+	// folders has those of the last scan, by their paths with a final slash.
+	folders map[string]string
 }
 
 // Open opens the store in dir, and creates it on first use.
@@ -181,15 +184,14 @@ func (s *Store) NestedRepositories() []string { return s.nested }
 func (s *Store) LostRepository() bool { return s.lostRepository }
 
 // Take stores the files as they are now, and returns their tree.
-func (s *Store) Take(ctx context.Context) (object.ID, error) {
-	tree, err := s.take(ctx, nil)
-	if err != nil {
-		return "", fmt.Errorf("take a snapshot of %s: %w", s.root, err)
-	}
-	return tree, nil
-}
+func (s *Store) Take(ctx context.Context) (object.ID, error) { return s.take(ctx, nil) }
 
-func (s *Store) take(ctx context.Context, watcher *Watcher) (object.ID, error) {
+func (s *Store) take(ctx context.Context, watcher *Watcher) (_ object.ID, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("take a snapshot of %s: %w", s.root, err)
+		}
+	}()
 	scan, err := s.newScan()
 	if err != nil {
 		return "", err
@@ -204,7 +206,7 @@ func (s *Store) take(ctx context.Context, watcher *Watcher) (object.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	s.nested = slices.Sorted(slices.Values(scan.found.nested))
+	s.nested, s.folders = slices.Sorted(slices.Values(scan.found.nested)), scan.found.folders
 	// Each file names only what is stored before it, so a crash leaves a store that works.
 	if err := s.addAlternates(scan.found.sources); err != nil {
 		return "", err
@@ -214,7 +216,7 @@ func (s *Store) take(ctx context.Context, watcher *Watcher) (object.ID, error) {
 		if err := first.write(s.dir); err != nil {
 			return "", err
 		}
-		s.start = first
+		s.start, scan.start = first, first // A Watcher goes on asking the scan what is ignored.
 	}
 	next := cache{tree: tree, borrowed: scan.cache.borrowed, folders: scan.found.folders}
 	if scan.seeding {
@@ -229,12 +231,12 @@ func (s *Store) take(ctx context.Context, watcher *Watcher) (object.ID, error) {
 
 // newScan reads the store anew, since another process may have used it, or a step deleted it.
 func (s *Store) newScan() (*scan, error) {
-	now, err := touch(filepath.Join(s.dir, rootFile))
+	now, err := index.Touch(filepath.Join(s.dir, rootFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := s.create(); err != nil {
 			return nil, err
 		}
-		now, err = touch(filepath.Join(s.dir, rootFile))
+		now, err = index.Touch(filepath.Join(s.dir, rootFile))
 	}
 	if err != nil {
 		return nil, err

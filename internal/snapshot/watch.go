@@ -34,6 +34,9 @@ type Watcher struct {
 	// listings has the folders of tree that have been read, and held the blobs of the last call that were not stored.
 	listings map[string][]object.TreeEntry
 	held     map[object.ID][]byte
+	// scanned has the folders of tree and the empty ones, and changedFolders is for Folders.
+	scanned        map[string]string
+	changedFolders map[string]bool
 
 	mu sync.Mutex
 	// notifier is nil once it has failed, and folders are those of the last scan, by the ids of their watches.
@@ -53,9 +56,17 @@ type event struct {
 	mode  object.Mode // ModeTree or ModeFile.
 }
 
-// Watch returns a Watcher that starts from a snapshot. It costs nothing until it is asked.
-func (s *Store) Watch(from object.ID) *Watcher {
-	return &Watcher{store: s, tree: from, since: map[string]object.Entry{}, notifier: &notifier{}}
+// Watch takes a snapshot, and returns it with a Watcher that starts from there.
+func (s *Store) Watch(ctx context.Context) (_ object.ID, _ *Watcher, err error) {
+	w := &Watcher{
+		store: s, since: map[string]object.Entry{}, listings: map[string][]object.TreeEntry{},
+		notifier: &notifier{}, folders: map[int]watchedFolder{},
+	}
+	if w.tree, err = s.take(ctx, w); err != nil {
+		w.Close()
+	}
+	w.scanned = s.folders
+	return w.tree, w, err
 }
 
 // Close releases the watches. Each later call takes a snapshot.
@@ -69,7 +80,7 @@ func (w *Watcher) Close() {
 // Changes returns what a snapshot would have that it would not have had at the last call.
 func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err error) {
 	since := w.since
-	w.held = map[object.ID][]byte{}
+	w.held, w.changedFolders = map[object.ID][]byte{}, map[string]bool{}
 	candidates, known := w.readTouched()
 	if !known {
 		if candidates, err = w.scan(ctx); err != nil {
@@ -85,9 +96,38 @@ func (w *Watcher) Changes(ctx context.Context) (changes []object.Change, err err
 		}
 		if change.Old != change.New {
 			changes, since[path] = append(changes, change), change.New
+			if !change.New.Exists() {
+				w.noteFolderOf(path)
+			}
 		}
 	}
 	return changes, nil
+}
+
+// Folders returns what the last Changes has found of folders, which no tree has while they are empty. It
+// is true of those that are new or have lost a file, and false of those that are gone. Each path ends in a slash.
+func (w *Watcher) Folders() map[string]bool { return w.changedFolders }
+
+// noteFolderOf notes the nearest folder that is left around a path.
+func (w *Watcher) noteFolderOf(path string) {
+	for path = filepath.Dir(path); path != "."; path = filepath.Dir(path) {
+		if _, exists := w.scanned[path+"/"]; exists {
+			w.changedFolders[path+"/"] = true
+			return
+		}
+	}
+}
+
+func (w *Watcher) compareFolders(now map[string]string) {
+	for _, folders := range []map[string]string{w.scanned, now} {
+		for folder := range folders {
+			_, existed := w.scanned[folder]
+			if _, exists := now[folder]; exists != existed {
+				w.changedFolders[folder] = exists
+			}
+		}
+	}
+	w.scanned = now
 }
 
 // Held returns a blob that the last Changes has named, if it is not in the store.
@@ -103,6 +143,7 @@ func (w *Watcher) scan(ctx context.Context) (map[string]object.Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.compareFolders(w.store.folders)
 	changes, err := w.store.db.Diff(w.tree, tree)
 	if err != nil {
 		return nil, err

@@ -21,9 +21,11 @@ func TestWatchedChangesAddUpToASnapshot(t *testing.T) {
 				edit(f, r)
 			}
 			f.sh("git init -q; git add -A; git commit -q --allow-empty -m first")
-			store, tree := f.open(), f.take()
-			db, watcher := store.Objects(), store.Watch(tree)
+			store := f.open()
+			tree, watcher, err := store.Watch(t.Context())
+			f.must(err)
 			defer watcher.Close()
+			db := store.Objects()
 			known := entriesOf(f, db, tree)
 			for round := range 60 {
 				for range r.IntN(3) {
@@ -76,10 +78,9 @@ func TestAWatcherScansOnlyWhenItMust(t *testing.T) {
 		t.Run(tc.script, func(t *testing.T) {
 			t.Parallel()
 			f := newRepository(t, "mkdir dir; echo 1 >dir/a; echo 1 >kept.log; git add -A; printf '*.log\\nout/\\n' >.gitignore")
-			watcher := f.open().Watch(f.take())
-			defer watcher.Close()
-			_, err := watcher.Changes(t.Context())
+			_, watcher, err := f.open().Watch(t.Context())
 			f.must(err)
+			defer watcher.Close()
 			cache := filepath.Join(f.store, "snapshot-cache")
 			f.must(os.Remove(cache))
 

@@ -59,6 +59,7 @@ var parts = []part{
 	{name: "bills", measure: measureBills},
 	{name: "local", measure: measureLocalGaps},
 	{name: "snapshots", measure: measureSnapshots},
+	{name: "copies", measure: measureCopies},
 	{name: "cli", measure: measureCommands},
 	{name: "bucket", measure: measureBucket},
 	{name: "archive", measure: measureArchive, slow: true},

@@ -48,5 +48,5 @@ func (s *State) entries() (entries []Entry) {
 	for name, edit := range s.Edits.Files {
 		entries = append(entries, Entry{Edits: &workspace.Edits{Files: map[string]workspace.Edit{name: edit}}})
 	}
-	return append(entries, Entry{Edits: &workspace.Edits{Dir: s.Edits.Dir, Stash: s.Edits.Stash}, Progress: s.Progress, Result: s.Result})
+	return append(entries, Entry{Edits: &workspace.Edits{Dir: s.Edits.Dir, Folders: s.Edits.Folders, Stash: s.Edits.Stash}, Progress: s.Progress, Result: s.Result})
 }

@@ -47,9 +47,15 @@ func (r *Redirector) Note(path string, entry fs.DirEntry) {
 		r.repositories = append(r.repositories, filepath.Dir(path))
 	case entry.Type() == fs.ModeSymlink:
 		r.links = append(r.links, path)
-	case slices.ContainsFunc(filesWithPaths, func(pattern string) bool { matched, _ := filepath.Match(pattern, name); return matched }):
+	case slices.ContainsFunc(filesWithPaths, func(pattern string) bool { return matches(pattern, name) }):
 		r.settings = append(r.settings, path)
 	}
+}
+
+// matches is for a pattern with at most one star. It is asked for every file, so filepath.Match is too slow.
+func matches(pattern, name string) bool {
+	prefix, suffix, hasStar := strings.Cut(pattern, "*")
+	return name == pattern || hasStar && strings.HasSuffix(name, suffix) && strings.HasPrefix(name, prefix)
 }
 
 // Redirect changes the finished copy.

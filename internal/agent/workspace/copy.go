@@ -32,7 +32,11 @@ type Copy struct {
 
 	// source is the workspace, and sourceTop the top of its repository or else the same.
 	source, sourceTop, top string
-	redirection            mirror.Redirection
+	// temp is the caller's directory, and files is the record of what has been copied.
+	temp        string
+	files       mirror.Entry
+	options     CopyOptions
+	redirection mirror.Redirection
 	// store holds the snapshots, out of the step's sight.
 	store   *snapshot.Store
 	before  object.ID
@@ -44,24 +48,37 @@ type Copy struct {
 	stashed string
 }
 
-// NewCopy copies a workspace, but for the folders in omit, into an empty directory that the caller
+// CopyOptions say how a copy is made.
+type CopyOptions struct {
+	// Omit has folders that stay out.
+	Omit []string
+	// Idle, if set, is the folder in which released copies wait to be brought up to date.
+	Idle string
+	// Watch prepares for Edits and Redo.
+	Watch bool
+}
+
+// NewCopy copies a workspace into an empty directory that the caller
 // removes. If the workspace is in a repository, the copy is in one with the same HEAD, index and branches.
-func NewCopy(ctx context.Context, source, temp string, env proc.Env, omit ...string) (*Copy, error) {
+func NewCopy(ctx context.Context, source, temp string, env proc.Env, options CopyOptions) (*Copy, error) {
 	parent := filepath.Join(temp, "copy")
-	c := &Copy{source: source, sourceTop: snapshot.FindRoot(source, snapshot.Options{Getenv: env.Get})}
+	c := &Copy{source: source, temp: temp, options: options, sourceTop: snapshot.FindRoot(source, snapshot.Options{Getenv: env.Get})}
 	c.top = filepath.Join(parent, filepath.Base(c.sourceTop))
 	c.Dir = filepath.Join(c.top, strings.TrimPrefix(source, c.sourceTop))
 	c.Env = git.Unpinned(env).With(envCeilings + "=" + strings.TrimSuffix(parent+":"+env.Get(envCeilings), ":"))
-	if err := c.fill(ctx, append(omit, temp, filepath.Join(source, ".git"), filepath.Join(source, protocol.StoresDir))); err != nil {
+	if err := c.fill(ctx, append(options.Omit, temp, filepath.Join(source, ".git"), filepath.Join(source, protocol.StoresDir))); err != nil {
 		return nil, fmt.Errorf("copying the workspace: %w", err)
 	}
-	options := snapshot.Options{Getenv: c.Env.Get, Unlimited: true, ReadSkipped: true}
 	var err error
-	if c.store, err = snapshot.Open(filepath.Join(temp, "store"), c.Dir, options); err != nil {
+	if c.store, err = snapshot.Open(filepath.Join(temp, "store"), c.Dir, snapshot.Options{Getenv: c.Env.Get, Unlimited: true, ReadSkipped: true}); err != nil {
 		return nil, err
 	}
-	c.before, err = c.store.Take(ctx)
-	c.watcher, c.edited, c.stashed = c.store.Watch(c.before), map[string]bool{}, c.stashMark()
+	if options.Watch {
+		c.edited, c.stashed = map[string]bool{}, c.stashMark()
+		c.before, c.watcher, err = c.store.Watch(ctx)
+	} else {
+		c.before, err = c.store.Take(ctx)
+	}
 	return c, err
 }
 
@@ -72,6 +89,9 @@ func (c *Copy) StoreDir() string { return c.store.Dir() }
 func (c *Copy) Unredirected() []string { return c.redirection.Remaining }
 
 func (c *Copy) fill(ctx context.Context, omit []string) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(c.Dir), 0o700), c.takeIdle()); err != nil {
+		return err
+	}
 	// The lock keeps out a merge that is half applied.
 	unlock, err := lock(ctx, c.source, syscall.LOCK_SH)
 	if err != nil {
@@ -82,14 +102,7 @@ func (c *Copy) fill(ctx context.Context, omit []string) error {
 		return err
 	}
 	paths := &mirror.Redirector{From: c.source, To: c.Dir}
-	repo, inRepository := gitdir.At(c.sourceTop)
-	if inRepository {
-		paths.Others = map[string]string{filepath.Join(repo.Dir, "modules"): filepath.Join(c.top, ".git/modules")}
-		if err := c.copyRepository(ctx, repo); err != nil {
-			return err
-		}
-	}
-	err = mirror.Copy(ctx, c.source, c.Dir, func(path string, entry fs.DirEntry) bool {
+	options := mirror.Options{Skip: func(path string, entry fs.DirEntry) bool {
 		if slices.Contains(omit, path) {
 			return true
 		}
@@ -97,9 +110,20 @@ func (c *Copy) fill(ctx context.Context, omit []string) error {
 			paths.Note(path, entry)
 		}
 		return false
-	})
-	if err != nil {
+	}}
+	repo, inRepository := gitdir.At(c.sourceTop)
+	format := repo.Settings(c.sourceTop, c.Env.Get).Format
+	if inRepository {
+		paths.Others = map[string]string{filepath.Join(repo.Dir, "modules"): filepath.Join(c.top, ".git/modules")}
+		options.Sum = c.hashTracked(repo.Dir, format)
+	}
+	if err := c.files.Update(ctx, c.source, c.Dir, options); err != nil {
 		return err
+	}
+	if inRepository {
+		if err := errors.Join(c.copyRepository(ctx, repo), c.refreshIndex(filepath.Join(c.top, ".git"), format)); err != nil {
+			return err
+		}
 	}
 	if c.redirection, err = paths.Redirect(); err != nil || !inRepository {
 		return err

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"baton.dev/baton/internal/snapshot"
@@ -22,6 +24,8 @@ type Edits struct {
 	Dir string `json:"dir"`
 	// Files are by their quoted paths.
 	Files map[string]Edit `json:"files,omitempty"`
+	// Folders says of some whether they exist, by their paths as strconv quotes them.
+	Folders map[string]bool `json:"folders,omitempty"`
 	// Stash is nil if it has not changed.
 	Stash *Stash `json:"stash,omitempty"`
 }
@@ -47,6 +51,10 @@ func (e *Edits) Add(later Edits) {
 	if e.Files == nil {
 		e.Files = map[string]Edit{}
 	}
+	if e.Folders == nil {
+		e.Folders = map[string]bool{}
+	}
+	maps.Copy(e.Folders, later.Folders)
 	e.Dir, e.Stash = later.Dir, cmp.Or(later.Stash, e.Stash)
 	for name, edit := range later.Files {
 		if edit.Old == nil {
@@ -56,13 +64,16 @@ func (e *Edits) Add(later Edits) {
 	}
 }
 
-// Edits returns what has changed in the copy since the last call, or since it was made.
+// Edits returns what has changed in the copy since the last call, or since it was made. It needs CopyOptions.Watch.
 func (c *Copy) Edits(ctx context.Context) (*Edits, error) {
 	changes, err := c.watcher.Changes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	edits, left := &Edits{Dir: c.Dir, Files: map[string]Edit{}}, int64(maxEdits)
+	edits, left := &Edits{Dir: c.Dir, Files: map[string]Edit{}, Folders: map[string]bool{}}, int64(maxEdits)
+	for folder, exists := range c.watcher.Folders() {
+		edits.Folders[strconv.Quote(folder)] = exists
+	}
 	for _, change := range changes {
 		edit := Edit{Path: []byte(change.Path)}
 		if !c.edited[change.Path] {
@@ -142,11 +153,34 @@ func (c *Copy) Redo(ctx context.Context, edits Edits) (lost []string, err error)
 		c.edited[base.Path] = true
 	}
 	c.before = before
+	c.redoFolders(edits.Folders)
 	if !c.redoStash(ctx, edits.Stash) {
 		lost = append(lost, stashName)
 	}
 	_, err = c.watcher.Changes(ctx) // These edits have been reported.
 	return lost, err
+}
+
+// redoFolders leaves a folder as it is where others have put files in the way.
+func (c *Copy) redoFolders(folders map[string]bool) {
+	root, err := os.OpenRoot(c.store.Root())
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	paths := map[string]bool{}
+	for quoted, exists := range folders {
+		if path, err := strconv.Unquote(quoted); err == nil {
+			paths[strings.TrimSuffix(path, "/")] = exists
+		}
+	}
+	for _, path := range slices.Backward(slices.Sorted(maps.Keys(paths))) {
+		if paths[path] {
+			_ = root.MkdirAll(path, 0o777)
+		} else if info, err := root.Lstat(path); err == nil && info.IsDir() {
+			_ = root.Remove(path)
+		}
+	}
 }
 
 func (c *Copy) entry(version Version) (object.Entry, error) {

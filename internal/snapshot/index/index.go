@@ -27,20 +27,13 @@ const (
 
 var errDamaged = errors.New("it is damaged")
 
-// Stat is what shows that a file has not changed, cut to 32 bits a field as the index has it.
-type Stat struct {
-	Changed, Modified int64 // The ctime and the mtime, in nanoseconds.
-	Inode, Size       uint32
-}
-
-// Time returns a time as a Stat has it.
-func Time(seconds, nanoseconds int64) int64 { return int64(uint32(seconds))*1e9 + nanoseconds }
-
 // Entry is a path in the index. In a sparse index it may be a whole folder, with a final slash.
 type Entry struct {
 	Path  string
 	fixed string // The stat data and the hash, as in the file.
 	flags uint32
+	// offset is where the entry begins in its file.
+	offset uint32
 }
 
 // Mode returns the entry's mode, or zero if it has no valid one.
@@ -126,6 +119,7 @@ func parse(data string, hashSize int) (Index, error) {
 	}
 	index := Index{Entries: make([]Entry, count)}
 	for i := range index.Entries {
+		index.Entries[i].offset = uint32(len(data) - hashSize - len(p.rest))
 		if !p.next(&index.Entries[i]) {
 			return Index{}, errDamaged
 		}

@@ -71,3 +71,12 @@ func FlushPath(path string) error {
 	}
 	return errors.Join(Flush(file), file.Close())
 }
+
+// Retry repeats a system call that a signal interrupted, as it can on a network file system.
+func Retry[T any](call func() (T, error)) (T, error) {
+	for {
+		if result, err := call(); !errors.Is(err, syscall.EINTR) {
+			return result, err
+		}
+	}
+}

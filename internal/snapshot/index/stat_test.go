@@ -1,4 +1,4 @@
-package snapshot
+package index_test
 
 import (
 	"testing"
@@ -22,7 +22,7 @@ func TestRacy(t *testing.T) {
 		{"whole seconds", 99 * time.Second, 99 * time.Second, true},
 		{"old in whole seconds", 98 * time.Second, 98 * time.Second, false},
 	} {
-		if got := racy(index.Stat{Changed: int64(c.changed), Modified: int64(c.modified)}, int64(now)); got != c.want {
+		if got := (index.Stat{Changed: int64(c.changed), Modified: int64(c.modified)}).Racy(int64(now)); got != c.want {
 			t.Errorf("%s: got %t, want %t", c.name, got, c.want)
 		}
 	}

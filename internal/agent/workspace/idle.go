@@ -1,0 +1,56 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"baton.dev/baton/internal/agent/mirror"
+	"baton.dev/baton/internal/snapshot/regular"
+)
+
+// An idle copy is a folder with the files that a step has left unchanged, and their record. It
+// comes and goes by one rename, so each is whole, and only one step gets it.
+const (
+	idleFiles  = "files"
+	idleRecord = "record"
+
+	maxIdleRecord = 1 << 30
+)
+
+// Release ends the use of the copy, and leaves its unchanged files for a later one, if there is a
+// place for them. All else stays in the caller's directory, the copy's repository included.
+func (c *Copy) Release() {
+	if c.options.Idle == "" {
+		return
+	}
+	dir, err := os.MkdirTemp(c.temp, "idle")
+	if err != nil || c.files.Salvage(c.Dir, filepath.Join(dir, idleFiles)) != nil {
+		return // The next step makes a new copy.
+	}
+	var record bytes.Buffer
+	err = errors.Join(gob.NewEncoder(&record).Encode(&c.files), os.MkdirAll(c.options.Idle, 0o700))
+	if err == nil && os.WriteFile(filepath.Join(dir, idleRecord), record.Bytes(), 0o600) == nil {
+		_ = os.Rename(dir, filepath.Join(c.options.Idle, filepath.Base(dir)))
+	}
+}
+
+// takeIdle moves the files of an idle copy to Dir, if there is one. It checks each of them again.
+func (c *Copy) takeIdle() error {
+	idle, _ := os.ReadDir(c.options.Idle) // Without the folder there are none.
+	taken := filepath.Join(c.temp, "taken")
+	for _, entry := range idle {
+		if os.Rename(filepath.Join(c.options.Idle, entry.Name()), taken) != nil {
+			continue // Another step was faster.
+		}
+		record, _, err := regular.Read(filepath.Join(taken, idleRecord), maxIdleRecord)
+		if err != nil || gob.NewDecoder(bytes.NewReader(record)).Decode(&c.files) != nil || c.files.Salvage(filepath.Join(taken, idleFiles), c.Dir) != nil {
+			c.files = mirror.Entry{}
+			return errors.Join(mirror.Remove(taken), mirror.Remove(c.Dir))
+		}
+		return mirror.Remove(taken)
+	}
+	return nil
+}

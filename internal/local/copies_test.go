@@ -1,0 +1,24 @@
+package local_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"baton.dev/baton/internal/local"
+	"baton.dev/baton/internal/local/localtest"
+)
+
+func TestCopiesAreKeptOnlyIfAStepMayFollow(t *testing.T) {
+	for steps, want := range map[string]bool{
+		"{name: a, COPY}, {name: b, run: ls}":                                              false,
+		"{name: g, parallel: {}, steps: [{name: a, COPY}, {name: b, COPY}]}":               false,
+		"{name: g, parallel: {concurrency: 1}, steps: [{name: a, COPY}, {name: b, COPY}]}": true,
+		"{name: a, COPY}, {name: b, COPY}":                                                 true,
+		"{name: g, loop: {max: 2}, steps: [{name: a, COPY}]}":                              true,
+	} {
+		p := localtest.Program(t, "steps: ["+strings.ReplaceAll(steps, "COPY", "isolation: Scratch, run: ls")+"]")
+		NewWithT(t).Expect(local.MakesCopiesInTurn(p)).To(Equal(want), steps)
+	}
+}

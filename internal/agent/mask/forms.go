@@ -11,12 +11,8 @@ import (
 	"unicode/utf8"
 )
 
-// isFiller marks the bytes that a match passes over. Programs put them in to wrap, indent and quote a
-// value, and to write it as UTF-16.
-var isFiller = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, '\\': true, '\'': true, '"': true, 0: true}
-
 // minForm keeps a value that is mostly filler from matching everywhere.
-const minForm = MinLength / 2
+const minForm = 6
 
 // formsOf returns the ways in which a part may be written, without their filler.
 func formsOf(p part) []string {
@@ -27,7 +23,7 @@ func formsOf(p part) []string {
 		forms = slices.Concat(forms, base64Forms(p.Value), urlForms(p.Value), jsonForms(p.Value))
 	}
 	for i, form := range forms {
-		forms[i] = string(slices.DeleteFunc([]byte(form), func(b byte) bool { return isFiller[b] }))
+		forms[i] = withoutFiller(form)
 	}
 	slices.Sort(forms)
 	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return len(form) < minForm })

@@ -41,6 +41,10 @@ func TestWhatIsMasked(t *testing.T) {
 		"od":                    {"abcdefghijkl", " 61 62 63 64 65 66 67 68\n 69 6a 6b 6c 0a\n", " [masked:S]\n[masked:S] 0a\n"},
 		"UTF-16":                {"abcdefghijkl", "a\x00b\x00c\x00d\x00e\x00f\x00g\x00h\x00i\x00j\x00k\x00l\x00", "[masked:S]\x00"},
 		"a line end in a file":  {"abcdefghijkl\r\n", "<abcdefghijkl>", "<[masked:S]>"},
+		"grep's colours":        {"abcdefghijkl", "=\x1b[01;31m\x1b[Kabcd\x1b[m\x1b[Kefghijkl.", "=\x1b[01;31m\x1b[K[masked:S]."},
+		"tput's colours":        {"abcdefghijkl", "abc\x1b[38:5:1mdef\x1b(B\x1b[mghijkl", "[masked:S]"},
+		"after a lone escape":   {"mKB0efghijkl", "\x1bmKB0efghijkl \x1b[2JmKB0efghijkl", "\x1b[masked:S] \x1b[2J[masked:S]"},
+		"a value with a code":   {"abcdef\x1b[1mghijkl", "abcdef\x1b[1mghijkl", "[masked:S]"},
 		"eleven bytes":          {"abcdefghijk", "abcdefghijk", "abcdefghijk"},
 		"all but the last byte": {"abcdefghijklm", "abcdefghijkl", "abcdefghijkl"},
 		"lines":                 {key, "a\n" + key + "b", "a\n" + strings.Repeat("[masked:S]\n", 5) + "b"},
@@ -136,6 +140,7 @@ var encodings = map[string]func(string) string{
 	"query":          url.QueryEscape,
 	"path":           url.PathEscape,
 	"password":       func(s string) string { return url.UserPassword("", s).String() },
+	"coloured":       func(s string) string { return strings.ReplaceAll(s, "/", "\x1b[1;31m/\x1b[m") },
 	"JSON":           quote,
 	"JSON twice":     func(s string) string { return quote(quote(s)) },
 }

@@ -20,7 +20,8 @@ type scanner struct {
 	found   []int
 	isFound map[int]bool
 
-	state int32
+	state  int32
+	filler filler
 	// offset is that of the next byte, and end that behind the last one that was not filler.
 	offset, end int64
 	// offsets is a ring with those of the latest bytes that were not filler, of which there have been count.
@@ -37,7 +38,7 @@ type tail struct {
 
 func (s *scanner) scan(data []byte) {
 	for i, b := range data {
-		if isFiller[b] {
+		if s.filler.takes(b) {
 			continue
 		}
 		offset := s.offset + int64(i)

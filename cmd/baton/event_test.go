@@ -148,6 +148,21 @@ func TestAPushNeedsTheEventsCommitAndNoFork(t *testing.T) {
 	f.baton(1, "run", "flow.yaml").says("from a fork cannot push")
 }
 
+func TestAForksCodeGetsNoCredentials(t *testing.T) {
+	f := newForgeFixture(t, forgetest.GitHub)
+	f.inActions("issue_comment")
+	f.giveToken()
+	f.env = append(f.env, "LICENCE=a-licence-number", "PLAIN=plain")
+	f.write("flow.yaml", flow(`
+steps:
+- {name: test, secrets: {LICENCE: {}}, run: 'echo "got ${GITHUB_TOKEN:-no token}, ${LICENCE:-no licence}, $PLAIN"'}
+- {name: tell, comment: {body: "{{test}}"}}`))
+	f.issue = f.host.OpenPullRequestFromFork(forgetest.Stranger, f.issue.Repository, "Forked", map[string]string{"new": "text"})
+	f.comment(forgetest.Maintainer, f.issue, "Test it")
+	f.baton(0, "run", "flow.yaml")
+	NewWithT(t).Expect(f.batonsComments()).To(HaveExactElements(HaveField("Body", ContainSubstring("got no token, no licence, plain"))))
+}
+
 func TestFaultsOfAPayloadAndOfATrigger(t *testing.T) {
 	f := newFixture(t, "flow.yaml", answering, "list.json", "[]", "other.json", "{}",
 		"faulty.yaml", strings.Replace(answering, "command: /ask", "\n    when: event.lable", 1))

@@ -45,7 +45,8 @@ func (a *attempt) access(ctx context.Context, remote string) (access remoteAcces
 	if access.credentials, err = git.ReadCredentials(a.host.gitCredentials); err != nil {
 		return access, err
 	}
-	a.secrets.Add(mask.Secret{Name: "git.password", Value: access.credentials.Password}, mask.Secret{Name: "git.identity", Value: access.credentials.Identity})
+	a.secrets.Add(mask.Secret{Name: "git.password", Value: access.credentials.Password, Certain: true},
+		mask.Secret{Name: "git.identity", Value: access.credentials.Identity})
 	if err = a.trust(access.credentials.CA); err != nil {
 		return access, err
 	}

@@ -21,7 +21,7 @@ import (
 type heldSecrets struct {
 	*mask.Masker
 	// declared are the variables that the workflow, or the Pod, says are secret.
-	declared []string
+	declared []mask.Secret
 	// privateFiles are the .env files that a harness is told not to read.
 	privateFiles []string
 	// store is the folder of the workspace's snapshots, or empty.
@@ -32,11 +32,8 @@ type heldSecrets struct {
 
 // newHeldSecrets takes those of the agent's own environment.
 func newHeldSecrets(env proc.Env, h *host) *heldSecrets {
-	s, declared := &heldSecrets{Masker: &mask.Masker{}, own: h.inPod}, secrets.Declared(env)
-	for _, secret := range declared {
-		s.declared = append(s.declared, secret.Name)
-	}
-	s.Add(slices.Concat(declared, secrets.InVariables(h.env))...)
+	s := &heldSecrets{Masker: &mask.Masker{}, declared: secrets.Declared(env), own: h.inPod}
+	s.Add(slices.Concat(s.declared, secrets.InVariables(h.env))...)
 	if h.inPod {
 		s.Refresh = secrets.NewMounts(env).Changed
 	}
@@ -51,6 +48,7 @@ func (s *heldSecrets) addOwn(found []mask.Secret) {
 // learnSecrets finds out, before the step can change anything, which values earlier steps have left
 // in the workspace, and which are public.
 func (a *attempt) learnSecrets() error {
+	a.learnListedSecrets()
 	h, err := a.history()
 	if err != nil {
 		return err
@@ -65,6 +63,31 @@ func (a *attempt) learnSecrets() error {
 		a.learnEnvFiles(a.host.workspace, a.host.workspace)
 	}
 	return nil
+}
+
+// learnListedSecrets masks what a workflow lists under secrets, whatever its name. A laptop declares no others.
+func (a *attempt) learnListedSecrets() {
+	for _, secret := range a.secrets.declared {
+		own := slices.Contains(a.Secrets, secret.Name)
+		if own || !a.host.inPod {
+			secret.Certain = true
+			a.secrets.Add(secret)
+		}
+		if own && secret.Value != "" && !secret.IsMasked() {
+			a.log.Remarkf("the secret %s is too short to be masked", secret.Name)
+		}
+	}
+}
+
+// usersCredentials names the variables of a laptop that look like credentials, or that any step has as a secret.
+func (a *attempt) usersCredentials(env proc.Env) (names []string) {
+	if a.host.inPod {
+		return nil
+	}
+	for _, secret := range a.secrets.declared {
+		names = append(names, secret.Name)
+	}
+	return append(names, secrets.CredentialNames(env)...)
 }
 
 // learnEnvFiles reads the private .env files of the workspace, or of the step's copy.
@@ -95,10 +118,16 @@ func (h *host) envFiles(dir string) secrets.EnvFiles {
 }
 
 // guard has a place mask what is read from it, and on a laptop refuse the user's .env files.
+// There, a fork's code also does without the user's credentials, as it does without Secrets in a Pod.
 func (a *attempt) guard(place *workspace.Place) {
 	place.Secrets = a.secrets.Masker
 	if !a.host.inPod {
 		place.IsPrivate = a.host.envFiles(place.Root.Name()).IsPrivate
+	}
+	if a.Fork {
+		for _, name := range a.usersCredentials(place.Env) {
+			place.Env = place.Env.Without(name + "=")
+		}
 	}
 }
 
@@ -119,11 +148,9 @@ func (a *attempt) handOutVariables(place *workspace.Place) error {
 		_, setByStep := a.Env[name]
 		return proc.IsBasic(name) || setByStep && !secrets.IsCredential(name, place.Env.Get(name))
 	})
-	if !a.host.inPod {
-		for _, name := range slices.Concat(secrets.CredentialNames(place.Env), a.secrets.declared) {
-			if _, setByStep := a.Env[name]; !setByStep && !slices.Contains(a.Secrets, name) {
-				withheld = append(withheld, name)
-			}
+	for _, name := range a.usersCredentials(place.Env) {
+		if _, setByStep := a.Env[name]; !setByStep && !slices.Contains(a.Secrets, name) {
+			withheld = append(withheld, name)
 		}
 	}
 	for _, name := range withheld {

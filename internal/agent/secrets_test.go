@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,7 +101,7 @@ func TestAModelsSecretsAreMasked(t *testing.T) {
 	})
 }
 
-func TestTheFileToolsWriteNoMaskBack(t *testing.T) {
+func TestTheToolsWriteNoMaskBack(t *testing.T) {
 	t.Parallel()
 	r, secret := newFixture(t), marker.New("a")["a"]
 	r.env = append(r.env, holding("ONE", secret)...)
@@ -109,11 +110,37 @@ func TestTheFileToolsWriteNoMaskBack(t *testing.T) {
 		"write", args{"path": "config", "content": "key: [masked:ONE]\nport: 2\n"},
 		"write", args{"path": "new", "content": "[masked:ONE]"},
 		"edit", args{"path": "config", "old": "port: 1", "new": "again: [masked:ONE]"},
+		"bash", args{"command": "echo 'key: [masked:ONE]' >config"},
+		"bash", args{"command": "printf '[masked:OTHER]' >new"},
 		"edit", args{"path": "config", "old": "port: 1", "new": "port: 3"},
 	))
 	r.succeed(prompt(v1.ProtocolOpenAI, "Work."))
-	r.Expect(strings.Count(r.lastSent(), "stands for a secret")).To(Equal(3))
-	r.Expect(r.read("config") + r.read("new")).To(Equal("key: " + secret + "\nport: 3\n"))
+	r.Expect(strings.Count(r.lastSent(), "stands for a secret")).To(Equal(4))
+	r.Expect(r.read("config") + r.read("new")).To(Equal("key: " + secret + "\nport: 3\n[masked:OTHER]"))
+}
+
+func TestAShortSecretIsMaskedAndNotPushed(t *testing.T) {
+	p := newPushingRun(t)
+	a := command(`echo "$ONE" | tee config`)
+	a.Secrets = []string{"ONE"}
+	result, all := p.stepHolding("hunter2", a)
+	p.Expect(result.Output).To(Equal("[masked:ONE]\n"))
+	_, later := p.allThatLeft(p.next(command("cat config")))
+	p.Expect(all + later).NotTo(ContainSubstring("hunter2"))
+	p.expectRefusal(p.pushing(nil), "ONE in config;")
+}
+
+func TestOnlyTheCredentialsAmongASecretsShortEntriesAreMasked(t *testing.T) {
+	t.Parallel()
+	r, volume := newFixture(t), filepath.Join(t.TempDir(), "secret")
+	r.sh(`mkdir ` + volume + `; cd ` + volume + `; echo s3cr3t >password; echo db.local >server`)
+	r.env = slices.Concat(r.env, holding("DB_PASSWORD", "hunter2"), holding("REGION", "us-east-1"), holding("PIN", "1234"),
+		[]string{protocol.EnvSecretPaths + "=" + volume})
+	a := command(`echo "$DB_PASSWORD $REGION $PIN"; cat ` + volume + `/*`)
+	a.Secrets = []string{"PIN"}
+	result := r.succeed(a)
+	r.Expect(result.Output).To(MatchRegexp(`^\[masked:DB_PASSWORD\] us-east-1 1234\n\[masked:\S+/password\]\ndb.local\n$`))
+	r.Expect(result.Activity).To(ContainElement(HaveField("Detail", "the secret PIN is too short to be masked")))
 }
 
 func TestAServersVariablesAreForItAlone(t *testing.T) {

@@ -41,10 +41,11 @@ func without(env Env, names []string) Env {
 }
 
 // declareSecrets tells each worker of the variables that any step declares as secret. The other
-// steps must mask them too, since all are started from one environment.
+// steps must mask them too, since all are started from one environment, and those of a fork's run
+// must do without them.
 func declareSecrets(env Env, p *program.Program) Env {
 	for _, step := range p.Steps {
-		for name := range step.Shape.Secrets {
+		for _, name := range slices.Concat(slices.Sorted(maps.Keys(step.Role.Secrets)), slices.Sorted(maps.Keys(step.Secrets))) {
 			if _, declared := env.Lookup(protocol.EnvSecretPrefix + name); !declared {
 				env = env.With(protocol.EnvSecretPrefix + name + "=" + env.Get(name))
 			}

@@ -15,11 +15,18 @@ import (
 	"baton.dev/baton/internal/protocol"
 )
 
-// MinLength is the size of the shortest value that is masked. Shorter ones occur by chance.
+// MinLength is the size of the shortest value that is masked on suspicion. Shorter ones occur by chance.
 const MinLength = 12
 
 // Secret is a value, and the name by which a mask refers to it.
-type Secret struct{ Name, Value string }
+type Secret struct {
+	Name, Value string
+	// Certain is set where the value is known to be a credential, and so is masked even if it is short.
+	Certain bool
+}
+
+// IsMasked reports whether a Masker that has the secret masks it.
+func (s Secret) IsMasked() bool { return len(partsOf(s)) > 0 }
 
 // Masker masks the secrets that it has been given. It is safe for concurrent use. Without secrets,
 // or if it is nil, it passes text on unread.
@@ -60,6 +67,20 @@ func (m *Masker) add(secrets []Secret) {
 
 // Prepare does now the work that the first use would have to wait for.
 func (m *Masker) Prepare() { m.current() }
+
+// MaskIn returns the mask of a secret that the Masker knows, if a text has one.
+func (m *Masker) MaskIn(text string) string {
+	current := m.current()
+	if current == nil {
+		return ""
+	}
+	for _, mask := range protocol.MaskPattern.FindAllString(text, -1) {
+		if slices.ContainsFunc(current.parts, func(p part) bool { return p.mask == mask }) {
+			return mask
+		}
+	}
+	return ""
+}
 
 // IsEmpty reports whether there is nothing to mask.
 func (m *Masker) IsEmpty() bool { return m.current() == nil }

@@ -62,6 +62,23 @@ func TestWhatIsMasked(t *testing.T) {
 	}
 }
 
+func TestAShortValueIsMaskedIfItIsCertain(t *testing.T) {
+	for name, c := range map[string]struct{ secret, text, want string }{
+		"a password":            {"hunter2", "is hunter2, aHVudGVyMg==", "is [masked:S], [masked:S]g=="},
+		"a number":              {"493817", "pin=493817", "pin=[masked:S]"},
+		"an address's password": {"postgres://app:s3cr3t@db/app", "s3cr3t", "[masked:S]"},
+		"five bytes":            {"a1b2c", "a1b2c", "a1b2c"},
+		"a word":                {"postgres", "postgres", "postgres"},
+		"a short line":          {"abcdefghijkl\n(1+2)*3", "(1+2)*3", "(1+2)*3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := &mask.Masker{}
+			m.Add(mask.Secret{Name: "S", Value: c.secret, Certain: true})
+			NewWithT(t).Expect(m.String(c.text)).To(Equal(c.want))
+		})
+	}
+}
+
 func TestJSONKeepsAllElse(t *testing.T) {
 	g := NewWithT(t)
 	wrapped := wrap(base64.StdEncoding.EncodeToString([]byte(token)), 10)

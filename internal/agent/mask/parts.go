@@ -25,30 +25,38 @@ var (
 	element = regexp.MustCompile(`<([\w.-]+)>([^<]{12,})</`)
 	// afterKeyword is a credential as in a header or a .netrc file.
 	afterKeyword = regexp.MustCompile(`(?i)\b(?:bearer|basic|token|password) +(\S{12,})`)
+	// plainWord is not masked if it is short. That would spoil ordinary text, and so give the word away.
+	plainWord = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Z]+)$`)
 	// commonLine is one that many files have: the frame of a PEM block, markup, a section, a comment,
 	// or a name with a plain value.
 	commonLine = regexp.MustCompile(`^(-----[A-Z0-9 ]+-----|<.*>|\[.*\]|# .*|[-\s"]*[\w.-]{1,40}"?[ \t]*(:|:[ \t"].*|=[ \t]*[^=\s].*))$`)
 )
 
 func partsOf(secret Secret) []part {
-	s := splitter{name: secret.Name, mask: maskFor(secret.Name)}
+	s := splitter{name: secret.Name, mask: maskFor(secret.Name), certain: secret.Certain}
 	s.split(secret.Value)
 	return s.parts
 }
 
 type splitter struct {
 	name, mask string
+	certain    bool
 	parts      []part
 }
 
+func (s *splitter) isLongEnough(value string) bool {
+	return len(value) >= MinLength || s.certain && len(withoutFiller(value)) >= minForm && !plainWord.MatchString(value)
+}
+
 func (s *splitter) add(value string, onlyPlain bool) {
-	if len(value) >= MinLength {
-		s.parts = append(s.parts, part{Secret{s.name, value}, s.mask, onlyPlain})
+	// A short line is mostly syntax.
+	if s.isLongEnough(value) && (!onlyPlain || len(value) >= MinLength) {
+		s.parts = append(s.parts, part{Secret{Name: s.name, Value: value}, s.mask, onlyPlain})
 	}
 }
 
 func (s *splitter) split(value string) {
-	if value = strings.TrimSpace(value); len(value) < MinLength {
+	if value = strings.TrimSpace(value); !s.isLongEnough(value) {
 		return
 	}
 	s.add(value, false)

@@ -42,7 +42,7 @@ func Found(store string) (found []mask.Secret) {
 	for _, entry := range entries {
 		if text, _, err := regular.ReadString(filepath.Join(store, foundDir, entry.Name()), 2*maxFile); err == nil {
 			name, value, _ := strings.Cut(text, "\x00")
-			found = append(found, mask.Secret{Name: name, Value: value})
+			found = append(found, mask.Secret{Name: name, Value: value, Certain: true})
 		}
 	}
 	return found

@@ -73,7 +73,7 @@ func (m *Mounts) Changed() (found []mask.Secret) {
 // readAll follows links, of which a volume consists. What the agent cannot read, its step cannot either.
 func readAll(path string, depth int) (found []mask.Secret) {
 	if text, ok := readFile(path); ok {
-		return []mask.Secret{{Name: path, Value: text}}
+		return []mask.Secret{entryOfSecret(path, text)}
 	}
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {

@@ -18,10 +18,15 @@ func Declared(env proc.Env) (declared []mask.Secret) {
 	for _, entry := range env {
 		if entry, ok := strings.CutPrefix(entry, protocol.EnvSecretPrefix); ok {
 			name, value, _ := strings.Cut(entry, "=")
-			declared = append(declared, mask.Secret{Name: name, Value: value})
+			declared = append(declared, entryOfSecret(name, value))
 		}
 	}
 	return declared
+}
+
+// entryOfSecret goes by an entry's name, since a Secret often holds settings too, such as a region.
+func entryOfSecret(name, value string) mask.Secret {
+	return mask.Secret{Name: name, Value: value, Certain: credential.LooksLike(filepath.Base(name), value) || credential.Passwords(value) != nil}
 }
 
 // InVariables returns what looks like a credential among entries of the form NAME=VALUE.

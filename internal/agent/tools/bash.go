@@ -26,6 +26,10 @@ type bashArgs struct {
 }
 
 func (b builtin) bash(ctx context.Context, args bashArgs) (string, error) {
+	if mask := b.place.Secrets.MaskIn(args.Command); mask != "" {
+		return "", fmt.Errorf("the command was not run: %s stands for a secret that you were not shown; "+
+			"work around it, or have the command read the secret from its variable or its file", mask)
+	}
 	if args.Timeout <= 0 {
 		args.Timeout = defaultSeconds
 	}

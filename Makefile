@@ -20,6 +20,8 @@ DIST_GOFLAGS ?= -trimpath
 # templates would make the linker keep every exported method.
 BUILD_TAGS := disable_grpc_modules,grpcnotrace
 
+# "make lint" runs all of go vet, so the tests need not run a part of it again.
+GO_TEST := go test -vet=off
 E2E_PROCS ?= 4
 # These mostly wait, so they start first and the others run beside them.
 SLOW_PACKAGES := ./test/integration
@@ -129,42 +131,46 @@ verify: ## Check that generated files and go.mod are current, and lint the chart
 
 .PHONY: test
 test: $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Run the unit and envtest suites, or those of PACKAGES.
-	$(WITH_ENVTEST) go test -timeout 20m $(or $(PACKAGES),$(SLOW_PACKAGES) ./...) $(COVER_TEST)
+	$(WITH_ENVTEST) $(GO_TEST) -timeout 20m $(or $(PACKAGES),$(SLOW_PACKAGES) ./...) $(COVER_TEST)
 
 .PHONY: test-jaeger
 test-jaeger: $(JAEGER_TOOL) ## Send a run's trace to a real Jaeger, which takes minutes to build.
-	JAEGER=$(JAEGER_TOOL) go test -count=1 ./cmd/baton -run Jaeger
+	JAEGER=$(JAEGER_TOOL) $(GO_TEST) -count=1 ./cmd/baton -run Jaeger
 
 .PHONY: test-race
 test-race: ## Run the unit tests of the concurrent packages under the race detector. Needs a C compiler.
-	CGO_ENABLED=1 go test -race ./internal/snapshot ./internal/run/broker/... ./internal/spend/{gateway,ledger,quota}/...
-	CGO_ENABLED=1 go test -race ./internal/run/runner -seeds 200
+	CGO_ENABLED=1 $(GO_TEST) -race ./internal/snapshot ./internal/run/broker/... ./internal/spend/{gateway,ledger,quota}/...
+	CGO_ENABLED=1 $(GO_TEST) -race ./internal/run/runner -seeds 200
 
 .PHONY: simulate
 simulate: ## Run the simulations of the runner and of quotas with SEEDS seeds, by default 100,000.
-	go test -count=1 -timeout 0 -v -run Simulation ./internal/run/runner -seeds $(or $(SEEDS),100000)
+	$(GO_TEST) -count=1 -timeout 0 -v -run Simulation ./internal/run/runner -seeds $(or $(SEEDS),100000)
 
 .PHONY: test-files
 test-files: ## Run the property test of files with SEEDS seeds, by default 300, and against planted defects. Needs Linux.
-	go test -count=1 -timeout 0 -v ./test/files -planted -timed -seeds $(or $(SEEDS),300)
+	$(GO_TEST) -count=1 -timeout 0 -v ./test/files -planted -timed -seeds $(or $(SEEDS),300)
+
+# "make test" has run the other tests of their packages.
+THIRDPARTY_TESTS = $(shell grep -rl --include '*_test.go' '^//go:build.*thirdparty' ./internal)
 
 .PHONY: test-thirdparty
 test-thirdparty: $(BIN)/npm/node_modules ## Test the agent with real agent CLIs and MCP servers. Needs npm.
-	PATH="$</.bin:$$PATH" go test -count=1 -tags thirdparty ./internal/agent/... $(COVER_TEST)
+	tests=$$(grep -ho '^func Test[[:alnum:]_]*' $(THIRDPARTY_TESTS) | cut -c6- | paste -sd '|' -); \
+		PATH="$</.bin:$$PATH" $(GO_TEST) -count=1 -tags thirdparty -run "^($$tests)$$" $(sort $(dir $(THIRDPARTY_TESTS))) $(COVER_TEST)
 
 .PHONY: test-live
 test-live: baton ## Call a real MODEL, by default a small one on Ollama and llama.cpp. CALLBACK_HOST adds Pods.
-	BATON=$(BATON_DIR)/baton $(if $(MODEL),,hack/small-model.sh $(BIN)/live) go test -count=1 -timeout 1h -v -tags live $(LIVE_ARGS) ./test/live
+	BATON=$(BATON_DIR)/baton $(if $(MODEL),,hack/small-model.sh $(BIN)/live) $(GO_TEST) -count=1 -timeout 1h -v -tags live $(LIVE_ARGS) ./test/live
 
 .PHONY: test-browser
 test-browser: baton $(ENVTEST_TOOL) $(OIDC_PROVIDER) ## Test the web pages in Chromium. CORPUS adds other tools' files; SCREENSHOTS is a folder for pictures.
 	go build $(COVER_BUILD) -o $(BATON_DIR)/ ./cmd/baton-ui
-	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton go test -count=1 -tags browser ./test/browser/... $(COVER_TEST)
+	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton $(GO_TEST) -count=1 -tags browser ./test/browser/... $(COVER_TEST)
 
 .PHONY: conformance
 conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the folder CORPUS.
 	$(if $(CORPUS),,$(error set CORPUS to the folder of workflow files))
-	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go test -count=1 -tags conformance ./test/conformance/... $(COVER_TEST)
+	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton $(GO_TEST) -count=1 -tags conformance ./test/conformance/... $(COVER_TEST)
 
 COVER_DATA := $(BIN)/cover/data
 SUITES ?= test $(if $(CORPUS),conformance) $(if $(shell command -v chromium),test-browser) \
@@ -186,16 +192,20 @@ cover-commands:
 
 .PHONY: e2e
 e2e: baton $(WEED) $(GITEA) ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2E_ARGS goes to Ginkgo.
-	CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e \
+	CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e --vet off \
 		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
 
 .PHONY: chaos
 chaos: ## Break a node, the operator, Pods, the API server and the model under 100 runs. CHAOS_ARGS goes to the test.
-	go test -count=1 -timeout 40m -tags chaos ./test/chaos -v -ginkgo.v $(CHAOS_ARGS)
+	$(GO_TEST) -count=1 -timeout 40m -tags chaos ./test/chaos -v -ginkgo.v $(CHAOS_ARGS)
 
 .PHONY: bench
 bench: build $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Measure each speed goal beside its baseline. PARTS names some; see docs/performance.md.
 	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) go run ./test/bench $(PARTS)
+
+# What several targets need is installed first, so that those can then run at the same time.
+.PHONY: shared-tools
+shared-tools: baton $(WEED) $(GITEA) $(WEB_TOOLS) $(OIDC_PROVIDER) $(BIN)/npm/node_modules
 
 # A tool's folder is its version, so a new version is installed anew and go.mod is left alone.
 install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))

@@ -2,6 +2,7 @@ package startup
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"runtime/metrics"
 	"testing"
@@ -22,7 +23,12 @@ func TestMain(m *testing.M) {
 
 func TestOnlyTheFirstCollectionIsPutOff(t *testing.T) {
 	if os.Getenv("GOGC") != "" {
-		t.Skip("GOGC is set")
+		again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		again.Env = append(os.Environ(), "GOGC=")
+		if out, err := again.CombinedOutput(); err != nil {
+			t.Errorf("without GOGC: %v\n%s", err, out)
+		}
+		return
 	}
 	if atStart != firstPercent {
 		t.Errorf("the program began with a GC percent of %d, want %d", atStart, firstPercent)

@@ -71,6 +71,14 @@ func TestACloneKeepsTheWorkOfTheOneBeforeIt(t *testing.T) {
 		"a newly ignored file": {`echo results/ >> .gitignore; mkdir results; echo precious > results/r`, `cat "$kept"/files/results/r`},
 		"a filtered file":      {`echo '*.bin filter=lfs' > .gitattributes; echo precious > a.bin`, `cat "$kept"/files/a.bin`},
 		"a nested repository":  {`git init -q dep; echo precious > dep/work`, `cat "$kept"/files/dep/work`},
+		"another branch": {
+			`git switch -qc side; echo precious > new; git add new; git commit -qm Work; git switch -q main`,
+			`git fetch -q "$kept"/branches.bundle side; git show FETCH_HEAD:new`,
+		},
+		"the older of two stashes": {
+			`echo precious > new; git stash -qu; echo later > version; git stash -q`,
+			`git fetch -q "$kept"/branches.bundle refs/stashes/1; git stash apply -q FETCH_HEAD >/dev/null; cat new`,
+		},
 		"a submodule": {
 			`git clone -q . "$HOME/lib"; git -c protocol.file.allow=always submodule add -q "$HOME/lib" lib; echo precious > lib/work`,
 			`test -d "$kept"/files/.git/modules/lib; cat "$kept"/files/lib/work`,

@@ -8,10 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"baton.dev/baton/internal/snapshot/object"
+	"baton.dev/baton/internal/snapshot/regular"
 )
 
 const (
@@ -19,9 +22,14 @@ const (
 	earlierDir = ".baton-earlier"
 	// startFile holds the commit that a finished clone began with.
 	startFile = ".git/baton-start"
+	// bundleFile holds an earlier clone's branches, and its stashes under the prefix stashes.
+	bundleFile  = "branches.bundle"
+	stashes     = "refs/stashes/"
+	maxStashLog = 1 << 20
 )
 
-// backup saves the work of an earlier clone: a patch of the files that git tracks, and the others as they are.
+// backup saves the work of an earlier clone: a patch of the files that git tracks, the others as they
+// are, and a bundle of the commits that HEAD lacks.
 type backup struct {
 	root *os.Root
 	// dir is empty until something is put there.
@@ -53,6 +61,9 @@ func (b *backup) saveClone(ctx context.Context, r Runner) error {
 		return err
 	}
 	if err := b.savePatch(ctx, staging, strings.TrimSpace(string(start))); err != nil {
+		return err
+	}
+	if err := b.saveOtherCommits(ctx, staging, strings.TrimSpace(string(start))); err != nil {
 		return err
 	}
 	for name := range b.tracked {
@@ -88,6 +99,44 @@ func (b *backup) savePatch(ctx context.Context, staging *StagingRepo, start stri
 		return err
 	}
 	return b.move(patch, "since-"+start[:min(len(start), 12)]+".patch")
+}
+
+// saveOtherCommits bundles the branches and stashes, if any has a commit that neither HEAD nor the remote has.
+func (b *backup) saveOtherCommits(ctx context.Context, staging *StagingRepo, start string) error {
+	r := staging.git
+	if err := nameStashes(ctx, r); err != nil {
+		return err
+	}
+	commits := []string{"--ignore-missing", "--branches", "--glob=" + stashes, "--not"}
+	if start = r.commit(ctx, start); start != "" {
+		commits = append(commits, start)
+	}
+	other, err := r.Line(ctx, slices.Concat([]string{"rev-list", "--max-count=1"}, commits, []string{"--remotes", "HEAD", "--"})...)
+	if other == "" || err != nil {
+		return err
+	}
+	bundle := path.Join(cloneDir, bundleFile)
+	if err := r.Run(ctx, append([]string{"bundle", "create", "--quiet", bundle}, commits...)...); err != nil {
+		return err
+	}
+	return b.move(bundle, bundleFile)
+}
+
+// nameStashes gives each entry of the workspace's stash a ref, numbered as "git stash list" does.
+func nameStashes(ctx context.Context, r Runner) error {
+	log, _, _ := regular.ReadString(filepath.Join(r.Dir, ".git/logs/refs/stash"), maxStashLog) // Most clones have none.
+	lines := slices.Collect(strings.Lines(log))
+	slices.Reverse(lines)
+	for n, line := range lines {
+		_, rest, _ := strings.Cut(line, " ")
+		id, _, _ := strings.Cut(rest, " ")
+		if commit := r.commit(ctx, id); commit != "" {
+			if err := r.Run(ctx, "update-ref", stashes+strconv.Itoa(n), commit); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // moveUntracked moves the files that a repository neither tracks nor ignores.

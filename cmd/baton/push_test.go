@@ -97,7 +97,10 @@ func TestACopyStaysWhileASubmoduleHasChanges(t *testing.T) {
 steps: [{name: work, run: "cp lib/flow.yaml made; touch lib/inner"}, {name: publish, push: {branch: out, message: m}}]`))
 	f.commitAll()
 	f.sh(`git -c protocol.file.allow=always submodule add -q "$HOME/remote.git" lib; git commit -qm Library; git push -q origin main`)
+	f.baton(1, "run", "flow.yaml").says("stage the submodule: lib/inner")
+	f.baton(0, "delete", "--force", f.run())
 
+	f.sh(`git config -f .gitmodules submodule.lib.ignore dirty; git commit -qam Ignore; git push -q origin main`)
 	f.baton(0, "run", "flow.yaml").says("not pushed stay")
 	f.equal(f.pushed(), ".gitmodules\nflow.yaml\nlib\nmade\n")
 	f.baton(1, "delete", f.run()).says("never pushed")

@@ -194,7 +194,8 @@ func (a *attempt) openStaging(ctx context.Context, access remoteAccess, store *s
 // toPublish describes a snapshot to the staging repository.
 func toPublish(now *history.Snapshot, head object.ID, listed git.Ignored) git.Snapshot {
 	return git.Snapshot{
-		Objects: now.Store.Objects(), Tree: now.Tree, Head: head, StartHead: now.StartHead(), Nested: now.Store.NestedRepositories(),
+		Objects: now.Store.Objects(), Tree: now.Tree, Baseline: now.Baseline,
+		Head: head, StartHead: now.StartHead(), Nested: now.Store.NestedRepositories(),
 		IgnoredAtStart: func(path string) bool { return now.Store.IgnoredAtStart(path) || listed.Covers(path) },
 	}
 }

@@ -102,7 +102,7 @@ func (r *Run) isAllPushed(ctx context.Context, p *program.Program, status *v1.Wo
 	if pushed, err := r.pushedSnapshot(ctx, p, status); err != nil || pushed != now.Tree {
 		return false, err
 	}
-	// A push leaves out what has changed inside a submodule.
+	// A push leaves out the changes inside a submodule that .gitmodules ignores.
 	changes, err := now.Store.Objects().Diff(first.Snapshot, now.Tree)
 	return !slices.ContainsFunc(changes, func(change object.Change) bool {
 		return slices.ContainsFunc(now.Store.NestedRepositories(), func(dir string) bool { return strings.HasPrefix(change.Path, dir+"/") })

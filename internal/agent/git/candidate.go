@@ -32,6 +32,8 @@ type Snapshot struct {
 	// Objects has the Tree, whose files are as the workspace had them.
 	Objects *object.Database
 	Tree    object.ID
+	// Baseline is the tree from which the run's change leads to Tree.
+	Baseline object.ID
 	// Head is the commit that the files go on top of, and StartHead the one that the run began with.
 	// Each is empty in a repository without commits.
 	Head, StartHead object.ID
@@ -118,7 +120,7 @@ func (s *StagingRepo) wanted(ctx context.Context, snapshot Snapshot, index files
 			nested = append(nested, dir+"/")
 		}
 	}
-	return wanted, refuseFiles(whyNested, nested)
+	return wanted, cmp.Or(refuseFiles(whyNested, nested), s.refuseSubmoduleChanges(ctx, snapshot, submodules))
 }
 
 // covers reports whether there is an entry at a path or above it.

@@ -31,6 +31,7 @@ type fixture struct {
 	// These belong to the latest run. Its settings are nil in a Pod.
 	runs      int
 	store     *snapshot.Store
+	baseline  object.ID
 	startHead object.ID
 	settings  *git.Settings
 }
@@ -108,7 +109,8 @@ func (f *fixture) begin() {
 	store, err := snapshot.Open(f.t.TempDir(), f.workspace.Dir, snapshot.Options{Getenv: f.env.Get})
 	f.Expect(err).NotTo(HaveOccurred())
 	f.t.Cleanup(store.Close)
-	f.Expect(store.Take(f.t.Context())).Error().NotTo(HaveOccurred())
+	f.baseline, err = store.Take(f.t.Context())
+	f.Expect(err).NotTo(HaveOccurred())
 	f.store, f.startHead = store, store.Head()
 	f.runs++
 }
@@ -136,7 +138,7 @@ func (f *fixture) request(branch string) git.PushRequest {
 	}
 	return git.PushRequest{
 		Snapshot: git.Snapshot{
-			Objects: f.store.Objects(), Tree: tree, Head: f.store.Head(), StartHead: f.startHead,
+			Objects: f.store.Objects(), Tree: tree, Baseline: f.baseline, Head: f.store.Head(), StartHead: f.startHead,
 			Nested: f.store.NestedRepositories(), IgnoredAtStart: f.store.IgnoredAtStart,
 		},
 		Destination: destination, Branch: branch, Message: "Change", Run: fmt.Sprint("run-", f.runs), History: fmt.Sprint("history-", f.runs),

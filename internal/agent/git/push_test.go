@@ -179,7 +179,7 @@ func TestPushFromAnyKindOfCheckout(t *testing.T) {
 		"files with a filter": {checkout: clone + lfs + publish, step: "touch -t 200001010000 *.bin; rm b.bin; touch new", want: []string{"b.bin", "new"}},
 		"a submodule": {
 			checkout: clone + "for name in lib same; do git -c protocol.file.allow=always submodule add -q ../colleague $name; done" + publish,
-			step:     "git -C lib checkout -q v1; git add lib; touch lib/inside same/inside", want: []string{"lib"},
+			step:     "git -C lib checkout -q v1; git add lib", want: []string{"lib"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

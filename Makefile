@@ -11,6 +11,8 @@ BIN := $(CURDIR)/bin
 VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/baton/Chart.yaml)
 REGISTRY ?= localhost/baton
 ARCH ?= $(shell go env GOARCH)
+# The architectures whose programs are in dist/ARCH already, and are not compiled.
+PREBUILT ?=
 # A base is a registry reference, or a folder with a root file system (see hack/rootfs.sh).
 MANAGER_BASE ?= gcr.io/distroless/static-debian12:nonroot
 AGENT_BASE ?= docker.io/library/buildpack-deps:bookworm-scm
@@ -32,6 +34,8 @@ CRD_REF_DOCS := $(BIN)/tools/v0.3.0/crd-ref-docs
 HELM_DOCS := $(BIN)/tools/v1.14.2/helm-docs
 GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
+GOVULNCHECK := $(BIN)/tools/v1.11.0/govulncheck
+RELEASE_TOOLS := $(BIN)/release/bin
 JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
 WEB_TOOLS := hack/web/node_modules
 OIDC_PROVIDER := test/browser/testdata/oidc/node_modules
@@ -74,18 +78,29 @@ baton:
 demo: baton ## Fix a bug in a sample repository, with a scripted model. Needs no key or cluster.
 	examples/fix-bug/demo.sh $(BATON_DIR)/baton
 
-image = go run ./hack/image -arch $(ARCH) -base $(3) -binary dist/$(ARCH)/$(2) \
+# Takes the image's name, its base, and its programs, of which the first is the entrypoint.
+image = for arch in $(ARCH); do \
+		go run ./hack/notices -tags $(BUILD_TAGS) linux/$$arch dist/$$arch/licenses/$(1) $(3:%=./cmd/%); \
+	done; \
+	go run ./hack/image -arch '$(ARCH)' -base $(2) -licenses dist/{arch}/licenses/$(1) \
+	-binary dist/{arch}/$(firstword $(3)) $(patsubst %,-with dist/{arch}/%,$(wordlist 2,9,$(3))) \
 	-tag $(REGISTRY)/$(1):$(VERSION) $(if $(PUSH),,-tarball dist/$(1).tar)
 
 .PHONY: images
-images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY. Needs no Docker.
-	GOOS=linux GOARCH=$(ARCH) go build -tags $(BUILD_TAGS) -ldflags '-s -w' -o dist/$(ARCH)/ ./cmd/manager ./cmd/baton-ui ./cmd/baton-agent
-	$(call image,manager,manager,$(MANAGER_BASE)) -with dist/$(ARCH)/baton-ui
-	$(call image,agent,baton-agent,$(AGENT_BASE))
+images: ## Write both images to dist/ or, with PUSH=1, push them to REGISTRY for each ARCH. Needs no Docker.
+	for arch in $(filter-out $(PREBUILT),$(ARCH)); do \
+		GOOS=linux GOARCH=$$arch go build -tags $(BUILD_TAGS) -ldflags '-s -w' -o dist/$$arch/ ./cmd/manager ./cmd/baton-ui ./cmd/baton-agent; \
+	done
+	$(call image,manager,$(MANAGER_BASE),manager baton-ui)
+	$(call image,agent,$(AGENT_BASE),baton-agent)
 
 .PHONY: dist
 dist: ## Write a release to dist/release/: archives for PLATFORMS, the chart, a manifest, checksums. Needs helm.
 	GOFLAGS=$(DIST_GOFLAGS) hack/dist.sh $(VERSION) $(REGISTRY) $(PLATFORMS)
+
+.PHONY: release
+release: $(RELEASE_TOOLS) ## Push the images and the chart to REGISTRY, write dist/release/, and sign all with COSIGN_KEY.
+	PATH="$<:$$PATH" GOFLAGS=$(DIST_GOFLAGS) hack/release.sh $(VERSION) $(REGISTRY)
 
 .PHONY: generate
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and config/. Needs helm.
@@ -109,6 +124,10 @@ docs: $(CRD_REF_DOCS) $(HELM_DOCS) ## Regenerate the API, command line and chart
 lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet on all code, tests included.
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags $(SUITE_TAGS) ./...
+
+.PHONY: vulncheck
+vulncheck: $(GOVULNCHECK) ## Look for known vulnerabilities in what the programs call. Needs Go's vulnerability database.
+	$(GOVULNCHECK) -tags $(BUILD_TAGS) ./cmd/...
 
 .PHONY: typecheck
 typecheck: $(WEB_TOOLS) ## Check the types of the web pages' JavaScript. Needs npm.
@@ -158,6 +177,10 @@ test-thirdparty: $(BIN)/npm/node_modules ## Test the agent with real agent CLIs 
 	tests=$$(grep -ho '^func Test[[:alnum:]_]*' $(THIRDPARTY_TESTS) | cut -c6- | paste -sd '|' -); \
 		PATH="$</.bin:$$PATH" $(GO_TEST) -count=1 -tags thirdparty -run "^($$tests)$$" $(sort $(dir $(THIRDPARTY_TESTS))) $(COVER_TEST)
 
+.PHONY: test-release
+test-release: $(RELEASE_TOOLS) ## Publish a release to a registry on loopback, and verify it. CROSS_COMPILE=1 compiles both architectures.
+	PATH="$<:$$PATH" go test -count=1 -timeout 1h -tags thirdparty ./test/release
+
 .PHONY: test-live
 test-live: baton ## Call a real MODEL, by default a small one on Ollama and llama.cpp. CALLBACK_HOST adds Pods.
 	BATON=$(BATON_DIR)/baton $(if $(MODEL),,hack/small-model.sh $(BIN)/live) $(GO_TEST) -count=1 -timeout 1h -v -tags live $(LIVE_ARGS) ./test/live
@@ -195,6 +218,11 @@ e2e: baton $(WEED) $(GITEA) ## Run workflows as real Pods. CORPUS and CALLBACK_H
 	CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e --vet off \
 		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
 
+.PHONY: e2e-upgrade
+e2e-upgrade: ## On a cluster without Baton, install the release in PREVIOUS and upgrade it under runs. Needs CALLBACK_HOST.
+	$(if $(and $(PREVIOUS),$(CALLBACK_HOST)),,$(error set CALLBACK_HOST, and PREVIOUS to the folder that hack/previous.sh prints))
+	$(MAKE) e2e PREVIOUS=$(abspath $(PREVIOUS)) E2E_PROCS=1 E2E_ARGS='--label-filter=upgrade --fail-on-empty $(E2E_ARGS)'
+
 .PHONY: chaos
 chaos: ## Break a node, the operator, Pods, the API server and the model under 100 runs. CHAOS_ARGS goes to the test.
 	$(GO_TEST) -count=1 -timeout 40m -tags chaos ./test/chaos -v -ginkgo.v $(CHAOS_ARGS)
@@ -225,11 +253,17 @@ $(GOLANGCI_LINT):
 $(SETUP_ENVTEST):
 	$(call install,sigs.k8s.io/controller-runtime/tools/setup-envtest)
 
+$(GOVULNCHECK):
+	$(call install,golang.org/x/vuln/cmd/govulncheck)
+
 $(JAEGER_TOOL):
 	$(call install,github.com/jaegertracing/jaeger/cmd/all-in-one)
 
 $(BIN)/seaweedfs/bin/weed:
 	micromamba create -y -q -p $(BIN)/seaweedfs -c conda-forge seaweedfs=4.18
+
+$(RELEASE_TOOLS):
+	micromamba create -y -q -p $(@D) -c conda-forge cosign=3.0.4 crane=0.21.6 kubernetes-helm=4.2.0 syft=1.44.0
 
 $(BIN)/gitea/bin/gitea:
 	micromamba create -y -q -p $(BIN)/gitea -c conda-forge gitea=1.25.5

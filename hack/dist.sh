@@ -28,8 +28,7 @@ for platform; do
     go build -ldflags "-s -w -X main.release=v$version" -o "$stage/$folder/baton" ./cmd/baton
   ln -s baton "$stage/$folder/kubectl-baton"
   ln -s baton "$stage/$folder/kubectl_complete-baton"
-  cp LICENSE "$stage/$folder"
-  cp internal/ui/web/third_party/LICENSES.txt "$stage/$folder/LICENSES-web.txt"
+  go run ./hack/notices "$platform" "$stage/$folder" ./cmd/baton
   tar -czf "$out/$folder.tar.gz" --owner=0 --group=0 -C "$stage" "$folder"
 done
 

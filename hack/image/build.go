@@ -13,12 +13,8 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	oci "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -30,40 +26,34 @@ const (
 	// account is needed by ssh, which refuses a user that has no name.
 	account     = "baton:x:" + uid + ":" + uid + "::/tmp:/bin/sh\n"
 	accountFile = "etc/passwd"
-	defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	licensesDir = "licenses"
 )
 
 // builder makes an image. The same inputs give the same digest.
 type builder struct {
-	base, binary, arch string
+	base, binary, licenses string
 	// others are further programs, which are put beside the binary.
 	others []string
 	// compress is worth its time for a registry, but not for a tarball.
 	compress bool
 }
 
-func (b builder) build() (oci.Image, error) {
-	base, err := b.loadBase()
+func (b builder) build(arch string) (oci.Image, error) {
+	name := expand(b.base, arch)
+	base, err := b.loadBase(name, arch)
 	if err != nil {
-		return nil, fmt.Errorf("base %s: %w", b.base, err)
+		return nil, fmt.Errorf("base %s: %w", name, err)
 	}
-	accounts, err := readAccounts(base)
+	accounts, err := readFile(base, accountFile)
 	if err != nil {
-		return nil, fmt.Errorf("base %s: %w", b.base, err)
+		return nil, fmt.Errorf("base %s: %w", name, err)
 	}
 	if !strings.Contains(accounts, ":x:"+uid+":") {
 		accounts += account
 	}
-	files := fstest.MapFS{
-		path.Dir(accountFile): {Mode: fs.ModeDir | 0o755},
-		accountFile:           {Data: []byte(accounts), Mode: 0o644},
-	}
-	for _, binary := range append([]string{b.binary}, b.others...) {
-		program, err := os.ReadFile(binary)
-		if err != nil {
-			return nil, err
-		}
-		files[filepath.Base(binary)] = &fstest.MapFile{Data: program, Mode: 0o755}
+	files, err := b.files(arch, accounts)
+	if err != nil {
+		return nil, err
 	}
 	image, err := b.addLayer(base, files)
 	if err != nil {
@@ -78,25 +68,35 @@ func (b builder) build() (oci.Image, error) {
 	return mutate.Config(image, config)
 }
 
-func (b builder) loadBase() (oci.Image, error) {
-	if !filepath.IsAbs(b.base) && !strings.HasPrefix(b.base, ".") {
-		ref, err := name.ParseReference(b.base)
-		if err != nil {
+func expand(path, arch string) string { return strings.ReplaceAll(path, "{arch}", arch) }
+
+// files returns what is added to the base.
+func (b builder) files(arch, accounts string) (fs.FS, error) {
+	files := fstest.MapFS{
+		path.Dir(accountFile): {Mode: fs.ModeDir | 0o755},
+		accountFile:           {Data: []byte(accounts), Mode: 0o644},
+		licensesDir:           {Mode: fs.ModeDir | 0o755},
+	}
+	add := func(dir, source string, mode fs.FileMode) error {
+		data, err := os.ReadFile(expand(source, arch))
+		files[path.Join(dir, filepath.Base(source))] = &fstest.MapFile{Data: data, Mode: mode}
+		return err
+	}
+	for _, binary := range append([]string{b.binary}, b.others...) {
+		if err := add(".", binary, 0o755); err != nil {
 			return nil, err
 		}
-		return remote.Image(ref,
-			remote.WithPlatform(oci.Platform{OS: "linux", Architecture: b.arch}),
-			remote.WithAuthFromKeychain(authn.DefaultKeychain))
 	}
-	blank := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	blank, err := mutate.ConfigFile(blank, &oci.ConfigFile{
-		OS: "linux", Architecture: b.arch, RootFS: oci.RootFS{Type: "layers"},
-		Config: oci.Config{Env: []string{defaultPath}},
-	})
+	licenses, err := os.ReadDir(expand(b.licenses, arch))
 	if err != nil {
 		return nil, err
 	}
-	return b.addLayer(blank, os.DirFS(b.base))
+	for _, license := range licenses {
+		if err := add(licensesDir, filepath.Join(b.licenses, license.Name()), 0o644); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 func (b builder) addLayer(image oci.Image, files fs.FS) (oci.Image, error) {
@@ -125,8 +125,8 @@ func (b builder) addLayer(image oci.Image, files fs.FS) (oci.Image, error) {
 	return mutate.AppendLayers(image, layer)
 }
 
-// readAccounts returns the image's account file, which is empty if it has none.
-func readAccounts(image oci.Image) (string, error) {
+// readFile returns a file of the image, which is empty if it has none.
+func readFile(image oci.Image, name string) (string, error) {
 	flat := mutate.Extract(image)
 	defer flat.Close()
 	archive := tar.NewReader(flat)
@@ -137,7 +137,7 @@ func readAccounts(image oci.Image) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		if path.Clean("/"+header.Name) == "/"+accountFile {
+		if path.Clean("/"+header.Name) == "/"+name {
 			data, err := io.ReadAll(archive)
 			return string(data), err
 		}

@@ -35,7 +35,7 @@ func (t *team) slowModel() *slowModel {
 	script, problems := scripted.Parse([]byte(shortAnswer))
 	Expect(problems).To(BeEmpty())
 	model := &slowModel{rest: make(chan struct{})}
-	server := t.newCallbackServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	t.serveModel(func(w http.ResponseWriter, r *http.Request) {
 		model.calls.Add(1)
 		reply := httptest.NewRecorder()
 		script.ServeHTTP(reply, r)
@@ -49,13 +49,19 @@ func (t *team) slowModel() *slowModel {
 			_, _ = reply.Body.WriteTo(w)
 		case <-r.Context().Done():
 		}
-	}))
+	})
+	return model
+}
+
+// serveModel gives the team a provider that is served from this machine.
+func (t *team) serveModel(handler http.HandlerFunc) {
+	GinkgoHelper()
+	server := t.newCallbackServer(handler)
 	server.Start()
 	DeferCleanup(server.CloseClientConnections)
 	provider := t.provider("")
 	provider.Spec.Protocol, provider.Spec.BaseURL = v1.ProtocolOpenAI, server.URL+"/v1"
 	t.install(provider)
-	return model
 }
 
 // leftovers lists what the namespace's runs have made.

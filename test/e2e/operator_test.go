@@ -36,17 +36,18 @@ func chartWithNewField() string {
 	return next
 }
 
+func (t *team) operators() ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := k8s.List(t.ctx, &pods, client.InNamespace(operatorNamespace),
+		client.MatchingLabels{"app.kubernetes.io/name": "baton"}, client.HasLabels{"pod-template-hash"})
+	return pods.Items, err
+}
+
 var _ = Describe("The operator", Serial, func() {
 	var t *team
 	atHome := func(program, stdin string, args ...string) string {
 		GinkgoHelper()
 		return must(command{program: program, stdin: stdin}.run(t.ctx, append(args, "-n", operatorNamespace)...))
-	}
-	operators := func() ([]corev1.Pod, error) {
-		var pods corev1.PodList
-		err := k8s.List(t.ctx, &pods, client.InNamespace(operatorNamespace),
-			client.MatchingLabels{"app.kubernetes.io/name": "baton"}, client.HasLabels{"pod-template-hash"})
-		return pods.Items, err
 	}
 
 	BeforeEach(func() {
@@ -63,7 +64,7 @@ var _ = Describe("The operator", Serial, func() {
 
 	It("sorts out what was applied while it was away", func() {
 		atHome("kubectl", "", "scale", "deployment/baton", "--replicas=0")
-		Eventually(operators).Should(BeEmpty())
+		Eventually(t.operators).Should(BeEmpty())
 		must(t.kubectl(`
 {apiVersion: baton.dev/v1alpha1, kind: WorkflowRun, metadata: {name: early}, spec: {workflowRef: {name: good}}}
 ---
@@ -82,7 +83,7 @@ var _ = Describe("The operator", Serial, func() {
 		r := t.start(`steps: [{name: work, run: "echo ran >> log; until [ -e go ]; do sleep 0.1; done; cat log"}]`)
 		pod := r.podThatMade("log")
 		atHome("kubectl", "", "scale", "deployment/baton", "--replicas=0")
-		Eventually(operators).Should(BeEmpty())
+		Eventually(t.operators).Should(BeEmpty())
 		must(t.kubectl("", "exec", pod.Name, "--", "touch", "go"))
 		Eventually(t.kubectl).WithArguments("", "exec", pod.Name, "--", "ls", protocol.PodCheckpointsDir).ShouldNot(BeEmpty())
 		must(t.kubectl("", "delete", "pod", pod.Name))
@@ -102,8 +103,8 @@ var _ = Describe("The operator", Serial, func() {
 		atHome("helm", "", "upgrade", release, chart, "--reuse-values", "--force-conflicts", "--set", "replicas=2,podAnnotations.upgraded="+t.name)
 		atHome("kubectl", "", "rollout", "status", "deployment/baton")
 
-		Eventually(operators).Should(HaveLen(2))
-		pods := must(operators())
+		Eventually(t.operators).Should(HaveLen(2))
+		pods := must(t.operators())
 		Expect(pods[0].Spec.NodeName).NotTo(Equal(pods[1].Spec.NodeName))
 	})
 
@@ -113,11 +114,11 @@ var _ = Describe("The operator", Serial, func() {
 		model := t.slowModel()
 		r := t.start(`steps: [{name: first, prompt: One.}, {name: second, prompt: Two.}]`)
 		Eventually(model.open.Load).Should(BeEquivalentTo(1))
-		old := must(operators())
+		old := must(t.operators())
 
 		atHome("helm", "", "upgrade", release, chartWithNewField(), "--reuse-values", "--force-conflicts", "--set", "podAnnotations.upgraded="+t.name)
 		for _, pod := range old {
-			Eventually(operators).ShouldNot(ContainElement(And(HaveField("UID", pod.UID), HaveField("DeletionTimestamp", BeNil()))))
+			Eventually(t.operators).ShouldNot(ContainElement(And(HaveField("UID", pod.UID), HaveField("DeletionTimestamp", BeNil()))))
 		}
 		Eventually(t.kubectl).WithArguments("", "patch", "workflowrun", r.Name, "--type=merge", "-p", `{"spec": {"future": "kept"}}`, "-o", "jsonpath={.spec.future}").
 			Should(Equal("kept"))
@@ -134,7 +135,7 @@ var _ = Describe("The operator", Serial, func() {
 		Expect(r.Status.Spend).To(And(HaveField("Tokens", int64(220)), HaveField("Unconfirmed", v1.Amount{})))
 
 		atHome("helm", "", "uninstall", release)
-		Eventually(operators).Should(BeEmpty())
+		Eventually(t.operators).Should(BeEmpty())
 		Expect(t.kubectl("", "get", "workflowrun", r.Name, "-o", "jsonpath={.spec.future}")).To(Equal("kept"))
 		Expect(r.output()).To(Equal("Done."))
 	})

@@ -11,6 +11,7 @@
 //	POSTGRES_IMAGE      by default postgres:17
 //	CORPUS              other tools' workflow files, for the specs labelled corpus
 //	CALLBACK_HOST       this machine's address as the cluster sees it, for those labelled callback
+//	PREVIOUS            the source of the previous release, for the one labelled upgrade
 //
 // The specs that disturb the whole cluster are skipped without DISPOSABLE_RELEASE, SECOND_NODE and
 // SWITCH_SECOND_NODE.
@@ -44,6 +45,7 @@ var (
 	postgresImage     = cmp.Or(os.Getenv("POSTGRES_IMAGE"), "postgres:17")
 	corpus            = os.Getenv("CORPUS")
 	callbackHost      = os.Getenv("CALLBACK_HOST")
+	previous          = os.Getenv("PREVIOUS")
 
 	k8s client.WithWatch
 )
@@ -55,7 +57,7 @@ func TestE2E(t *testing.T) {
 	EnforceDefaultTimeoutsWhenUsingContexts()
 
 	suite, reporter := GinkgoConfiguration()
-	for label, setting := range map[string]string{"corpus": corpus, "callback": callbackHost} {
+	for label, setting := range map[string]string{"corpus": corpus, "callback": callbackHost, "upgrade": previous} {
 		if setting != "" {
 			continue
 		}

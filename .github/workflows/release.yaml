@@ -11,36 +11,37 @@ jobs:
   test:
     uses: ./.github/workflows/test.yaml
 
+  vulnerabilities:
+    uses: ./.github/workflows/vulnerabilities.yaml
+
   release:
-    needs: test
+    needs: [test, vulnerabilities]
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
       contents: write
       packages: write
-    env:
-      GH_TOKEN: ${{ github.token }}
     steps:
-    - uses: actions/checkout@v5
+    - uses: actions/checkout@fbc6f3992d24b796d5a048ff273f7fcc4a7b6c09 # v5.1.0
       with: {persist-credentials: false}
-    - uses: actions/setup-go@v6
+    - name: Check that the tag is the chart's version
+      run: |
+        grep -Fx "version: ${GITHUB_REF_NAME#v}" charts/baton/Chart.yaml
+        grep -Fx "appVersion: ${GITHUB_REF_NAME#v}" charts/baton/Chart.yaml
+    - uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
       with: {go-version-file: go.mod, cache: false}
-    - uses: azure/setup-helm@v4
-    - name: Name the release
-      run: |
-        echo "VERSION=${GITHUB_REF_NAME#v}" >>"$GITHUB_ENV"
-        echo "REGISTRY=ghcr.io/${GITHUB_REPOSITORY,,}" >>"$GITHUB_ENV"
-    - run: make dist
-    - name: Push the images and the chart
-      run: |
-        docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-        helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-        for arch in amd64 arm64; do
-          make images PUSH=1 ARCH="$arch" VERSION="$VERSION-$arch"
-        done
-        for image in manager agent; do
-          docker buildx imagetools create --tag "$REGISTRY/$image:$VERSION" "$REGISTRY/$image:$VERSION"-{amd64,arm64}
-        done
-        helm push "dist/release/baton-$VERSION.tgz" "oci://$REGISTRY/charts"
+    - uses: mamba-org/setup-micromamba@d7c9bd84e824b79d2af72a2d4196c7f4300d3476 # v3.0.0
+      with: {init-shell: none}
+    - name: Log in to the registry
+      env:
+        GH_TOKEN: ${{ github.token }}
+      run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+    - name: Publish and sign
+      env:
+        COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
+        COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
+      run: make release REGISTRY="ghcr.io/${GITHUB_REPOSITORY,,}" COSIGN_KEY=env://COSIGN_PRIVATE_KEY
     - name: Draft the release
+      env:
+        GH_TOKEN: ${{ github.token }}
       run: gh release create "$GITHUB_REF_NAME" dist/release/* --draft --verify-tag --generate-notes

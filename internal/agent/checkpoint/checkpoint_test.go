@@ -81,6 +81,25 @@ func TestOnlyTheEntriesBeforeAnyDamageAreRead(t *testing.T) {
 	f.expectTurns(slices.Concat(second, first), 0, true)
 }
 
+func TestAFlushedFileGrowsAheadOfItsEntries(t *testing.T) {
+	f := newFixture(t)
+	file := checkpoint.New(f.dir, key)
+	flusher := checkpoint.NewFlusher(file)
+	f.write(file, 1)
+	flusher.Flush(false)
+	size := len(f.read())
+	f.write(file, 2)
+	data := f.read()
+	f.Expect(data).To(HaveLen(size))
+
+	f.Expect(os.RemoveAll(f.dir)).To(Succeed())
+	f.write(file, 3)
+	f.expectTurns(f.read(), 3, false)
+	f.expectTurns(data, 2, false)
+	data[size-1] = 1 // As when a power cut has lost a block, and not a later one.
+	f.expectTurns(data, 2, true)
+}
+
 func TestAnotherKeysFileIsNotRead(t *testing.T) {
 	f := newFixture(t)
 	other := checkpoint.New(f.dir, "another key")
@@ -127,7 +146,7 @@ func TestALargeFileThatEachTurnChangesIsKeptOnce(t *testing.T) {
 	edit := workspace.Edit{Old: &workspace.Version{Data: []byte("old")}}
 	for turn := range int32(8) {
 		edit.New = &workspace.Version{Data: slices.Repeat([]byte{byte(turn)}, 2<<20)}
-		f.Expect(file.Append(checkpoint.Entry{Edits: &workspace.Edits{Dir: "copy", Files: map[string]workspace.Edit{"big": edit}}})).To(Succeed())
+		f.Expect(file.Append(checkpoint.Entry{Edits: &workspace.Edits{Dir: "copy", Folders: map[string]bool{"empty": true}, Files: map[string]workspace.Edit{"big": edit}}})).To(Succeed())
 		f.write(file, turn+1)
 		f.Expect(file.Compact()).To(Succeed())
 		edit.Old = nil
@@ -137,6 +156,7 @@ func TestALargeFileThatEachTurnChangesIsKeptOnce(t *testing.T) {
 	_, state := f.load()
 	f.Expect(state.Damaged).To(BeFalse())
 	f.Expect(state.History).To(HaveLen(8))
+	f.Expect(state.Edits.Folders).To(HaveKey("empty"))
 	f.Expect(state.Progress.Turns).To(BeEquivalentTo(8))
 	f.Expect(string(state.Edits.Files["big"].Old.Data)).To(Equal("old"))
 	f.Expect(state.Edits.Files["big"].New.Data[0]).To(BeEquivalentTo(7))

@@ -13,20 +13,20 @@ const slack = 16 << 20
 // Compact follows Write. It rewrites a file that has grown much, without what later entries have
 // replaced, since a large file that each turn changes would fill the volume.
 func (f *File) Compact() error {
-	if f.file == nil {
+	if f.file == nil || f.size < 2*f.compacted+slack {
 		return nil
 	}
 	info, err := f.file.Stat()
-	if err != nil || info.Size() < 2*f.compacted+slack {
+	if err != nil {
 		return err
 	}
 	if present, _ := os.Lstat(f.path); !os.SameFile(info, present) {
 		return nil // A later attempt has taken over.
 	}
 	var state State
-	if intact, err := f.readAll(f.file, info.Size(), state.add); err != nil {
+	if intact, err := f.readAll(f.file, f.size, state.add); err != nil {
 		return err
-	} else if intact < info.Size() {
+	} else if intact < f.size {
 		return errDamaged
 	}
 	f.tag = nil

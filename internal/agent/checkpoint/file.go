@@ -7,6 +7,7 @@ package checkpoint
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/sha256"
@@ -15,16 +16,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"baton.dev/baton/internal/snapshot"
 	"baton.dev/baton/internal/snapshot/regular"
 )
 
-// An entry is stored as its length, and then its sealed bytes, which end with their tag.
+// An entry is stored as its length, and then its sealed bytes, which end with their tag. Zeros may follow the last.
 const (
 	lengthSize = 4
 	tagSize    = 16
@@ -52,6 +53,10 @@ type File struct {
 	// file is nil until there is one, and unwritten has the entries that it lacks.
 	file      *os.File
 	unwritten []byte
+	// latest is file, for the Flusher.
+	latest atomic.Pointer[os.File]
+	// size is that of the entries in the file. Zeros follow up to padded, and are added padding at a time.
+	size, padded, padding int64
 	// compacted is the size of the file after Compact last rewrote it.
 	compacted int64
 }
@@ -80,10 +85,16 @@ func (f *File) takeOver(each func(entry []byte) error) error {
 	if err := f.replace(io.NewSectionReader(earlier, 0, intact)); err != nil {
 		return err
 	}
-	if intact < info.Size() {
+	if !isPadding(io.NewSectionReader(earlier, intact, info.Size()-intact)) {
 		return errDamaged
 	}
 	return nil
+}
+
+// isPadding is false of a length that was cut off, which begins with zeros too.
+func isPadding(rest *io.SectionReader) bool {
+	data, err := io.ReadAll(io.LimitReader(rest, flushedPadding+1))
+	return err == nil && (len(data) == 0 || len(data) >= lengthSize && len(data) <= flushedPadding) && len(bytes.TrimLeft(data, "\x00")) == 0
 }
 
 // readAll passes each intact entry to a function, and returns their stored size.
@@ -134,12 +145,16 @@ func (f *File) Write() error {
 			return err
 		}
 	} else if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
-		if err := f.replace(io.NewSectionReader(f.file, 0, math.MaxInt64)); err != nil {
+		if err := f.replace(io.NewSectionReader(f.file, 0, f.size)); err != nil {
 			return err
 		}
 	}
-	_, err := f.file.Write(f.unwritten)
-	f.unwritten = f.unwritten[:0]
+	n, err := f.file.WriteAt(f.unwritten, f.size)
+	f.size, f.unwritten = f.size+int64(n), f.unwritten[:0]
+	if err == nil && f.padding > 0 && f.size+lengthSize > f.padded {
+		_, _ = f.file.WriteAt(make([]byte, f.padding), f.size) // A full disk may still have room for the next entry.
+		f.padded = f.size + f.padding
+	}
 	return err
 }
 
@@ -163,8 +178,9 @@ func (f *File) replace(contents io.Reader) error {
 	if err != nil {
 		return errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
+	f.latest.Store(file)
 	f.Close()
-	f.file = file
+	f.file, f.size, f.padded = file, size, size
 	return nil
 }
 

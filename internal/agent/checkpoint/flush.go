@@ -1,11 +1,10 @@
 package checkpoint
 
-import (
-	"path/filepath"
-	"sync/atomic"
+import "sync/atomic"
 
-	"baton.dev/baton/internal/snapshot/regular"
-)
+// flushedPadding is how far a file that is flushed is kept longer than its entries. To flush a write into
+// blocks that the file has already takes no change to the file system's own data, and a third less CPU time.
+const flushedPadding = 256 << 10
 
 // Flusher sends a file to its disk in the background, for as long as the process lives. Failures are
 // left alone, since the kernel writes it a little later in any case.
@@ -16,14 +15,11 @@ type Flusher struct {
 
 // NewFlusher returns one for a file.
 func NewFlusher(file *File) *Flusher {
+	file.padding = flushedPadding
 	f := &Flusher{asked: make(chan struct{}, 1)}
 	go func() {
 		for range f.asked {
-			if f.wholeVolume.Swap(false) {
-				flushVolume(filepath.Dir(file.path))
-			} else {
-				_ = regular.FlushPath(file.path)
-			}
+			file.flush(f.wholeVolume.Swap(false))
 		}
 	}()
 	return f
@@ -37,5 +33,18 @@ func (f *Flusher) Flush(wholeVolume bool) {
 	select {
 	case f.asked <- struct{}{}:
 	default:
+	}
+}
+
+// flush is the only method that another goroutine may call. It turns to a file that takes the place of the one it had.
+func (f *File) flush(wholeVolume bool) {
+	for file := f.latest.Load(); file != nil; file = f.latest.Load() {
+		conn, err := file.SyscallConn()
+		if err == nil {
+			err = conn.Control(func(fd uintptr) { flushDescriptor(int(fd), wholeVolume) })
+		}
+		if err == nil || file == f.latest.Load() {
+			return
+		}
 	}
 }

@@ -1,14 +1,11 @@
 package checkpoint
 
-import (
-	"os"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-func flushVolume(dir string) {
-	if folder, err := os.Open(dir); err == nil {
-		_ = unix.Syncfs(int(folder.Fd()))
-		_ = folder.Close()
+func flushDescriptor(fd int, wholeVolume bool) {
+	if wholeVolume {
+		_ = unix.Syncfs(fd)
+	} else {
+		_ = unix.Fdatasync(fd)
 	}
 }

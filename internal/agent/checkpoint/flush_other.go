@@ -2,5 +2,5 @@
 
 package checkpoint
 
-// flushVolume is needed only in a Pod.
-func flushVolume(string) {}
+// flushDescriptor is needed only in a Pod.
+func flushDescriptor(int, bool) {}

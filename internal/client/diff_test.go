@@ -188,3 +188,14 @@ func TestAPatchIsSplitIntoItsFiles(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAFileThatSeveralAttemptsChangedIsShownOnce(t *testing.T) {
+	change := func(path, from, to string) records.DiffPart {
+		const text = "diff --git a/%[1]s b/%[1]s\nindex 000000%[2]s..000000%[3]s 100644\n--- a/%[1]s\n+++ b/%[1]s\n@@ -1 +1 @@\n-%[2]s\n+%[3]s\n"
+		return records.DiffPart{Path: path, Diff: protocol.Diff{Text: fmt.Sprintf(text, path, from, to)}}
+	}
+	got := diffOf(records.Diff{Parts: []records.DiffPart{change("f", "a", "b"), change("undone", "a", "b"), change("f", "b", "c"), change("undone", "b", "a")}})
+	if diff := cmp.Diff([]FileDiff{{Path: "f", Text: change("f", "a", "c").Text, Added: 1, Deleted: 1}}, got.Files); diff != "" {
+		t.Error(diff)
+	}
+}

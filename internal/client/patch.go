@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
+	"baton.dev/baton/internal/snapshot/patch" //nolint:depguard // Only to join texts.
 )
 
 // Diff is a change to files. All of its text is untrusted.
@@ -23,7 +25,7 @@ type Diff struct {
 type FileDiff struct {
 	// Path is quoted as git does where it is not printable.
 	Path string `json:"path"`
-	// Text is for "git apply". A file that was changed several times has a patch for each.
+	// Text is for "git apply". It has several patches if a file's changes cannot be joined.
 	Text    string `json:"text,omitempty"`
 	Added   int    `json:"added,omitempty"`
 	Deleted int    `json:"deleted,omitempty"`
@@ -140,7 +142,7 @@ func diffOf(stored records.Diff) Diff {
 			diff.Files = append(diff.Files, FileDiff{Path: path})
 		}
 		file := &diff.Files[positions[path]]
-		file.Text, file.TooLarge = file.Text+text, file.TooLarge || tooLarge
+		file.Text, file.TooLarge = patch.Join(file.Text, text), file.TooLarge || tooLarge
 	}
 	for _, part := range stored.Parts {
 		if part.Path != "" {
@@ -156,6 +158,7 @@ func diffOf(stored records.Diff) Diff {
 			rest = rest[end:]
 		}
 	}
+	diff.Files = slices.DeleteFunc(diff.Files, func(file FileDiff) bool { return file.Text == "" })
 	for i := range diff.Files {
 		diff.Files[i].describe()
 	}

@@ -45,7 +45,7 @@ func format(path string, before, after version, limit int) File {
 	switch {
 	case before.Entry == after.Entry:
 		return File{}
-	case !before.Exists(), !after.Exists(), before.Mode == after.Mode, before.Mode.IsRegular() && after.Mode.IsRegular():
+	case !section{path, before, after}.changesType():
 		return section{path, before, after}.format(limit)
 	}
 	// Git writes a change of type as a deletion and an addition. Neither must apply without the other.
@@ -100,6 +100,10 @@ type section struct {
 	before, after version
 }
 
+func (s section) changesType() bool {
+	return s.before.Exists() && s.after.Exists() && s.before.Mode != s.after.Mode && (!s.before.Mode.IsRegular() || !s.after.Mode.IsRegular())
+}
+
 func (s section) format(limit int) (file File) {
 	switch {
 	case s.before.ID == s.after.ID:
@@ -119,19 +123,22 @@ func (s section) format(limit int) (file File) {
 
 func (s section) text() (file File) {
 	var out strings.Builder
-	out.WriteString(s.header(shortID))
 	before, after := splitLines(s.before.data), splitLines(s.after.data)
 	edits := diffLines(before, after)
-	if len(edits) > 0 {
-		fmt.Fprintf(&out, "--- %s\n+++ %s\n", endName(s.before.name("a/", s.path)), endName(s.after.name("b/", s.path)))
-		writeHunks(&out, before, after, edits)
-	}
+	writeHunks(&out, origin{}, before, after, edits)
 	for _, e := range edits {
 		file.Added += e.ReplEnd - e.ReplStart
 		file.Deleted += e.End - e.Start
 	}
-	file.Text = out.String()
+	file.Text = s.withHunks(out.String())
 	return file
+}
+
+func (s section) withHunks(hunks string) string {
+	if hunks == "" {
+		return s.header(shortID)
+	}
+	return fmt.Sprintf("%s--- %s\n+++ %s\n%s", s.header(shortID), endName(s.before.name("a/", s.path)), endName(s.after.name("b/", s.path)), hunks)
 }
 
 // endName marks where a name with spaces ends.

@@ -9,11 +9,18 @@ import (
 const (
 	contextLines = 3
 	maxHeading   = 80
+	noNewline    = "\\ No newline at end of file\n"
 )
 
+// origin says where in a file some lines are: how many come before them in each version, and the last heading of those.
+type origin struct {
+	beforeStart, afterStart int
+	heading                 string
+}
+
 // writeHunks writes edits in the unified format.
-func writeHunks(out *strings.Builder, before, after []string, edits []edit) {
-	heading, searched := "", 0
+func writeHunks(out *strings.Builder, at origin, before, after []string, edits []edit) {
+	heading, searched := at.heading, 0
 	for len(edits) > 0 {
 		n := 1
 		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*contextLines {
@@ -27,7 +34,8 @@ func writeHunks(out *strings.Builder, before, after []string, edits []edit) {
 				heading = before[searched]
 			}
 		}
-		fmt.Fprintf(out, "@@ -%s +%s @@%s\n", span(start, last.End+below), span(first.ReplStart-above, last.ReplEnd+below), formatHeading(heading))
+		fmt.Fprintf(out, "@@ -%s +%s @@%s\n", span(at.beforeStart+start, at.beforeStart+last.End+below),
+			span(at.afterStart+first.ReplStart-above, at.afterStart+last.ReplEnd+below), formatHeading(heading))
 		for _, e := range edits[:n] {
 			writeLines(out, ' ', before[start:e.Start])
 			writeLines(out, '-', before[e.Start:e.End])
@@ -67,7 +75,7 @@ func writeLines(out *strings.Builder, mark byte, lines []string) {
 		out.WriteByte(mark)
 		out.WriteString(line)
 		if !strings.HasSuffix(line, "\n") {
-			out.WriteString("\n\\ No newline at end of file\n")
+			out.WriteString("\n" + noNewline)
 		}
 	}
 }

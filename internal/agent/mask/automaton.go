@@ -12,6 +12,7 @@ type automaton struct {
 	states []state
 	forms  []form
 	tables [][256]int32
+	starts starts
 }
 
 type state struct {
@@ -37,6 +38,7 @@ func newAutomaton(parts []part) *automaton {
 	for i, p := range parts {
 		for _, text := range formsOf(p) {
 			a.insert(i, text)
+			a.starts.add(text)
 		}
 	}
 	for queue := []int32{0}; len(queue) > 0; queue = queue[1:] {

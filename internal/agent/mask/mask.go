@@ -1,7 +1,8 @@
 // Package mask finds secret values in text, plain or encoded, and replaces them.
 //
 // A value is split into the parts that may be printed alone (parts.go), and each part has several
-// forms (forms.go). One automaton (automaton.go) finds all forms in a single pass (scanner.go).
+// forms (forms.go). One automaton (automaton.go) finds all forms in a single pass (scanner.go), which
+// skips to where one may start (starts.go).
 package mask
 
 import (
@@ -84,6 +85,16 @@ func (m *Masker) MaskIn(text string) string {
 
 // IsEmpty reports whether there is nothing to mask.
 func (m *Masker) IsEmpty() bool { return m.current() == nil }
+
+// Masks returns all that may be written in the place of a secret.
+func (m *Masker) Masks() (masks []string) {
+	if current := m.current(); current != nil {
+		for _, p := range current.parts {
+			masks = append(masks, p.mask)
+		}
+	}
+	return slices.Compact(masks)
+}
 
 // matcher is what a Masker knows at one moment.
 type matcher struct {

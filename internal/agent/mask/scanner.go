@@ -37,7 +37,12 @@ type tail struct {
 }
 
 func (s *scanner) scan(data []byte) {
-	for i, b := range data {
+	skip := skipper{starts: &s.starts, data: data}
+	for i := 0; i < len(data); i++ {
+		if s.state == 0 && len(s.tails) == 0 && s.filler == inText {
+			i = skip.from(i)
+		}
+		b := data[i]
 		if s.filler.takes(b) {
 			continue
 		}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"baton.dev/baton/internal/agent/tools/grep"
+	"baton.dev/baton/internal/agent/workspace"
 )
 
 const (
@@ -32,7 +34,7 @@ const (
 type globArgs struct{ Pattern, Path string }
 
 func (b builtin) glob(ctx context.Context, args globArgs) (string, error) {
-	return b.search(ctx, args, func(name string, out *strings.Builder) { fmt.Fprintln(out, b.place.Relative(name)) })
+	return b.search(ctx, args, func(file workspace.File, out *strings.Builder) { fmt.Fprintln(out, b.place.Relative(file.Name)) })
 }
 
 type grepArgs struct {
@@ -42,44 +44,41 @@ type grepArgs struct {
 }
 
 func (b builtin) grep(ctx context.Context, args grepArgs) (string, error) {
-	pattern, err := regexp.Compile(args.Pattern)
+	pattern, err := grep.Compile(args.Pattern)
 	if err != nil {
 		return "", err
 	}
-	around := min(max(args.Context, 0), maxContext)
-	return b.search(ctx, globArgs{args.Glob, args.Path}, func(name string, out *strings.Builder) {
-		shown := b.place.Relative(name)
-		show := func(mark rune, number int, line string) {
-			fmt.Fprintf(out, "%s%c%d%c%s\n", shown, mark, number, mark, b.shorten(line, maxMatchShown))
+	reader, masks := b.place.NewReader(), b.place.Secrets.Masks()
+	// To mask a file takes longer than to search it.
+	lookFirst := len(masks) > 0 && pattern.Avoids(masks)
+	return b.search(ctx, globArgs{args.Glob, args.Path}, func(file workspace.File, out *strings.Builder) {
+		if lookFirst && !reader.MayHold(ctx, file, pattern.MayMatch) {
+			return
 		}
-		var before []string
-		number, showUntil := 0, 0
-		for line, err := range b.place.Lines(ctx, name) {
-			number++
-			switch {
-			case err != nil || out.Len() > b.limit:
+		found := excerpt{builtin: b, name: file.Name, around: min(max(args.Context, 0), maxContext), out: out}
+		for block, err := range reader.Blocks(ctx, file) {
+			if err != nil {
 				return
-			case pattern.MatchString(line):
+			}
+			done := 0
+			for start, end := range pattern.Lines(block) {
 				if args.FilesOnly {
-					fmt.Fprintln(out, shown)
+					fmt.Fprintln(out, b.place.Relative(file.Name))
 					return
 				}
-				for i, earlier := range before {
-					show('-', number-len(before)+i, earlier)
+				found.pass(block[done:start])
+				found.match(block[start:end])
+				if done = end; out.Len() > b.limit {
+					return
 				}
-				show(':', number, line)
-				before, showUntil = nil, number+around
-			case number <= showUntil:
-				show('-', number, line)
-			case around > 0:
-				before = append(before[max(0, len(before)-around+1):], line)
 			}
+			found.pass(block[done:])
 		}
 	})
 }
 
 // search visits the files that match a glob, until the result is full.
-func (b builtin) search(ctx context.Context, args globArgs, visit func(name string, out *strings.Builder)) (string, error) {
+func (b builtin) search(ctx context.Context, args globArgs, visit func(file workspace.File, out *strings.Builder)) (string, error) {
 	start, err := b.place.Resolve(args.Path)
 	if err != nil {
 		return "", err
@@ -88,12 +87,12 @@ func (b builtin) search(ctx context.Context, args globArgs, visit func(name stri
 		return "", fmt.Errorf("%q is not a valid glob", args.Pattern)
 	}
 	var out strings.Builder
-	for name, err := range b.place.Files(ctx, start) {
+	for file, err := range b.place.Files(ctx, start) {
 		if err != nil {
 			return "", err
 		}
-		if matchesGlob(args.Pattern, strings.TrimPrefix(name, start+"/")) {
-			visit(name, &out)
+		if matchesGlob(args.Pattern, strings.TrimPrefix(file.Name, start+"/")) {
+			visit(file, &out)
 		}
 		if out.Len() > b.limit {
 			whole := out.String()[:strings.LastIndexByte(out.String()[:b.limit], '\n')+1]

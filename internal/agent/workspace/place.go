@@ -3,12 +3,9 @@
 package workspace
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,7 +32,8 @@ type Place struct {
 	Env proc.Env
 	// Secrets are masked in the lines of a file, before a search sees them or a limit cuts them.
 	Secrets *mask.Masker
-	// IsPrivate, if set, is asked for the absolute path of each file that is to be opened.
+	// IsPrivate, if set, is asked for the absolute path of each link or .env file that is to be opened.
+	// It may be asked for others.
 	IsPrivate func(path string) bool
 	workdir   string
 }
@@ -159,31 +157,4 @@ func (p *Place) WriteFile(name, content string) error {
 // IsBinary tells a file that is no text, or is UTF-16, by its start.
 func IsBinary(content string) bool {
 	return strings.Contains(content[:min(len(content), sniffLength)], "\x00")
-}
-
-// Lines yields the lines of a text file, without their ends or a byte order mark. An error is last.
-func (p *Place) Lines(ctx context.Context, name string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		file, err := p.open(name, os.O_RDONLY)
-		if err != nil {
-			yield("", err)
-			return
-		}
-		defer file.Close()
-		reader := bufio.NewReaderSize(file, sniffLength)
-		if start, _ := reader.Peek(sniffLength); IsBinary(string(start)) {
-			yield("", fmt.Errorf("%s is not UTF-8 text", name))
-			return
-		}
-		lines := bufio.NewScanner(p.Secrets.Reader(reader))
-		lines.Buffer(nil, maxInMemory)
-		for mark := "\uFEFF"; ctx.Err() == nil && lines.Scan(); mark = "" {
-			if !yield(strings.TrimPrefix(lines.Text(), mark), nil) {
-				return
-			}
-		}
-		if err := errors.Join(lines.Err(), ctx.Err()); err != nil {
-			yield("", fmt.Errorf("reading %s: %w", name, err))
-		}
-	}
 }

@@ -141,9 +141,9 @@ func (r Renderer) programs() string {
 
 func (r Renderer) tree(ctx context.Context) string {
 	out := r.Place.Secrets.Ends(maxFact)
-	for name, err := range r.Place.Files(ctx, r.Place.workdir) {
+	for file, err := range r.Place.Files(ctx, r.Place.workdir) {
 		if err == nil {
-			fmt.Fprintln(out, r.Place.Relative(name))
+			fmt.Fprintln(out, r.Place.Relative(file.Name))
 		}
 	}
 	return strings.TrimSpace(out.String())

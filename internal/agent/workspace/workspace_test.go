@@ -47,9 +47,9 @@ func TestFilesAgreesWithGit(t *testing.T) {
 	place := newPlace(t, files)
 	git(t, place, "init", "-q")
 	var names []string
-	for name, err := range place.Files(t.Context(), ".") {
+	for file, err := range place.Files(t.Context(), ".") {
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		names = append(names, name)
+		names = append(names, file.Name)
 	}
 	NewWithT(t).Expect(names).To(ConsistOf(strings.Fields(git(t, place, "ls-files", "--others", "--exclude-standard"))))
 }

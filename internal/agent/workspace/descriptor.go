@@ -1,0 +1,39 @@
+package workspace
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// descriptor is a file that is open for reading. An os.File takes more system calls to set up than a
+// small file takes to read.
+type descriptor int
+
+// openIn opens an entry of a folder. It follows no link, so it cannot leave the workspace.
+func openIn(folder *os.File, base string, flags int) (descriptor, error) {
+	opened, err := uninterrupted(func() (int, error) {
+		return unix.Openat(int(folder.Fd()), base, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) //nolint:gosec // It fits.
+	})
+	return descriptor(opened), err
+}
+
+func (d descriptor) Read(p []byte) (int, error) {
+	length, err := uninterrupted(func() (int, error) { return unix.Read(int(d), p) })
+	if err == nil && length == 0 && len(p) > 0 {
+		err = io.EOF
+	}
+	return max(length, 0), err
+}
+
+func (d descriptor) Close() error { return unix.Close(int(d)) }
+
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if result, err := call(); !errors.Is(err, unix.EINTR) {
+			return result, err
+		}
+	}
+}

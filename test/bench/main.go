@@ -61,6 +61,8 @@ var parts = []part{
 	{name: "snapshots", measure: measureSnapshots},
 	{name: "copies", measure: measureCopies},
 	{name: "cli", measure: measureCommands},
+	{name: "binaries", measure: measureBinaries},
+	{name: "grep", measure: measureGrep},
 	{name: "bucket", measure: measureBucket},
 	{name: "archive", measure: measureArchive, slow: true},
 	{name: "artifacts", measure: measureArtifacts, slow: true},

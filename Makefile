@@ -23,7 +23,7 @@ DIST_GOFLAGS ?= -trimpath
 BUILD_TAGS := disable_grpc_modules,grpcnotrace
 
 # "make lint" runs all of go vet, so the tests need not run a part of it again.
-GO_TEST := go test -vet=off
+GO_TEST := go test -vet=off -timeout 30m
 E2E_PROCS ?= 4
 # These mostly wait, so they start first and the others run beside them.
 SLOW_PACKAGES := ./test/integration
@@ -40,6 +40,10 @@ JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
 WEB_TOOLS := hack/web/node_modules
 OIDC_PROVIDER := test/browser/testdata/oidc/node_modules
 WEB_LIBRARIES := internal/ui/web/third_party
+
+# On a busy machine, an API server can need more than the default of 20 seconds.
+export KUBEBUILDER_CONTROLPLANE_START_TIMEOUT ?= 2m
+export KUBEBUILDER_CONTROLPLANE_STOP_TIMEOUT ?= 1m
 
 # Put before a command, this gives it an API server and etcd.
 ENVTEST_TOOL := $(if $(KUBEBUILDER_ASSETS),,$(SETUP_ENVTEST))
@@ -150,7 +154,7 @@ verify: ## Check that generated files and go.mod are current, and lint the chart
 
 .PHONY: test
 test: $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Run the unit and envtest suites, or those of PACKAGES.
-	$(WITH_ENVTEST) $(GO_TEST) -timeout 20m $(or $(PACKAGES),$(SLOW_PACKAGES) ./...) $(COVER_TEST)
+	$(WITH_ENVTEST) $(GO_TEST) $(or $(PACKAGES),$(SLOW_PACKAGES) ./...) $(COVER_TEST)
 
 .PHONY: test-jaeger
 test-jaeger: $(JAEGER_TOOL) ## Send a run's trace to a real Jaeger, which takes minutes to build.

@@ -45,7 +45,8 @@ func (e *excerpt) match(line []byte) {
 
 func (e *excerpt) show(mark rune, line []byte) {
 	e.number++
-	fmt.Fprintf(e.out, "%s%c%d%c%s\n", e.place.Relative(e.name), mark, e.number, mark, e.shorten(workspace.WithoutEnd(line), maxMatchShown))
+	text := e.shorten(string(workspace.WithoutEnd(line)), maxMatchShown)
+	fmt.Fprintf(e.out, "%s%c%d%c%s\n", e.place.Relative(e.name), mark, e.number, mark, text)
 }
 
 // countLines leaves out a last line without an end, which no match can follow.

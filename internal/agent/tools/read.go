@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"baton.dev/baton/internal/agent/conversation"
@@ -59,7 +58,7 @@ func (b builtin) readImage(name string) (Result, error) {
 func (b builtin) readLines(ctx context.Context, name string, args readArgs) (string, error) {
 	var out strings.Builder
 	first, count := max(args.Offset, 1), 0
-	for line, err := range b.place.Lines(ctx, name) {
+	for text, err := range b.place.Lines(ctx, name) {
 		if err != nil {
 			return "", err
 		}
@@ -67,7 +66,7 @@ func (b builtin) readLines(ctx context.Context, name string, args readArgs) (str
 		if count < first {
 			continue
 		}
-		line = fmt.Sprintf("%d\t%s\n", count, b.shorten(line, maxLineShown))
+		line := fmt.Sprintf("%d\t%s\n", count, b.shorten(string(text), maxLineShown))
 		if count > first && (out.Len()+len(line) > b.limit || count-first == args.Limit) {
 			b.noteRead(name, first, count, count-first != args.Limit)
 			return fmt.Sprintf("%s[The file goes on: read from offset %d.]", &out, count), nil
@@ -101,7 +100,7 @@ func (b builtin) shorten(line string, limit int) string {
 }
 
 func (b builtin) list(dir string) (string, error) {
-	entries, err := fs.ReadDir(b.place.Root.FS(), dir)
+	entries, err := b.place.List(dir)
 	var out strings.Builder
 	for _, entry := range entries {
 		out.WriteString(entry.Name())

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,6 +19,16 @@ func openIn(folder *os.File, base string, flags int) (descriptor, error) {
 		return unix.Openat(int(folder.Fd()), base, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) //nolint:gosec // It fits.
 	})
 	return descriptor(opened), err
+}
+
+// folderIn is openIn for a folder.
+func folderIn(parent *os.File, base string) (*os.File, error) {
+	name := filepath.Join(parent.Name(), base)
+	opened, err := openIn(parent, base, unix.O_DIRECTORY)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(opened), name), nil //nolint:gosec // It is not negative.
 }
 
 func (d descriptor) Read(p []byte) (int, error) {

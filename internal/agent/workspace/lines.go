@@ -15,12 +15,13 @@ import (
 // blockSize is more than most files have, and fits a processor's cache.
 const blockSize = 128 << 10
 
-// Lines yields the lines of a text file, without their ends or a byte order mark. An error is last.
-func (p *Place) Lines(ctx context.Context, name string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+// Lines yields the lines of a text file, without their ends or a byte order mark. A line is valid until
+// the next is asked for. An error is last.
+func (p *Place) Lines(ctx context.Context, name string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
 		for block, err := range p.NewReader().Blocks(ctx, File{Name: name}) {
 			if err != nil {
-				yield("", err)
+				yield(nil, err)
 				return
 			}
 			for line := range bytes.Lines(block) {
@@ -33,9 +34,9 @@ func (p *Place) Lines(ctx context.Context, name string) iter.Seq2[string, error]
 }
 
 // WithoutEnd takes the LF or CRLF off a line.
-func WithoutEnd(line []byte) string {
+func WithoutEnd(line []byte) []byte {
 	_, text, _ := bufio.ScanLines(line, true)
-	return string(text)
+	return text
 }
 
 // Reader reads text files, one at a time, into the same memory.

@@ -188,7 +188,7 @@ func (r Renderer) numbered(ctx context.Context, path string, first, end int) (li
 		}
 		last++
 		if last >= first {
-			fmt.Fprintf(&out, "%d: %s\n", last, escaper.Replace(line))
+			fmt.Fprintf(&out, "%d: %s\n", last, escaper.Replace(string(line)))
 		}
 		if last == end || out.Len() > protocol.MaxOutput {
 			break

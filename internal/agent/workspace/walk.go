@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,15 +36,38 @@ func (p *Place) Files(ctx context.Context, start string) iter.Seq2[File, error] 
 			yield(File{Name: start}, err)
 			return
 		}
-		top, err := p.Root.OpenFile(start, os.O_RDONLY|unix.O_DIRECTORY, 0)
-		if err != nil {
-			return // As with a folder below.
-		}
-		defer top.Close()
-		if (walker{p, yield}).walk(ctx, top, ".", start, p.rulesAbove(start)) && ctx.Err() != nil {
+		// A folder that cannot be read, such as lost+found, has nothing to show.
+		top, err := p.openFolder(start)
+		if err == nil && (walker{p, yield}).walk(ctx, top, start, p.rulesAbove(start)) && ctx.Err() != nil {
 			yield(File{}, ctx.Err())
 		}
 	}
+}
+
+// List returns a folder's entries, in order.
+func (p *Place) List(dir string) ([]fs.DirEntry, error) {
+	folder, err := p.openFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	return sortedEntries(folder)
+}
+
+// openFolder opens a folder anew, since one from Root makes a system call for each entry that it lists.
+func (p *Place) openFolder(dir string) (*os.File, error) {
+	inRoot, err := p.Root.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer inRoot.Close()
+	return folderIn(inRoot, ".")
+}
+
+func sortedEntries(folder *os.File) ([]fs.DirEntry, error) {
+	entries, err := folder.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
 }
 
 type walker struct {
@@ -53,16 +75,10 @@ type walker struct {
 	yield func(File, error) bool
 }
 
-// walk goes through dir, which is called base in its parent. It reports false once yield has.
-func (w walker) walk(ctx context.Context, parent *os.File, base, dir string, rules ignore.Rules) bool {
-	opened, err := openIn(parent, base, unix.O_DIRECTORY)
-	if err != nil {
-		return true // One that cannot be read, such as lost+found, has nothing to show.
-	}
-	folder := os.NewFile(uintptr(opened), filepath.Join(w.Root.Name(), dir)) //nolint:gosec // It is not negative.
+// walk goes through a folder, whose name for Root is dir, and closes it. It reports false once yield has.
+func (w walker) walk(ctx context.Context, folder *os.File, dir string, rules ignore.Rules) bool {
 	defer folder.Close()
-	entries, _ := folder.ReadDir(-1)
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	entries, _ := sortedEntries(folder)
 	for _, file := range ruleFiles {
 		first, _, _ := strings.Cut(file, "/")
 		if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), first) }) {
@@ -77,7 +93,7 @@ func (w walker) walk(ctx context.Context, parent *os.File, base, dir string, rul
 		switch {
 		case ctx.Err() != nil || entry.Name() == ".git" || rules.Match(file.Name, entry.IsDir()):
 		case entry.IsDir():
-			if !w.walk(ctx, folder, entry.Name(), file.Name, rules) {
+			if below, err := folderIn(folder, entry.Name()); err == nil && !w.walk(ctx, below, file.Name, rules) {
 				return false
 			}
 		case !w.yield(file, nil):

@@ -78,7 +78,9 @@ func timeHistory(ctx context.Context, l laptop) (figures []figure, err error) {
 // fillHistory gives a namespace the archive and the reports of a month's runs, of ten workflows.
 func fillHistory(ctx context.Context, sim *simulation, bucket *blob.Bucket, count int) error {
 	log.Println("archiving", count, "runs")
-	if err := sim.create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespaceWith(count)}}); err != nil {
+	// The runs are older than their namespace.
+	namespace := metav1.ObjectMeta{Name: namespaceWith(count), Annotations: map[string]string{archive.AnnotationInherit: "true"}}
+	if err := sim.create(ctx, &corev1.Namespace{ObjectMeta: namespace}); err != nil {
 		return err
 	}
 	perDay := count / archiveDays

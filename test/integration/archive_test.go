@@ -487,6 +487,11 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 			old.Status.FinishedAt = new(metav1.NewMicroTime(time.Date(2020, 3, 1, i, 0, 0, 0, time.UTC)))
 			Expect(bucket.Put(ctx, old, nil)).To(Succeed())
 		}
+		Expect(namesIn(member.ListArchived(ctx, ""))).To(ConsistOf(gone.Name), "the others are older than the namespace")
+		Expect(member.Find(ctx, "old-0")).Error().To(MatchError(ContainSubstring("was not found")))
+		Expect(patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.name}}, `metadata: {annotations: {`+archive.AnnotationInherit+`: "true"}}`)).To(Succeed())
+		Eventually(func() error { _, err := member.Find(ctx, "old-0"); return err }).Should(Succeed())
+
 		latest := must(member.ListArchived(ctx, ""))
 		Expect(namesIn(latest, nil)).To(And(HaveLen(50), ContainElements(gone.Name, "old-54", "old-6")))
 		Expect(latest.MoreArchived).To(BeTrue())

@@ -41,7 +41,9 @@ func (a ArchiveOptions) open(mgr ctrl.Manager) *archive.Archive {
 	if a.Bucket == nil {
 		return nil
 	}
-	return archive.New(a.Bucket, mgr.GetLogger().WithName("archive"))
+	opened := archive.New(a.Bucket, mgr.GetLogger().WithName("archive"))
+	opened.Cluster = mgr.GetClient()
+	return opened
 }
 
 // addArchive has each replica serve the archive, and the leader write it.
@@ -53,7 +55,7 @@ func (o *Operator) addArchive(mgr ctrl.Manager, remover retention.Remover) error
 	certificates := certs.NewHolder(archiveService + "." + options.Namespace + ".svc")
 	err := errors.Join(
 		mgr.Add(&archiveserver.Server{
-			Listener: options.Archive.Listener, Certificates: certificates, Access: o.access, Archive: o.archive, Cache: cache,
+			Listener: options.Archive.Listener, Certificates: certificates, Access: o.access, Archive: o.archive,
 			Log: mgr.GetLogger().WithName("archive"),
 		}),
 		setUp(mgr, &controllers.ArchiveAPIReconciler{Cache: cache, Live: o.live, Certificates: certificates}),

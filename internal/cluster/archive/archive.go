@@ -3,7 +3,7 @@
 //	NAMESPACE/runs/NAME/UID/run.json      the run and its Decisions, written once its records are whole
 //	NAMESPACE/runs/NAME/UID/records/REF   a record, or a part of a blob
 //	NAMESPACE/begun/NAME/UID              empty; the folder got parts while the run was under way
-//	NAMESPACE/caches/SCOPE/KEY/FILE       a part or the index of a cache; SCOPE is a hash of workflow and repository
+//	NAMESPACE/caches/SCOPE/KEY/FILE       a part or the index of a cache; SCOPE is a hash of workflow, repository and the namespace's start
 //	NAMESPACE/names/NAME/TIME_UID_NAME    empty; finds the latest run of a name
 //	NAMESPACE/index/TIME_UID_NAME         the run's summary; empty until the copy is whole
 //
@@ -27,6 +27,7 @@ import (
 	"gocloud.dev/gcerrors"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -35,7 +36,7 @@ const (
 	// largeWrites is how many files of more than smallFile bytes are written at once. The S3 library
 	// holds up to 16 MiB of each in memory.
 	largeWrites, smallFile = 2, 1 << 20
-	keptSummaries          = 1000
+	keptSummaries, keptFor = 1000, 10 * time.Minute
 )
 
 // The errors that callers act on.
@@ -48,18 +49,26 @@ var (
 
 // Archive is a bucket of runs.
 type Archive struct {
+	// Cluster tells a namespace's runs from those of an earlier one of its name. Without it, all are found.
+	Cluster client.Reader
+
 	bucket *blob.Bucket
 	log    logr.Logger
 	large  *semaphore.Weighted
 	// summaries has those that were listed last, since an open page asks for them every few seconds.
 	summaries *cache.LRUExpireCache
+	// ends has the entries of the deleted runs that were read last, since each record is a request of its own.
+	ends *cache.LRUExpireCache
 	// hung is when a step last waited for the bucket in vain.
 	hung atomic.Pointer[time.Time]
 }
 
 // New makes an Archive. It makes no request.
 func New(bucket *blob.Bucket, log logr.Logger) *Archive {
-	return &Archive{bucket: bucket, log: log, large: semaphore.NewWeighted(largeWrites), summaries: cache.NewLRUExpireCache(keptSummaries)}
+	return &Archive{
+		bucket: bucket, log: log, large: semaphore.NewWeighted(largeWrites),
+		summaries: cache.NewLRUExpireCache(keptSummaries), ends: cache.NewLRUExpireCache(keptSummaries),
+	}
 }
 
 // query matches the part of an address that may hold a signature.

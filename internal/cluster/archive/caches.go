@@ -13,19 +13,30 @@ const cachesFolder = "/caches/"
 
 // Caches is the folder of the caches that some runs share.
 type Caches struct {
-	archive *Archive
-	folder  string
+	archive          *Archive
+	namespace, scope string
 }
 
 // Caches gives those of the runs of one namespace, workflow and repository.
 func (a *Archive) Caches(namespace, workflow, repository string) Caches {
-	return Caches{a, fmt.Sprintf("%s%s%x/", namespace, cachesFolder, sha256.Sum256([]byte(workflow+"\x00"+repository)))}
+	return Caches{a, namespace, workflow + "\x00" + repository}
+}
+
+// file is not that of an earlier namespace of the same name.
+func (c Caches) file(ctx context.Context, key, name string) (string, error) {
+	since, err := c.archive.since(ctx, c.namespace)
+	scope := sha256.Sum256(fmt.Append(nil, c.scope, "\x00", since.Unix()))
+	return fmt.Sprintf("%s%s%x/%s/%s", c.namespace, cachesFolder, scope, key, name), err
 }
 
 // Read returns nil if there is no such file.
 func (c Caches) Read(ctx context.Context, key, name string) (data []byte, err error) {
+	file, err := c.file(ctx, key, name)
+	if err != nil {
+		return nil, err
+	}
 	err = c.archive.forStep(ctx, func(ctx context.Context) error {
-		data, err = c.archive.read(ctx, c.folder+key+"/"+name)
+		data, err = c.archive.read(ctx, file)
 		return ignoreNotFound(err)
 	})
 	return data, err
@@ -33,8 +44,12 @@ func (c Caches) Read(ctx context.Context, key, name string) (data []byte, err er
 
 // Write replaces a file even with the same, so that its retention begins anew.
 func (c Caches) Write(ctx context.Context, key, name string, data []byte) error {
+	file, err := c.file(ctx, key, name)
+	if err != nil {
+		return err
+	}
 	return c.archive.forStep(ctx, func(ctx context.Context) error {
-		return c.archive.write(ctx, c.folder+key+"/"+name, Bytes(data), false)
+		return c.archive.write(ctx, file, Bytes(data), false)
 	})
 }
 

@@ -46,7 +46,7 @@ func Abandoned(run *v1.WorkflowRun) bool { return run.DeletionTimestamp != nil &
 // may be repeated, and then writes only what is missing or differs.
 func (a *Archive) Copy(ctx context.Context, live client.Client, run *v1.WorkflowRun, decisions []v1.Decision) error {
 	entry := entryOf(run)
-	earlier, err := a.Run(ctx, entry.ID)
+	earlier, err := a.readRun(ctx, entry.ID)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		// With this, pruning also finds a copy that is never finished.

@@ -3,10 +3,10 @@ package archive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
@@ -24,6 +24,10 @@ func (a *Archive) Run(ctx context.Context, id ID) (*archiveapi.Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.readRun(ctx, id)
+}
+
+func (a *Archive) readRun(ctx context.Context, id ID) (*archiveapi.Run, error) {
 	run := &archiveapi.Run{}
 	if err := a.readJSON(ctx, id.folder()+runFile, run); err != nil {
 		return nil, err
@@ -31,20 +35,43 @@ func (a *Archive) Run(ctx context.Context, id ID) (*archiveapi.Run, error) {
 	return run, nil
 }
 
-// Resolve gives an ID without an origin that of the run which ended last.
+// Resolve gives an ID without an origin that of the run which ended last. It does not find a run that
+// an earlier namespace has left.
 func (a *Archive) Resolve(ctx context.Context, id ID) (ID, error) {
-	if id.Origin != "" {
-		return id, nil
+	since, err := a.since(ctx, id.Namespace)
+	if err != nil || id.Origin != "" && (since.IsZero() || a.InCluster(ctx, id)) {
+		return id, err
 	}
-	err := a.each(ctx, blob.ListOptions{Prefix: id.namesFolder()}, 1, func(object *blob.ListObject) (bool, error) {
-		found, ok := parseEntry(object.Key)
-		id.Origin = found.Origin
-		return !ok, nil
+	found, err := a.entryNamed(ctx, id)
+	switch {
+	case errors.Is(err, ErrNotFound) && id.Origin != "":
+		return id, nil // It has no whole copy, and nothing lists its origin.
+	case err == nil && found.ended.Before(since) && !a.InCluster(ctx, found.ID):
+		return id, ErrNotFound
+	}
+	return found.ID, err
+}
+
+// entryNamed finds the latest run of a name, or the one with the origin if that is set.
+func (a *Archive) entryNamed(ctx context.Context, id ID) (found entry, err error) {
+	if known, ok := a.ends.Get(id); ok {
+		return known.(entry), nil
+	}
+	pageSize := maxPage
+	if id.Origin == "" {
+		pageSize = 1
+	}
+	err = a.each(ctx, blob.ListOptions{Prefix: id.namesFolder()}, pageSize, func(object *blob.ListObject) (bool, error) {
+		if e, ok := parseEntry(object.Key); ok && (id.Origin == "" || e.Origin == id.Origin) {
+			found = e
+		}
+		return found.Origin == "", nil
 	})
-	if err == nil && id.Origin == "" {
-		err = ErrNotFound
+	if found.Origin == "" {
+		return found, cmp.Or(err, ErrNotFound)
 	}
-	return id, err
+	a.ends.Add(found.ID, found, keptFor)
+	return found, nil
 }
 
 // Query chooses a page of runs.
@@ -87,17 +114,25 @@ func (a *Archive) summary(ctx context.Context, e entry) (summary archiveapi.Run,
 		return known.(archiveapi.Run), nil
 	}
 	if err = a.readJSON(ctx, e.indexKey(), &summary); err == nil {
-		a.summaries.Add(e.indexKey(), summary, 10*time.Minute)
+		a.summaries.Add(e.indexKey(), summary, keptFor)
 	}
 	return summary, ignoreNotFound(err)
 }
 
 // latest gives one entry more than the limit, if there is one.
 func (a *Archive) latest(ctx context.Context, namespace string, query Query) (entries []entry, err error) {
+	since, err := a.since(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
 	period := invert(strings.ReplaceAll(query.Ended, "-", ""))
 	which := blob.ListOptions{Prefix: namespace + indexFolder + period, BeforeList: startAfter(period, query.After)}
 	err = a.each(ctx, which, min(4*query.Limit, maxPage), func(object *blob.ListObject) (bool, error) {
-		if e, ok := parseEntry(object.Key); ok && object.Size > 0 && path.Base(object.Key) > query.After && !query.Skip(e.ID) {
+		e, ok := parseEntry(object.Key)
+		if ok && e.ended.Before(since) {
+			return false, nil
+		}
+		if ok && object.Size > 0 && path.Base(object.Key) > query.After && !query.Skip(e.ID) {
 			entries = append(entries, e)
 		}
 		return len(entries) <= query.Limit, nil

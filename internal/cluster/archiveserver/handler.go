@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/archive"
@@ -58,7 +57,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
 	params := r.URL.Query()
 	query := archive.Query{
 		Namespace: r.PathValue("namespace"), Ended: params.Get(archiveapi.ParamEnded), After: params.Get("continue"), Limit: maxLimit,
-		Skip: func(id archive.ID) bool { return s.exists(ctx, id) },
+		Skip: func(id archive.ID) bool { return s.Archive.InCluster(ctx, id) },
 	}
 	if limit, _ := strconv.Atoi(params.Get("limit")); limit > 0 {
 		query.Limit = min(limit, maxLimit)
@@ -77,12 +76,6 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
 		reply(w, http.StatusOK, list)
 	}
 	return err
-}
-
-func (s *Server) exists(ctx context.Context, id archive.ID) bool {
-	var run v1.WorkflowRun
-	err := s.Cache.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, &run, client.UnsafeDisableDeepCopy)
-	return err == nil && run.OriginUID() == id.Origin
 }
 
 func (s *Server) get(w http.ResponseWriter, r *http.Request) error {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/certs"
@@ -27,7 +26,6 @@ type Server struct {
 	Certificates *certs.Holder
 	Access       *Access
 	Archive      *archive.Archive
-	Cache        client.Reader
 	Log          logr.Logger
 }
 

@@ -79,7 +79,7 @@ func (s *settings) bindPodFlags(flags *flag.FlagSet) {
 		parsed(flags, "spare-max-"+string(name), largest, "No Pod that requests more is started ahead.", resource.ParseQuantity,
 			func(limit resource.Quantity) { pods.SpareLimits[name] = limit })
 	}
-	flags.Int64Var(&s.MaxSpares, "max-spares", 50, "The most Pods that are started ahead, in the whole cluster.")
+	flags.IntVar(&s.MaxSpares, "max-spares", 50, "The most Pods that are started ahead, in the whole cluster.")
 	flags.DurationVar(&s.SpareIdle, "spare-idle", runner.DefaultSpareIdle, "How long such a Pod is kept unused.")
 	flags.DurationVar(&s.StartGrace, "pod-start-grace", runner.DefaultStartGrace, "How long a step waits for a Pod that cannot start.")
 	flags.Func("pod-defaults", "Pod settings, as JSON, that apply where a workflow sets none.", func(value string) error {

@@ -16,8 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/proc"
 	"baton.dev/baton/internal/protocol"
@@ -36,8 +34,6 @@ import (
 var DefaultBudget = v1.Amount{USD: 20 * v1.Dollar, Tokens: 50_000_000}
 
 const (
-	// maxSpares bounds the workers that are started ahead of need.
-	maxSpares = 16
 	// reserve is the number of spares beyond the forecast, for steps that end before a process starts.
 	reserve = 2
 	// shutdownTimeout is how long replies to other processes may take once the run is released.
@@ -307,7 +303,7 @@ func (d *driver) wire(life context.Context, r *Run, config runner.Config, models
 	}
 	// A process that cannot be started now will not be in five minutes.
 	config.StartGrace = grace
-	config.Spares, config.Reserve = semaphore.NewWeighted(maxSpares), reserve
+	config.Reserve = reserve
 	d.traces = tracing.FromEnv(life, r.host.Env.Get, func(err error) { r.notices.add("warning: " + err.Error()) })
 	config.Trace = d.traces.Trace(life, r.with(config.Status), config.Program.Name)
 	d.runner = runner.New(config)

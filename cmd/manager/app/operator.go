@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 
-	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +35,7 @@ import (
 	"baton.dev/baton/internal/cluster/throttle"
 	"baton.dev/baton/internal/cluster/workers"
 	"baton.dev/baton/internal/run/broker"
+	"baton.dev/baton/internal/run/pool"
 	"baton.dev/baton/internal/run/runner"
 	"baton.dev/baton/internal/run/tracing"
 	"baton.dev/baton/internal/spend/gateway"
@@ -126,9 +126,9 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 	models := gateway.New(gateway.Config{Authorizer: agents, Providers: o.catalog.Providers, Log: log.WithName("gateway")})
 	o.runners = runners.NewRegistry(runners.Config{
 		Runner: runner.Config{
-			DefaultBudget: options.DefaultBudget, Spares: semaphore.NewWeighted(options.MaxSpares),
+			DefaultBudget: options.DefaultBudget, Spares: pool.NewSpares(options.MaxSpares),
 			SpareIdle: options.SpareIdle, StartGrace: options.StartGrace, ShutdownGrace: options.ShutdownGrace,
-			Cache: runner.NewCache(runner.DefaultCacheSize), Owner: o.election.ID,
+			Cache: runner.NewCache(runner.DefaultCacheSize), Durations: runner.NewDurations(), Owner: o.election.ID,
 		},
 		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, Protection: protection, BrokerCA: o.certificates.Root, Tracker: o.workers},
 		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,

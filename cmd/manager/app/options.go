@@ -34,7 +34,7 @@ type Options struct {
 	DefaultBudget v1.Amount
 	// RequireQuota holds the runs of a namespace whose spend no SpendQuota limits.
 	RequireQuota bool
-	MaxSpares    int64
+	MaxSpares    int
 	SpareIdle    time.Duration
 	StartGrace   time.Duration
 	// ShutdownGrace is how long runners keep trying to store what they know when the operator stops.

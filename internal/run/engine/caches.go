@@ -39,9 +39,9 @@ func (n *node) isSavingCaches() bool {
 }
 
 // savingAhead is the forecast of what follows the workflow.
-func (t tree) savingAhead() forecast {
+func (t tree) savingAhead(h Horizon) forecast {
 	if !t.program.SavesCaches() {
 		return forecast{}
 	}
-	return workOf(t.program.Step(program.CachesStep))
+	return h.workOf(t.program.Step(program.CachesStep))
 }

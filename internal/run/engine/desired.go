@@ -15,8 +15,6 @@ import (
 type Desired struct {
 	// Ready tasks each need a worker now, and Running ones have theirs. Both are in written order.
 	Ready, Running []Task
-	// Ahead is the workers that will be needed when the running tasks end.
-	Ahead Demand
 	// Wake is when the passing of time will next change something, or zero. It may have passed.
 	Wake time.Time
 }
@@ -89,9 +87,6 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 	}
 	for _, wait := range status.Waits {
 		wake(wait.Deadline)
-	}
-	if root := live.root(); root != nil && status.State.Hold == nil {
-		desired.Ahead = live.lookAhead(root, false).then(live.savingAhead).workers
 	}
 	return desired
 }

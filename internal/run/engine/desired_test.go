@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -10,6 +11,7 @@ import (
 	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/engine/enginetest"
 	"baton.dev/baton/internal/run/records"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // running returns a run whose first tasks have their workers, and the event that comes next.
@@ -57,10 +59,40 @@ func TestLookAhead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run, _ := running(t, "steps: ["+tc.steps+"]")
 			got := map[string]int{}
-			for _, need := range run.Engine.Desired(&run.Status).Ahead {
+			for _, need := range run.Engine.Ahead(&run.Status, engine.Horizon{}) {
 				got[need.Shape.Pod.Image] = need.Count
 			}
 			NewWithT(t).Expect(got).To(Equal(tc.want))
+		})
+	}
+}
+
+func TestLookAheadGoesPastShortSteps(t *testing.T) {
+	const a, long = `{name: a, prompt: a}`, `{name: z, prompt: z}`
+	const short = `{name: b, run: b}, {name: c, run: c}`
+	// Three commands fit, and no prompt does.
+	horizon := engine.Horizon{Within: time.Second, Expect: func(step *program.Step) time.Duration {
+		return map[program.Kind]time.Duration{program.KindRun: 300 * time.Millisecond, program.KindPrompt: time.Minute}[step.Kind]
+	}}
+	for name, tc := range map[string]struct {
+		steps string
+		want  int
+	}{
+		"up to a long one":             {a + `, ` + short + `, ` + long + `, {name: y, run: y}`, 3},
+		"until the horizon is used up": {a + `, ` + short + `, {name: d, run: d}, {name: e, run: e}, {name: f, run: f}`, 4},
+		"into the next pass":           {`{name: g, loop: {max: 2}, steps: [` + a + `, ` + short + `]}`, 3},
+		"through the passes left":      {`{name: b, run: b, loop: {max: 3}}, ` + long, 3},
+		"not past an approval":         {a + `, ` + short + `, {name: y, run: y, approval: {}}`, 2},
+		"not past a jump":              {a + `, {name: b, run: b, next: [{when: "prev == ''", goto: a}]}, ` + long, 1},
+		"past a parallel group":        {a + `, {name: g, parallel: {}, steps: [` + short + `]}, ` + long, 3},
+		"along needs":                  {`{name: g, parallel: {}, steps: [` + a + `, {name: b, run: b, needs: [a]}, {name: c, run: c, needs: [a]}, {name: z, prompt: z, needs: [b, c]}]}`, 3},
+		"into a fan's backlog":         {`{name: b, run: b, forEach: {items: "lists.range(100)", concurrency: 2}}, ` + long, 8},
+		"past a fan's last copies":     {`{name: b, run: b, forEach: {items: "lists.range(5)", concurrency: 2}}, ` + long, 4},
+		"one round of long copies":     {`{name: a, prompt: a, forEach: {items: "lists.range(100)", concurrency: 2}}`, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, _ := running(t, "steps: ["+tc.steps+"]")
+			NewWithT(t).Expect(run.Engine.Ahead(&run.Status, horizon)).To(ConsistOf(HaveField("Count", tc.want)))
 		})
 	}
 }
@@ -70,12 +102,12 @@ func TestWhatFollowsAJoinStartsWithTheFirstOfTheLastWave(t *testing.T) {
 	spec := `steps: [{name: a, run: a, forEach: {items: "[1, 2, 3]"}}, {name: b, run: b, pod: {image: big}}]`
 	run := enginetest.New(enginetest.Compile(t, spec), script{}.answerer())
 	g.Expect(run.Apply(engine.Started{})).To(Succeed())
-	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(BeEmpty())
+	g.Expect(run.Engine.Ahead(&run.Status, engine.Horizon{})).To(BeEmpty())
 	g.Expect(run.Apply(engine.Bound{Path: "a[0]", Worker: "w", Key: "k"})).To(Succeed())
 	oneBig := ConsistOf(And(HaveField("Shape.Pod.Image", "big"), HaveField("Count", 1)))
-	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(oneBig)
+	g.Expect(run.Engine.Ahead(&run.Status, engine.Horizon{})).To(oneBig)
 	g.Expect(run.Apply(engine.Finished{Attempt: &records.Attempt{ID: 1}})).To(Succeed())
-	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(oneBig)
+	g.Expect(run.Engine.Ahead(&run.Status, engine.Horizon{})).To(oneBig)
 }
 
 func TestWorkInFlightIsBounded(t *testing.T) {

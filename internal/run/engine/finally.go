@@ -158,21 +158,21 @@ func (n *node) timeOutAgain(limit time.Duration) {
 }
 
 // lookAheadToFinally is lookAhead for a visit of a group with finally steps.
-func (t tree) lookAheadToFinally(n *node, inside forecast) forecast {
+func (t tree) lookAheadToFinally(n *node, h Horizon) forecast {
 	rest := n.step.Finally
 	if n.isInFinally() {
 		rest = rest[n.Visit.Finally.At+1:]
 	}
-	return inside.then(func() forecast { return inOrder(rest) })
+	return t.lookAhead(n.only(), h).then(h, func(h Horizon) forecast { return h.inOrder(rest) })
 }
 
 // lookAheadInStopped counts the finally steps that are all that a stopped frame has left to do.
-func (t tree) lookAheadInStopped(n *node) (all forecast) {
+func (t tree) lookAheadInStopped(n *node, h Horizon) (all forecast) {
 	for _, frame := range n.Children {
-		all = all.and(t.lookAhead(n.child(frame), false))
+		all = all.and(t.lookAhead(n.child(frame), h))
 	}
 	if t.owesFinally(n) {
-		all = all.or(forecast{workers: inOrder(n.step.Finally).workers})
+		all = all.or(h.inOrder(n.step.Finally).ends())
 	}
 	return all
 }

@@ -69,7 +69,7 @@ func TestACancelledRunRunsEachFinallyFromTheInsideOut(t *testing.T) {
 	g := NewWithT(t)
 	run, _ := running(t, nestedFinally)
 	g.Expect(run.Apply(cancellation)).To(Succeed())
-	g.Expect(run.Engine.Desired(&run.Status).Ahead).To(ConsistOf(HaveField("Shape.Pod.Image", "inner")))
+	g.Expect(run.Engine.Ahead(&run.Status, engine.Horizon{})).To(ConsistOf(HaveField("Shape.Pod.Image", "inner")))
 	var messages []string
 	// A runner repeats the cancellation with every write.
 	for event := engine.Event(cancellation); event != nil; {

@@ -102,11 +102,10 @@ func (n *node) learnedBefore() *v1.Scope {
 }
 
 // lookAheadInGraph counts the members that can start when the attempts now running have ended.
-func (t tree) lookAheadInGraph(n *node, lastWave bool) forecast {
-	lastWave = lastWave || len(liveIn(n.Frame)) > 0
+func (t tree) lookAheadInGraph(n *node, h Horizon) forecast {
 	states, own := []byte(n.Fan.Graph.Members), forecast{passes: true}
 	for _, frame := range n.Children {
-		branch := t.lookAhead(n.child(frame), lastWave)
+		branch := t.lookAhead(n.child(frame), h)
 		if branch.passes {
 			states[frame.Index] = memberEnded
 		}
@@ -115,32 +114,40 @@ func (t tree) lookAheadInGraph(n *node, lastWave bool) forecast {
 	if n.settled() {
 		return own
 	}
-	return own.and(startsInGraph(n.step, states))
+	return own.and(h.startsInGraph(n.step, states))
 }
 
-// startsInGraph is what the members need that can start from the given states, which it changes. Those
-// behind a member that may be skipped are an alternative to it.
-func startsInGraph(group *program.Step, states []byte) (ways forecast) {
-	for {
-		wave, before := forecast{}, string(states)
-		room := len(states)
-		if limit := int(group.Parallel.Concurrency); limit > 0 {
-			room = limit - strings.Count(before, string(memberLive))
-		}
-		for _, member := range group.Children {
-			if room <= 0 || !canStart(member, before) {
-				continue
-			}
-			entry := entryOf(member)
-			wave, states[member.Position], room = wave.and(entry), memberLive, room-1
-			if entry.passes {
-				states[member.Position] = memberEnded
-			}
-		}
-		ways = ways.or(wave)
-		if string(states) == before {
-			ways.passes = !strings.ContainsAny(before, string(memberUnstarted)+string(memberLive))
-			return ways
-		}
+// startsInGraph is what the members need that can start from the given states, which it changes. It
+// goes wave by wave, past the members that are short or may be skipped.
+func (h Horizon) startsInGraph(group *program.Step, states []byte) forecast {
+	ways := forecast{passes: true}
+	for before := ""; before != string(states); {
+		before = string(states)
+		ways = ways.then(h, func(h Horizon) forecast { return h.nextWave(group, states) })
 	}
+	if strings.ContainsAny(string(states), string(memberUnstarted)+string(memberLive)) {
+		return ways.ends()
+	}
+	return ways
+}
+
+func (h Horizon) nextWave(group *program.Step, states []byte) forecast {
+	wave, before := forecast{passes: true}, string(states)
+	room := len(states)
+	if limit := int(group.Parallel.Concurrency); limit > 0 {
+		room = limit - strings.Count(before, string(memberLive))
+	}
+	for _, member := range group.Children {
+		if room <= 0 || !canStart(member, before) {
+			continue
+		}
+		entry := h.entryOf(member)
+		states[member.Position], room = memberEnded, room-1
+		if !entry.passes {
+			// It holds up only what needs it, and keeps its workers meanwhile.
+			states[member.Position], entry.passes, entry.used = memberLive, true, entry.workers
+		}
+		wave = wave.and(entry)
+	}
+	return wave
 }

@@ -83,7 +83,7 @@ steps: [{name: first, run: x}, {name: u, uses: w, budget: {usd: 2}}]`)
 		if desired := run.Engine.Desired(&run.Status); len(desired.Ready) > 0 {
 			task = desired.Ready[0]
 		} else {
-			ahead = desired.Ahead
+			ahead = run.Engine.Ahead(&run.Status, engine.Horizon{})
 		}
 	}
 

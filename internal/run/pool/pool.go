@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -24,8 +23,7 @@ type Config struct {
 	Nodes    Nodes
 	// Inherited are the workers that an earlier pool made and that may still run.
 	Inherited []string
-	// Spares, if set, bounds the spares of all the pools that share it.
-	Spares *semaphore.Weighted
+	Spares    *Spares
 	// Reserve is how many spares to start beyond the forecast.
 	Reserve int
 	// SpareIdle is how long a spare is kept unused.
@@ -56,7 +54,11 @@ type Pool struct {
 	declined map[string]bool
 	// sparesOff stops the look-ahead until the next attempt begins.
 	sparesOff bool
-	closed    bool
+	// spares counts the places that this pool holds in Config.Spares.
+	spares int
+	// workerStart is how long the latest worker took to ask for work.
+	workerStart time.Duration
+	closed      bool
 }
 
 type worker struct {
@@ -297,11 +299,18 @@ func (p *Pool) remove(ctx context.Context, w *worker) {
 	})
 }
 
-func (p *Pool) acquireSpare() bool { return p.config.Spares == nil || p.config.Spares.TryAcquire(1) }
+func (p *Pool) acquireSpare() bool {
+	acquired := p.config.Spares.acquire(p.spares == 0)
+	if acquired {
+		p.spares++
+	}
+	return acquired
+}
 
 func (p *Pool) releaseSpare(w *worker) {
-	if w.spare && p.config.Spares != nil {
-		p.config.Spares.Release(1)
+	if w.spare {
+		p.spares--
+		p.config.Spares.release()
 	}
 	w.spare = false
 }

@@ -11,8 +11,12 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// maxSpares, of one shape, keeps a wide group from taking the spares of every other run.
-const maxSpares = 16
+const (
+	// maxSpares, of one shape, keeps a wide group from filling a node with idle workers.
+	maxSpares = 16
+	// maxSurplus spares are kept beyond a forecast that has grown shorter, since later steps will use them.
+	maxSurplus = 4
+)
 
 // Demand is the tasks of a run, by the key of their shape.
 type Demand map[string]Tasks
@@ -77,6 +81,9 @@ func (p *Pool) removeSurplus(ctx context.Context, demand Demand, idle map[string
 		kept := tasks.Ready
 		if !p.sparesOff && tasks.Ready+tasks.Ahead > 0 {
 			kept += tasks.Ahead + p.config.Reserve
+		}
+		if !p.sparesOff && tasks.Ahead > 0 {
+			kept += maxSurplus
 		}
 		for _, w := range workers[min(kept, len(workers)):] {
 			p.remove(ctx, w)

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"time"
 
 	"baton.dev/baton/internal/protocol"
 )
@@ -48,6 +49,9 @@ func (p *Pool) register(id, key string, request chan protocol.Assignment) (*work
 	if w == nil || w.removed || (w.key != "" && w.key != key) || (w.key == "" && p.hasKey(key)) {
 		return nil, ErrNoWork
 	}
+	if w.key == "" && !w.inherited() {
+		p.workerStart = p.config.Clock.Since(w.since)
+	}
 	w.key, w.request, w.delay = key, request, Delay{}
 	delete(p.problems, w.shape)
 	return w, nil
@@ -60,6 +64,13 @@ func (p *Pool) hasKey(key string) bool {
 		}
 	}
 	return false
+}
+
+// WorkerStart is how long the latest worker took to ask for work, or zero.
+func (p *Pool) WorkerStart() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.workerStart
 }
 
 // IsRequesting reports whether a worker's agent waits in RequestWork.

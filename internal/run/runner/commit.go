@@ -38,6 +38,7 @@ func (r *Runner) transition(ctx context.Context, dispatch bool) error {
 	r.adopt(d.assignments)
 	happened.answer()
 	r.attempts.acknowledge(ctx, happened.results)
+	r.stepTimes.add(happened.results)
 	r.pool.ForgetFailures(d.offer)
 	r.traceStored(d)
 	if d.unfinished {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/semaphore"
 	"k8s.io/utils/clock"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -44,7 +43,7 @@ type Config struct {
 	// apart, it is counted from then on.
 	RoomForTranscript func(size int, apart bool) bool
 	// Spares bounds the spare workers of all the runs that share it.
-	Spares *semaphore.Weighted
+	Spares *pool.Spares
 	// Reserve is how many spares to start beyond the forecast, where workers are cheap.
 	Reserve int
 	// SpareIdle is how long a spare is kept unused.
@@ -53,9 +52,10 @@ type Config struct {
 	StartGrace time.Duration
 	// ShutdownGrace bounds the writes and removals with which the runner leaves.
 	ShutdownGrace time.Duration
-	// Cache may be shared between runs.
-	Cache *Cache
-	Clock clock.WithDelayedExecution
+	// Cache and Durations may be shared between runs.
+	Cache     *Cache
+	Durations *Durations
+	Clock     clock.WithDelayedExecution
 }
 
 // Defaults of Config.
@@ -81,6 +81,9 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Cache == nil {
 		c.Cache = NewCache(DefaultCacheSize)
+	}
+	if c.Durations == nil {
+		c.Durations = NewDurations()
 	}
 	c.SpareIdle = cmp.Or(c.SpareIdle, DefaultSpareIdle)
 	c.StartGrace = cmp.Or(c.StartGrace, DefaultStartGrace)

@@ -33,6 +33,7 @@ type Runner struct {
 	// Only the goroutine in Run uses these.
 	committer *committer
 	accounts  *accounts
+	stepTimes stepTimes
 	// postponedUntil is when the results in the inbox are written at the latest, or zero.
 	postponedUntil time.Time
 
@@ -48,7 +49,7 @@ func New(config Config) *Runner {
 	config = config.withDefaults()
 	r := &Runner{
 		config: config, retry: retrier{clock: config.Clock, log: config.Log}, opened: make(chan struct{}), inbox: newInbox(),
-		callsModels: config.Program.Has(program.KindPrompt),
+		callsModels: config.Program.Has(program.KindPrompt), stepTimes: stepTimes{config.Durations, config.Namespace, config.Program.Name},
 	}
 	r.config.Status = v1.WorkflowRunStatus{} // The committer has the only copy.
 	r.running, r.stopped = context.WithCancelCause(context.Background())
@@ -118,7 +119,9 @@ func (r *Runner) act(ctx context.Context) time.Time {
 	desired, now := r.committer.desired, r.config.Clock.Now()
 	// A grant is asked for as soon as a worker is, so that no step's first call waits for a quota's write.
 	r.config.Quotas.Expect(r.callsModels && len(desired.Ready)+len(desired.Running) > 0)
-	return deadline.Earliest(r.attempts.supervise(ctx, desired.Running, now), r.pool.Reconcile(ctx, demandOf(desired), now))
+	overdue := r.attempts.supervise(ctx, desired.Running, now)
+	ahead := engine.Engine{Program: r.config.Program}.Ahead(r.committer.status, r.stepTimes.horizon(r.pool.WorkerStart()))
+	return deadline.Earliest(overdue, r.pool.Reconcile(ctx, demandOf(desired, ahead), now))
 }
 
 // handOver settles what the live attempts have spent, so that the next runner finds nothing unconfirmed.
@@ -156,7 +159,7 @@ func (r *Runner) await(ctx context.Context, happened <-chan struct{}) error {
 	return ErrStopped
 }
 
-func demandOf(desired engine.Desired) pool.Demand {
+func demandOf(desired engine.Desired, ahead engine.Demand) pool.Demand {
 	demand := pool.Demand{}
 	add := func(shape program.Shape, ready, running, ahead int) {
 		had := demand[shape.Key]
@@ -168,7 +171,7 @@ func demandOf(desired engine.Desired) pool.Demand {
 	for _, task := range desired.Running {
 		add(task.Step.Shape, 0, 1, 0)
 	}
-	for _, need := range desired.Ahead {
+	for _, need := range ahead {
 		add(need.Shape, 0, 0, need.Count)
 	}
 	return demand

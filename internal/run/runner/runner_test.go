@@ -70,6 +70,45 @@ func TestNoStepWaitsForAWorker(t *testing.T) {
 	})
 }
 
+// takeTime makes prompts take a minute, and commands the given time.
+func (w *world) takeTime(command time.Duration) {
+	w.work = func(a *agent, assignment protocol.Assignment) protocol.Result {
+		if assignment.Command != nil {
+			sleep(a.alive, command)
+		} else {
+			sleep(a.alive, time.Minute)
+		}
+		return protocol.Result{Output: "done"}
+	}
+}
+
+const promptAndCommands = `steps: [{name: g, loop: {max: 3}, steps: [{name: a, prompt: a}, {name: b, run: b}, {name: c, run: c}, {name: d, run: d}]}]`
+
+func TestNoShortStepWaitsForAWorker(t *testing.T) {
+	inWorld(t, promptAndCommands, func(g Gomega, w *world) {
+		w.takeTime(time.Millisecond)
+		g.Expect(w.finish().Phase).To(Equal(v1.PhaseSucceeded))
+		for i := 1; i < 12; i++ {
+			g.Expect(w.executions[i].began).To(Equal(w.executions[i-1].done), "attempt %d", i)
+		}
+		g.Expect(w.made).To(Equal(12), "one worker an attempt")
+	})
+}
+
+func TestARunStartsFewerSparesForCommandsThatWereLongInAnEarlierOne(t *testing.T) {
+	durations := runner.NewDurations()
+	for _, spares := range []int{4, 1} {
+		inWorld(t, promptAndCommands, func(g Gomega, w *world) {
+			w.takeTime(time.Minute)
+			l := w.electWith(w.ctx, w.end, func(config *runner.Config) { config.Durations = durations })
+			time.Sleep(10 * podStart)
+			g.Expect(w.living()).To(Equal(1 + spares))
+			<-l.done
+			g.Expect(w.made).To(Equal(12), "no spare is thrown away")
+		})
+	}
+}
+
 func TestAReserveHidesTheStartOfWorkersFromShortSteps(t *testing.T) {
 	inWorld(t, `steps: [{name: a, run: a, loop: {max: 12}}]`, func(g Gomega, w *world) {
 		w.work = func(a *agent, _ protocol.Assignment) protocol.Result {
@@ -87,19 +126,19 @@ func TestAReserveHidesTheStartOfWorkersFromShortSteps(t *testing.T) {
 func TestSparesAreBounded(t *testing.T) {
 	const wide = `steps: [{name: a, run: a}, {name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}, {name: d, run: d}]}]`
 	inWorld(t, wide, func(g Gomega, w *world) {
-		w.spares = semaphore.NewWeighted(2)
+		w.spares = pool.NewSpares(4)
 		w.work = func(a *agent, _ protocol.Assignment) protocol.Result {
 			sleep(a.alive, time.Hour)
 			return protocol.Result{}
 		}
 		l := w.elect()
 		time.Sleep(time.Minute)
-		g.Expect(w.living()).To(Equal(1 + 2))
+		g.Expect(w.living()).To(Equal(1+2), "the other half is kept for runs that have no spare")
 		time.Sleep(runner.DefaultSpareIdle)
 		g.Expect(w.living()).To(Equal(1))
 		<-l.done
 		g.Expect(w.stored().Phase).To(Equal(v1.PhaseSucceeded))
-		g.Expect(w.spares.TryAcquire(2)).To(BeTrue())
+		g.Expect(w.spares.Held()).To(BeZero())
 	})
 }
 

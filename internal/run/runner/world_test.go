@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/semaphore"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/engine"
+	"baton.dev/baton/internal/run/pool"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/run/runner"
 	"baton.dev/baton/internal/workflow/program"
@@ -40,7 +40,7 @@ type world struct {
 	// largestStatus, if set, is the most bytes that a status may have.
 	largestStatus int
 	inheritance   *engine.Inheritance
-	spares        *semaphore.Weighted
+	spares        *pool.Spares
 
 	ctx        context.Context
 	end        context.CancelFunc
@@ -117,8 +117,9 @@ func (w *world) locked(do func()) {
 	do()
 }
 
+// chance draws nothing in a world without faults, whose other draws then do not depend on the order of goroutines.
 func (w *world) chance(p float64) (hit bool) {
-	w.locked(func() { hit = w.random.Float64() < p })
+	w.locked(func() { hit = p > 0 && w.random.Float64() < p })
 	return hit
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"baton.dev/baton/internal/agent"
 	_ "baton.dev/baton/internal/startup"
@@ -19,8 +21,13 @@ func main() {
 			fmt.Fprintln(os.Stderr, "baton-agent:", err)
 			os.Exit(1)
 		}
+	case len(args) == 1 && args[0] == "wait":
+		// This keeps a container alive in which a hook installs the agent.
+		stopped := make(chan os.Signal, 1)
+		signal.Notify(stopped, syscall.SIGTERM)
+		<-stopped
 	default:
-		fmt.Fprintln(os.Stderr, "usage: baton-agent [install DIR]")
+		fmt.Fprintln(os.Stderr, "usage: baton-agent [install DIR | wait]")
 		os.Exit(2)
 	}
 }

@@ -87,10 +87,16 @@ func TestOneConnectionAndOnlyActivityOnStdout(t *testing.T) {
 
 func TestInstall(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
+	target := filepath.Join(dir, "baton-agent")
+	g.Expect(os.WriteFile(target, []byte("another version"), 0o600)).To(Succeed())
 	g.Expect(agent.Install(dir)).To(Succeed())
-	g.Expect(agent.Install(dir)).To(Succeed(), "an init container may run twice")
-	installed, err := os.Stat(filepath.Join(dir, "baton-agent"))
+	installed, err := os.Stat(target)
 	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(agent.Install(dir)).To(Succeed())
+	again, err := os.Stat(target)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.SameFile(installed, again)).To(BeTrue(), "the same version is not copied again")
+	g.Expect(os.ReadDir(dir)).To(HaveLen(1))
 	g.Expect(installed.Mode().Perm()).To(BeEquivalentTo(0o755))
 	g.Expect(os.Stat(os.Args[0])).To(HaveField("Size()", installed.Size()))
 	g.Expect(agent.Install(filepath.Join(dir, "missing"))).To(MatchError(os.ErrNotExist))

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -24,6 +26,19 @@ steps:
 		Expect(r.attempts()).To(HaveExactElements(
 			HaveField("Output", "65532\n"), HaveField("Output", ContainSubstring("Permission denied")),
 			HaveField("Output", "file\n"), HaveField("Output", "file\n")))
+	})
+
+	It("gets the agent once for a run, where no step can change it", func() {
+		t := newTeam()
+		r := t.start(`
+defaults: {pod: {image: "` + busyboxImage + `"}}
+steps:
+- {name: try, run: "rm /baton/baton-agent 2>&1; touch /baton/other 2>&1; ls -i /baton/baton-agent", loop: {max: 2}}`)
+
+		r.succeeds()
+		first := r.attempts()[0].Output
+		Expect(strings.Count(first, "Read-only file system")).To(Equal(2))
+		Expect(r.attempts()[1].Output).To(Equal(first), "the same file")
 	})
 
 	It("needs no program at all for the file tools, and a command names the shell that it lacks", func() {

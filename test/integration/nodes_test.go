@@ -193,7 +193,7 @@ workflow:
 		byImage := func() map[string]*corev1.Pod {
 			found := map[string]*corev1.Pod{}
 			for _, pod := range t.pods() {
-				found[pod.Spec.Containers[0].Image] = &pod
+				found[pod.Spec.Containers[len(pod.Spec.Containers)-1].Image] = &pod
 			}
 			return found
 		}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"baton.dev/baton/internal/agent/brokerclient"
+	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/spend/providers/wire"
 )
@@ -37,7 +38,7 @@ type Agent struct {
 
 func newAgent(pod *corev1.Pod, token, dir string) (*Agent, error) {
 	env := map[string]string{}
-	for _, variable := range pod.Spec.Containers[0].Env {
+	for _, variable := range pods.Agent(&pod.Spec).Env {
 		env[variable.Name] = variable.Value
 	}
 	a := &Agent{Pod: pod, Token: token, broker: env[protocol.EnvBroker], tokenFile: filepath.Join(dir, string(pod.UID))}

@@ -47,7 +47,7 @@ func (b Builder) mountCaches(pod *corev1.Pod, claim string) {
 	}
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: cachesVolume, VolumeSource: source})
-	agent := &pod.Spec.Containers[0]
+	agent := Agent(&pod.Spec)
 	for _, dir := range b.caches {
 		addMount(agent, corev1.VolumeMount{Name: cachesVolume, MountPath: dir, SubPath: fmt.Sprintf("%.8x", sha256.Sum256([]byte(dir)))})
 	}

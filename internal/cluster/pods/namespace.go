@@ -36,7 +36,7 @@ func (b Builder) In(ctx context.Context, cache client.Reader, name string) (Buil
 	if err := cache.List(ctx, &ranges, client.InNamespace(name)); err != nil {
 		return b, fmt.Errorf("listing the namespace's LimitRanges: %w", err)
 	}
-	b.Requests = withoutLimited(b.Requests, ranges.Items)
+	b.Requests, b.limitRange = withoutLimited(b.Requests, ranges.Items), len(ranges.Items) > 0
 	return b, nil
 }
 

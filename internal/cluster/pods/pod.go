@@ -31,7 +31,6 @@ const (
 
 	workspaceDir   = protocol.PodWorkspaceDir
 	homeDir        = protocol.PodHomeDir
-	agentDir       = protocol.PodAgentDir
 	identityDir    = protocol.PodCredentialsDir + "/identity"
 	credentialsDir = protocol.PodCredentialsDir + "/git"
 )
@@ -52,13 +51,16 @@ type Builder struct {
 	SpareLimits corev1.ResourceList
 	// Requests are those of a container that says nothing of a resource.
 	Requests corev1.ResourceList
+	// Autopilot is set on GKE Autopilot, which gives each container a least size, and bills for it.
+	Autopilot bool
 
 	// For sets these.
 	caches       []string
 	keyedCaches  bool
 	severalUsers bool
-	// In sets ids, where the namespace has its own.
-	ids *ids
+	// In sets ids, where the namespace has its own, and limitRange, where it has one.
+	ids        *ids
+	limitRange bool
 }
 
 // For returns the builder of one program's Pods.
@@ -103,13 +105,8 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 		mount(pod, "git", credentialsDir, corev1.VolumeSource{
 			Secret: &corev1.SecretVolumeSource{SecretName: workspace.GitSecret, DefaultMode: new(int32(0o440))},
 		})
-		agent := &pod.Spec.Containers[0]
+		agent := Agent(&pod.Spec)
 		agent.Env = append(agent.Env, corev1.EnvVar{Name: protocol.EnvGitCredentials, Value: credentialsDir})
-	}
-	if pod.Spec.Containers[0].Image != b.AgentImage {
-		b.installAgent(pod)
-	} else {
-		addAccount(pod)
 	}
 	shared := []string{workspaceDir}
 	if shape.MountsCaches() {
@@ -119,7 +116,12 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 		b.addServices(pod, shape.Services, settings.ImagePullPolicy)
 		shared = append(shared, b.caches...)
 	}
-	agent := &pod.Spec.Containers[0]
+	if b.NeedsDelivery(pod) {
+		b.deliverAgent(pod, workspace.Delivery)
+	} else {
+		addAccount(pod)
+	}
+	agent := Agent(&pod.Spec)
 	mountParents(agent, protocol.PodVolumePrefix+"home", homeDir)
 	mountParents(agent, protocol.PodVolumePrefix+"tmp", protocol.PodTempDir)
 	if b.severalUsers {
@@ -175,27 +177,10 @@ func (b Builder) container(run *v1.WorkflowRun, settings v1.PodSettings, brokerC
 	return container
 }
 
-// installAgent copies the agent into a Pod whose image is a user's own.
-func (b Builder) installAgent(pod *corev1.Pod) {
-	mount(pod, "agent", agentDir, emptyDir())
-	agent := &pod.Spec.Containers[0]
-	agent.Command = []string{path.Join(agentDir, "baton-agent")}
-	pod.Spec.InitContainers = []corev1.Container{{
-		Name:                     "install-agent",
-		Image:                    b.AgentImage,
-		ImagePullPolicy:          b.PullPolicy,
-		Args:                     []string{"install", agentDir},
-		Resources:                agent.Resources,
-		VolumeMounts:             []corev1.VolumeMount{{Name: protocol.PodVolumePrefix + "agent", MountPath: agentDir}},
-		TerminationMessagePolicy: agent.TerminationMessagePolicy,
-		SecurityContext:          agent.SecurityContext,
-	}}
-}
-
 func mount(pod *corev1.Pod, name, dir string, source corev1.VolumeSource) {
 	name = protocol.PodVolumePrefix + name
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-	agent := &pod.Spec.Containers[0]
+	agent := Agent(&pod.Spec)
 	agent.VolumeMounts = append(agent.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir})
 }
 

@@ -42,7 +42,7 @@ func requestsOf(pod *corev1.Pod) corev1.ResourceList {
 			total[name] = sum
 		}
 	}
-	add(pod.Spec.Containers[0])
+	add(*Agent(&pod.Spec))
 	for _, container := range pod.Spec.InitContainers {
 		if container.RestartPolicy != nil {
 			add(container)

@@ -36,7 +36,7 @@ const serviceAccountToken = "/var/run/secrets/kubernetes.io/serviceaccount/token
 // Those of a service are among them, as a service may repeat them to the step, which cannot read
 // the agent's environment.
 func declareSecrets(pod *corev1.Pod) {
-	agent := &pod.Spec.Containers[0]
+	agent := Agent(&pod.Spec)
 	env := secretCopies(*agent, "")
 	for _, service := range pod.Spec.InitContainers {
 		env = append(env, secretCopies(service, service.Name+".")...)
@@ -70,7 +70,7 @@ func secretCopies(container corev1.Container, qualifier string) (copies []corev1
 
 // secretMounts leaves out Baton's own volumes, which the agent knows.
 func secretMounts(pod *corev1.Pod) (paths []string, volumes []corev1.Volume) {
-	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+	for _, mount := range Agent(&pod.Spec).VolumeMounts {
 		i := slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
 		if i >= 0 && !strings.HasPrefix(mount.Name, protocol.PodVolumePrefix) && holdsSecrets(pod.Spec.Volumes[i]) {
 			paths, volumes = append(paths, mount.MountPath), append(volumes, pod.Spec.Volumes[i])

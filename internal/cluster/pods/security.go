@@ -59,5 +59,5 @@ func addAccount(pod *corev1.Pod) {
 	file := corev1.DownwardAPIVolumeFile{Path: "passwd", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotationAccount + "']"}}
 	source := corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{file}}}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-	addMount(&pod.Spec.Containers[0], corev1.VolumeMount{Name: name, MountPath: "/etc/passwd", SubPath: file.Path, ReadOnly: true})
+	addMount(Agent(&pod.Spec), corev1.VolumeMount{Name: name, MountPath: "/etc/passwd", SubPath: file.Path, ReadOnly: true})
 }

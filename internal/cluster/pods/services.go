@@ -35,7 +35,7 @@ func (b Builder) addServices(pod *corev1.Pod, services []v1.Service, pullPolicy 
 		pod.Spec.InitContainers = append(pod.Spec.InitContainers, container)
 		alias.Hostnames = append(alias.Hostnames, service.Name)
 	}
-	bypassProxy(&pod.Spec.Containers[0], alias.Hostnames)
+	bypassProxy(Agent(&pod.Spec), alias.Hostnames)
 	pod.Spec.HostAliases = []corev1.HostAlias{alias}
 	pod.Annotations = merge(map[string]string{annotationIstioNative: "true"}, pod.Annotations)
 }

@@ -25,10 +25,10 @@ const annotationFolders = "baton.dev/folders"
 
 const workspaceFolder, checkpointsFolder = "workspace", "checkpoints"
 
-// HasFolders reports whether a claim has that mark.
-func HasFolders(claim *corev1.PersistentVolumeClaim) bool {
-	return claim.Annotations[annotationFolders] == "true"
-}
+const workspaceVolume = protocol.PodVolumePrefix + "workspace"
+
+// roomForAgent is the size of the smallest claim that can spare the room for the agent's binary.
+const roomForAgent = 1 << 30
 
 // Workspace is where a run's Pods work.
 type Workspace struct {
@@ -36,11 +36,25 @@ type Workspace struct {
 	Claim string
 	// ManyNodes is set when the claim can be written from several nodes at once.
 	ManyNodes bool
-	// Folders is HasFolders of the claim.
-	Folders   bool
-	GitSecret string
+	// Folders is set if the claim has annotationFolders.
+	Folders bool
+	// HoldsAgent is set if Delivery may use the claim.
+	HoldsAgent bool
+	Delivery   Delivery
+	GitSecret  string
 	// CacheClaim is empty if the run has no caches.
 	CacheClaim string
+}
+
+// WorkspaceOn describes the workspace that a claim holds. The nodes of a claim that has several may
+// differ in their architecture, and so in their agent.
+func WorkspaceOn(claim *corev1.PersistentVolumeClaim) Workspace {
+	w := Workspace{
+		Claim: claim.Name, Folders: claim.Annotations[annotationFolders] == "true",
+		ManyNodes: slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany),
+	}
+	w.HoldsAgent = w.Folders && !w.ManyNodes && claim.Spec.Resources.Requests.Storage().Value() >= roomForAgent
+	return w
 }
 
 // ClaimName is the name of the claim that is made for a run.
@@ -102,7 +116,7 @@ func (w Workspace) attach(pod *corev1.Pod) {
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: w.Claim},
 	})
 	if w.Folders {
-		agent := &pod.Spec.Containers[0]
+		agent := Agent(&pod.Spec)
 		files := &agent.VolumeMounts[len(agent.VolumeMounts)-1]
 		files.SubPath = workspaceFolder
 		agent.VolumeMounts = append(agent.VolumeMounts, corev1.VolumeMount{Name: files.Name, MountPath: protocol.PodCheckpointsDir, SubPath: checkpointsFolder})

@@ -48,6 +48,7 @@ type Launcher struct {
 	config    Config
 	run       *v1.WorkflowRun
 	workspace *workspace
+	delivery  delivery
 	// quotaExceeded is called when a ResourceQuota refuses a Pod that is needed now.
 	quotaExceeded func()
 	observer      Observer
@@ -58,6 +59,7 @@ type Launcher struct {
 // NewLauncher makes a run's launcher. Call Observe before Start.
 func NewLauncher(config Config, run *v1.WorkflowRun, compiled *program.Program, quotaExceeded func()) *Launcher {
 	config.Builder = config.Builder.For(compiled)
+	config.Builder.Autopilot = config.Protection.Autopilot
 	return &Launcher{
 		config: config, run: run, quotaExceeded: quotaExceeded,
 		worksOn: len(compiled.Caches) > 0 || slices.ContainsFunc(compiled.Steps, func(step *program.Step) bool {
@@ -91,6 +93,7 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	if err != nil {
 		return "", err
 	}
+	workspace.Delivery = l.delivery.choose(workspace)
 	pod := builder.Pod(l.run, workspace, shape, ca)
 	if spare && !builder.FitsSpare(pod) {
 		return "", pool.ErrNoSpare
@@ -107,6 +110,9 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	w := l.newWorker(pod.UID)
 	w.FollowsGroup, w.NodeSelector = pods.FollowsGroup(pod), pod.Spec.NodeSelector
 	w.SharesVolume = w.SharesVolume && !shape.NoWorkspace
+	if builder.NeedsDelivery(pod) && workspace.Delivery != pods.CopyToPod {
+		w.delivery = &l.delivery
+	}
 	w.endsQuickly = len(shape.Services) > 0 && !l.worksOn
 	l.config.Tracker.track(key, w)
 	return string(pod.UID), nil

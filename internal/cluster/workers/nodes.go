@@ -26,6 +26,9 @@ var _ pool.Nodes = (*Launcher)(nil)
 func (l *Launcher) Protect(worker string) {
 	if key, w := l.config.Tracker.find(types.UID(worker)); w != nil {
 		w.assigned.Store(true)
+		if w.delivery != nil {
+			w.delivery.onVolume.Store(true)
+		}
 		l.config.Tracker.Changed.Enqueue(key)
 	}
 }

@@ -33,6 +33,8 @@ type Worker struct {
 
 	// endsQuickly is set if the Pod gets quickGraceSeconds once it is released.
 	endsQuickly bool
+	// delivery is set if the Pod runs its agent from the workspace's volume.
+	delivery *delivery
 
 	observer Observer
 	ended    bool
@@ -81,6 +83,12 @@ func (w *Worker) ReportFailed(cause v1.Cause) { w.observer.WorkerFailed(string(w
 // ReportEnded says that the Pod's agent has ended.
 func (w *Worker) ReportEnded(cause v1.Cause) {
 	w.ended = true
+	// The volume may be full, forbid programs, or have moved to another architecture. Later Pods get
+	// a copy of their own, and this end does not count as a crash.
+	if w.delivery != nil && !w.Assigned() && cause.Reason == v1.ReasonAgentFailed {
+		w.delivery.failed.Store(true)
+		cause.Reason = v1.ReasonInterrupted
+	}
 	w.observer.WorkerEnded(string(w.UID), cause)
 }
 

@@ -2,7 +2,6 @@ package workers
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,22 +31,21 @@ func (w *workspace) ensure(ctx context.Context) (pods.Workspace, error) {
 		return *w.ready, nil
 	}
 	var ready pods.Workspace
-	if git := w.spec.Git; git != nil && git.SecretRef != nil {
-		ready.GitSecret = git.SecretRef.Name
-	}
 	if w.spec.Type != v1.WorkspaceNone {
 		claim, err := w.claim(ctx)
 		if err != nil {
 			return pods.Workspace{}, err
 		}
-		ready.Claim, ready.ManyNodes = claim.Name, slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany)
-		ready.Folders = pods.HasFolders(claim)
+		ready = pods.WorkspaceOn(claim)
 		if len(w.spec.Caches) > 0 {
 			if claim, err = w.create(ctx, w.builder.CacheClaim(w.run, w.spec, claim)); err != nil {
 				return pods.Workspace{}, err
 			}
 			ready.CacheClaim = claim.Name
 		}
+	}
+	if git := w.spec.Git; git != nil && git.SecretRef != nil {
+		ready.GitSecret = git.SecretRef.Name
 	}
 	w.ready = &ready
 	return ready, nil

@@ -1,0 +1,78 @@
+package pods
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"baton.dev/baton/internal/protocol"
+)
+
+// agentProgram is where Baton's image has the agent, and its name in PodAgentDir.
+const agentProgram = "/baton-agent"
+
+// Delivery is how the agent's binary gets into a Pod whose image is a user's own.
+type Delivery int
+
+const (
+	// CopyToPod has an init container copy it into the Pod.
+	CopyToPod Delivery = iota
+	// CopyToVolume has another container put it on the workspace's volume, unless it is there.
+	CopyToVolume
+	// FromVolume needs no other container.
+	FromVolume
+)
+
+// Agent returns the container in which a Pod's agent runs.
+func Agent(spec *corev1.PodSpec) *corev1.Container {
+	return &spec.Containers[slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == Container })]
+}
+
+// NeedsDelivery reports whether a Pod's image lacks the agent.
+func (b Builder) NeedsDelivery(pod *corev1.Pod) bool { return Agent(&pod.Spec).Image != b.AgentImage }
+
+// deliverAgent gives the step its agent read-only. On the workspace's volume, the binary lies beside
+// the folders that steps can write. All of the volume is mounted, since each subPath slows a Pod's start.
+func (b Builder) deliverAgent(pod *corev1.Pod, delivery Delivery) {
+	files := corev1.VolumeMount{Name: workspaceVolume, MountPath: protocol.PodAgentDir}
+	if delivery == CopyToPod {
+		files.Name = protocol.PodVolumePrefix + "agent"
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: files.Name, VolumeSource: emptyDir()})
+	}
+	agent := Agent(&pod.Spec)
+	installer := corev1.Container{
+		Name:                     "install-agent",
+		Image:                    b.AgentImage,
+		ImagePullPolicy:          b.PullPolicy,
+		Args:                     []string{"install", files.MountPath},
+		Resources:                agent.Resources,
+		VolumeMounts:             []corev1.VolumeMount{files},
+		TerminationMessagePolicy: agent.TerminationMessagePolicy,
+		SecurityContext:          agent.SecurityContext,
+	}
+	files.ReadOnly = true
+	agent.VolumeMounts = append(agent.VolumeMounts, files)
+	agent.Command = []string{path.Join(files.MountPath, agentProgram)}
+
+	switch {
+	case delivery == FromVolume:
+	// Limits call for the same in every container, and only those of an init container are not added up.
+	case delivery == CopyToVolume && len(agent.Resources.Limits) == 0 && !b.limitRange && !b.Autopilot:
+		pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, asHook(installer))
+	default:
+		pod.Spec.InitContainers = slices.Insert(pod.Spec.InitContainers, 0, installer)
+	}
+}
+
+// asHook makes an ordinary container of the installer. The kubelet starts the next container as soon
+// as this one's hook has returned, whereas it notices the end of an init container only once a second.
+// Wherever that does not hold, the agent fails to start, and the run goes over to CopyToPod.
+func asHook(installer corev1.Container) corev1.Container {
+	install := &corev1.ExecAction{Command: append([]string{agentProgram}, installer.Args...)}
+	installer.Args, installer.Lifecycle = []string{"wait"}, &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{Exec: install}}
+	// A ResourceQuota on requests refuses a container that states none.
+	installer.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.Quantity{}, corev1.ResourceMemory: resource.Quantity{}}
+	return installer
+}

@@ -14,13 +14,10 @@ func (c *cluster) baton(spec v1.WorkflowSpec) launcher {
 	}
 }
 
-// batonFanOut runs the same commands as bareFanOut, in a workspace of the given type.
-func (c *cluster) batonFanOut(workspace v1.WorkspaceType) launcher {
+// batonFanOut runs the same commands as bareFanOut, in a workspace of the given type. An atOnce of zero is the default.
+func (c *cluster) batonFanOut(workspace v1.WorkspaceType, atOnce int) launcher {
 	return func(ctx context.Context, t *trial) error {
-		steps := []v1.Step{fanOf(v1.Step{Name: "fan", Run: c.clock.command(t)}, fanWidth, fanWidth)}
-		if t.steps > fanWidth {
-			steps = append(steps, v1.Step{Name: "after", Run: c.clock.command(t)})
-		}
+		steps := []v1.Step{fanOf(v1.Step{Name: "fan", Run: c.clock.command(t)}, fanWidth, atOnce)}
 		_, err := c.submit(ctx, v1.WorkflowSpec{Workspace: &v1.Workspace{Type: workspace}, Steps: steps})
 		return err
 	}

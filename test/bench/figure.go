@@ -101,3 +101,10 @@ func (s samples) percentile(p int) time.Duration {
 }
 
 func (s samples) median() time.Duration { return s.percentile(50) }
+
+func (s samples) mean() (sum time.Duration) {
+	for _, sample := range s {
+		sum += sample
+	}
+	return sum / time.Duration(len(s))
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http"
@@ -20,6 +21,8 @@ type clock struct {
 	server  *http.Server
 	// mux lets a part bring a model of its own.
 	mux *http.ServeMux
+	// limit is trialLimit, unless a part needs longer.
+	limit time.Duration
 
 	mu    sync.Mutex
 	trial *trial
@@ -46,7 +49,7 @@ func startClock(ctx context.Context, host string) (*clock, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	c := &clock{address: listener.Addr().(*net.TCPAddr), mux: mux, trial: &trial{}}
+	c := &clock{address: listener.Addr().(*net.TCPAddr), mux: mux, limit: trialLimit, trial: &trial{}}
 	mux.HandleFunc("GET /start", func(http.ResponseWriter, *http.Request) { c.stampStart() })
 	mux.HandleFunc("GET /end", func(http.ResponseWriter, *http.Request) { c.stampEnd() })
 	mux.HandleFunc("POST /v1/", func(w http.ResponseWriter, r *http.Request) {
@@ -82,13 +85,24 @@ func (c *clock) stampEnd() {
 
 // command is a bash script that is one step of a trial.
 func (c *clock) command(t *trial) string {
-	return fmt.Sprintf(`stamp() { exec 3<>/dev/tcp/%s/%d; printf 'GET /%%s HTTP/1.0\r\n\r\n' "$1" >&3; read -r <&3; }
-stamp start; sleep %g; stamp end`, c.address.IP, c.address.Port, t.stepTime.Seconds())
+	return fmt.Sprintf("%s; sleep %g; %s", c.call("start"), t.stepTime.Seconds(), c.call("end"))
+}
+
+// call is a bash command that requests a path.
+func (c *clock) call(path string) string {
+	return fmt.Sprintf(`exec 3<>/dev/tcp/%s/%d; printf 'GET /%s HTTP/1.0\r\n\r\n' >&3; read -r <&3`, c.address.IP, c.address.Port, path)
+}
+
+// signal returns a bash command, and a channel that is closed when that has run.
+func (c *clock) signal() (command string, ran <-chan struct{}) {
+	path, called := "signal/"+rand.Text(), make(chan struct{})
+	c.mux.HandleFunc("GET /"+path, func(http.ResponseWriter, *http.Request) { close(called) })
+	return c.call(path), called
 }
 
 // time launches steps and waits for their ends.
 func (c *clock) time(ctx context.Context, steps int, stepTime time.Duration, launch launcher) (timeline, error) {
-	ctx, cancel := context.WithTimeout(ctx, trialLimit)
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
 	t := &trial{steps: steps, stepTime: stepTime, ended: make(chan struct{}, steps)}
 	c.mu.Lock()

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -24,8 +24,6 @@ const (
 type cluster struct {
 	tenant
 	clock *clock
-	// image is the agent's, in which every engine runs its steps.
-	image string
 }
 
 func onCluster(ctx context.Context, s settings, measure func(*cluster) ([]figure, error)) (figures []figure, err error) {
@@ -36,11 +34,8 @@ func onCluster(ctx context.Context, s settings, measure func(*cluster) ([]figure
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{}
+	c := &cluster{tenant: tenant{image: s.image}}
 	if c.client, err = client.New(access, client.Options{}); err != nil {
-		return nil, err
-	}
-	if c.image, err = c.agentImage(ctx, s.namespace); err != nil {
 		return nil, err
 	}
 	if c.clock, err = startClock(ctx, s.callbackHost); err != nil {
@@ -54,17 +49,11 @@ func onCluster(ctx context.Context, s settings, measure func(*cluster) ([]figure
 	return measure(c)
 }
 
-func (c *cluster) agentImage(ctx context.Context, operator string) (string, error) {
-	var deployment appsv1.Deployment
-	if err := c.client.Get(ctx, client.ObjectKey{Namespace: operator, Name: "baton"}, &deployment); err != nil {
-		return "", err
-	}
-	for _, variable := range deployment.Spec.Template.Spec.Containers[0].Env {
-		if variable.Name == "AGENT_IMAGE" {
-			return variable.Value, nil
-		}
-	}
-	return "", errors.New("the Deployment baton sets no AGENT_IMAGE")
+// inBatonsImage is the same cluster for runs that name no image. It must create nothing else.
+func (c *cluster) inBatonsImage() *cluster {
+	plain := *c
+	plain.image = ""
+	return &plain
 }
 
 // time makes one trial, and leaves the cluster quiet for the next.
@@ -89,20 +78,31 @@ func (c *cluster) clear(ctx context.Context, steps int) error {
 	if err := c.client.DeleteAllOf(ctx, &v1.WorkflowRun{}, client.InNamespace(c.name)); err != nil {
 		return err
 	}
-	return c.clearPods(ctx, steps, client.ListOptions{Namespace: c.name})
+	return c.clearPods(ctx, steps, c.ownPods())
 }
 
+func (c *cluster) ownPods() client.ListOptions { return client.ListOptions{Namespace: c.name} }
+
 func (c *cluster) clearPods(ctx context.Context, count int, which client.ListOptions) error {
-	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		var pods corev1.PodList
-		err := c.client.List(ctx, &pods, &which)
-		for _, pod := range pods.Items {
-			if pod.DeletionTimestamp == nil {
-				err = errors.Join(err, client.IgnoreNotFound(c.client.Delete(ctx, &pod)))
-			}
-		}
-		return len(pods.Items) == 0, err
-	})
-	time.Sleep(quietTime + time.Duration(count)*quietPerPod)
+	err := c.removePods(ctx, which)
+	// The kubelet looks at its containers once a second. Without the jitter, each trial would begin at the same point of that cycle.
+	time.Sleep(wait.Jitter(quietTime, 1) + time.Duration(count)*quietPerPod)
 	return err
+}
+
+// removePods deletes all but Baton's, which the operator does, and returns when none is left.
+func (c *cluster) removePods(ctx context.Context, which client.ListOptions) error {
+	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		var pods metav1.PartialObjectMetadataList
+		pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
+		if err := c.client.List(ctx, &pods, &which); err != nil {
+			return false, err
+		}
+		return len(pods.Items) == 0, each(ctx, len(pods.Items), func(ctx context.Context, i int) error {
+			if pod := &pods.Items[i]; pod.DeletionTimestamp == nil && pod.Labels[v1.LabelRunUID] == "" {
+				return client.IgnoreNotFound(c.client.Delete(ctx, pod))
+			}
+			return nil
+		})
+	})
 }

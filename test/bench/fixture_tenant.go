@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,8 @@ type tenant struct {
 	client  client.Client
 	name    string
 	created []client.Object
+	// image stands for a user's own. Every engine runs its steps in it.
+	image string
 }
 
 func (t *tenant) open(ctx context.Context, modelURL string) error {
@@ -87,8 +90,23 @@ func (t *tenant) close(ctx context.Context) (err error) {
 // submit starts a run whose prompts go to the tenant's provider.
 func (t *tenant) submit(ctx context.Context, spec v1.WorkflowSpec) (*v1.WorkflowRun, error) {
 	spec.Defaults = &v1.Defaults{Model: t.name + ":" + modelID}
+	if t.image != "" {
+		spec.Defaults.Pod = &v1.PodSettings{StepPod: v1.StepPod{Image: t.image}}
+	}
 	run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, GenerateName: "bench-"}, Spec: v1.WorkflowRunSpec{Workflow: &spec}}
 	return run, t.client.Create(ctx, run)
+}
+
+// approve decides a run's first wait, under the name by which the API server knows the benchmark.
+func (t *tenant) approve(ctx context.Context, run *v1.WorkflowRun) error {
+	var self authenticationv1.SelfSubjectReview
+	if err := t.client.Create(ctx, &self); err != nil {
+		return err
+	}
+	return t.client.Create(ctx, &v1.Decision{
+		ObjectMeta: metav1.ObjectMeta{Namespace: t.name, GenerateName: "bench-"},
+		Spec:       v1.DecisionSpec{Run: run.Name, RunUID: run.UID, Wait: run.Status.Waits[0].ID, Action: v1.ActionApprove, User: self.Status.UserInfo.Username},
+	})
 }
 
 // complete runs a workflow to its end, and returns how long the operator says that it took.

@@ -30,9 +30,9 @@ import (
 const timeLimit = 30 * time.Minute
 
 type settings struct {
-	baton, manager, corpus, chart string
-	callbackHost, namespace       string
-	managerFlags                  []string
+	baton, manager, corpus, chart  string
+	callbackHost, namespace, image string
+	managerFlags                   []string
 }
 
 type part struct {
@@ -47,6 +47,8 @@ var parts = []part{
 	{name: "start", measure: measureStart},
 	{name: "hook", measure: measureHook},
 	{name: "fan-out", measure: measureFanOut},
+	{name: "repository", measure: measureRepository},
+	{name: "graph-pods", measure: measureGraphOnPods, slow: true},
 	{name: "upgrade", measure: measureUpgrade, slow: true},
 	{name: "runs", measure: measureRuns},
 	{name: "growth", measure: measureGrowth},
@@ -71,7 +73,7 @@ var parts = []part{
 func main() {
 	s := settings{
 		corpus: cmp.Or(os.Getenv("CORPUS"), "examples"), callbackHost: os.Getenv("CALLBACK_HOST"),
-		namespace: cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system"),
+		namespace: cmp.Or(os.Getenv("OPERATOR_NAMESPACE"), "baton-system"), image: cmp.Or(os.Getenv("TOOLCHAIN_IMAGE"), "buildpack-deps:scm"),
 	}
 	flag.StringVar(&s.baton, "baton", "bin/baton", "The command line's binary.")
 	flag.StringVar(&s.manager, "manager", "bin/manager", "The operator's binary.")

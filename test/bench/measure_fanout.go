@@ -2,54 +2,50 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 )
 
 const (
 	fanWidth  = 50
-	fanRounds = 5
-	fanPanel  = "50 empty steps at once"
+	fanRounds = 3
+	fanPanel  = "50 empty steps"
 )
 
-// measureFanOut times the way from submission to the end of the last of many empty steps.
+// fanTimes are the times from submission to the end of the last step, and until no Pod is left.
+type fanTimes struct{ ended, gone samples }
+
+// measureFanOut times many empty steps. The engines take turns, so that a change in the machine's speed falls on all alike.
 func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
-	return onCluster(ctx, s, func(c *cluster) ([]figure, error) {
-		last := func(steps int, launch launcher) func() (time.Duration, error) {
-			return func() (time.Duration, error) {
-				times, err := c.time(ctx, steps, 0, launch)
-				if err != nil {
-					return 0, err
-				}
-				return times.lastEnd(), nil
+	return onCluster(ctx, s, func(c *cluster) (figures []figure, err error) {
+		ways := []struct {
+			title, bar string
+			launch     launcher
+			fanTimes
+		}{
+			{title: barePods, launch: c.bareFanOut},
+			{title: "50 copies", bar: "Baton", launch: c.batonFanOut(v1.WorkspaceVolume, 0)},
+			{title: "50 copies at once, in Baton's image", launch: c.inBatonsImage().batonFanOut(v1.WorkspaceVolume, fanWidth)},
+			{title: "50 copies with no volume", launch: c.batonFanOut(v1.WorkspaceNone, 0)},
+		}
+		for i := range fanRounds * len(ways) {
+			way := &ways[i%len(ways)]
+			if err := c.timeFanOut(ctx, way.launch, &way.fanTimes); err != nil {
+				return nil, fmt.Errorf("%s: %w", way.title, err)
 			}
 		}
-		bare, baton := launcher(c.bareFanOut), c.batonFanOut(v1.WorkspaceVolume)
-		took, err := medians(fanRounds, last(fanWidth, bare), last(fanWidth, baton), last(fanWidth, c.batonFanOut(v1.WorkspaceNone)))
-		if err != nil {
-			return nil, err
+		beside := func(title string, value time.Duration, bare samples, goal goal) figure {
+			return figure{title: title, value: seconds(value), baseline: seconds(bare.median()), against: barePods, goal: goal}
 		}
-		// These also count what follows the last step: a step after the join, and the end of the Pods.
-		after, err := medians(fanRounds/2+1, last(fanWidth+1, bare), last(fanWidth+1, baton), c.untilPodsEnd(ctx, bare), c.untilPodsEnd(ctx, baton))
-		if err != nil {
-			return nil, err
-		}
-		beside := func(title string, value time.Duration, goal goal) figure {
-			return figure{title: title, value: seconds(value), baseline: seconds(took[0]), against: barePods, goal: goal}
-		}
-		figures := []figure{
-			beside(fanPanel+", on one volume", took[1], atMost(1.3)).drawn(fanPanel, "Baton"),
-			beside(fanPanel+", no volume", took[2], atMost(1.3)).drawn(fanPanel, "Baton, no volume"),
-			{title: "The same on one volume, and one step after the join", value: seconds(after[1]), baseline: seconds(after[0]), against: barePods},
-			{title: "The same on one volume, until every Pod has ended", value: seconds(after[3]), baseline: seconds(after[2]), against: barePods},
+		bare := ways[0]
+		for _, way := range ways[1:] {
+			ended := beside(way.title, way.ended.median(), bare.ended, atMost(1.3))
+			if way.bar != "" {
+				ended = ended.drawn(fanPanel, way.bar)
+			}
+			figures = append(figures, ended, beside("The same, until every Pod is gone", way.gone.median(), bare.gone, atMost(1.3)))
 		}
 
 		argos, err := c.argos(ctx)
@@ -61,25 +57,21 @@ func measureFanOut(ctx context.Context, s settings) ([]figure, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", a.title, err)
 			}
-			figures = append(figures, beside(a.title+": "+fanPanel, times.lastEnd(), goal{}).drawn(fanPanel, a.title))
+			figures = append(figures, beside(a.title+": "+fanPanel, times.lastEnd(), bare.ended, goal{}).drawn(fanPanel, a.title))
 		}
 		return figures, nil
 	})
 }
 
-// untilPodsEnd times a fan-out until the API server shows none of its Pods as running.
-func (c *cluster) untilPodsEnd(ctx context.Context, launch launcher) func() (time.Duration, error) {
-	return func() (time.Duration, error) {
-		times, err := c.clock.time(ctx, fanWidth, 0, launch)
-		if err != nil {
-			return 0, err
-		}
-		live := client.MatchingFieldsSelector{Selector: fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")}
-		err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-			var pods corev1.PodList
-			err := c.client.List(ctx, &pods, client.InNamespace(c.name), live, client.Limit(1))
-			return len(pods.Items) == 0, err
-		})
-		return time.Since(times.began), errors.Join(err, c.clear(ctx, fanWidth))
+// timeFanOut adds one trial. What Pods are left when the last step has ended are deleted then.
+func (c *cluster) timeFanOut(ctx context.Context, launch launcher, into *fanTimes) error {
+	times, err := c.clock.time(ctx, fanWidth, 0, launch)
+	if err == nil {
+		err = c.removePods(ctx, c.ownPods())
 	}
+	if err != nil {
+		return err
+	}
+	into.ended, into.gone = append(into.ended, times.lastEnd()), append(into.gone, time.Since(times.began))
+	return c.clear(ctx, fanWidth)
 }

@@ -10,6 +10,7 @@ import (
 
 const (
 	chainLength = 10
+	shortPasses = 8
 	stepTime    = 2 * time.Second
 	gapPanel    = "Median gap between steps of 2 s"
 )
@@ -39,6 +40,12 @@ func routes() []route {
 	}
 }
 
+// shortPass is a prompt and three commands that take no time.
+func (c *cluster) shortPass() []v1.Step {
+	instant := c.clock.command(&trial{})
+	return []v1.Step{prompt("fix"), {Name: "format", Run: instant}, {Name: "lint", Run: instant}, {Name: "test", Run: instant}}
+}
+
 // measureGaps times the way from one step to the next, with a volume, a budget and a quota.
 func measureGaps(ctx context.Context, s settings) ([]figure, error) {
 	return onCluster(ctx, s, func(c *cluster) (figures []figure, err error) {
@@ -63,6 +70,15 @@ func measureGaps(ctx context.Context, s settings) ([]figure, error) {
 				gap("Gap "+r.title+", 95th percentile", times.gaps().percentile(95), atMost(0.25)))
 		}
 		figures[0] = figures[0].drawn(gapPanel, "Baton")
+		short, err := c.time(ctx, shortPasses*len(c.shortPass()), stepTime, c.baton(v1.WorkflowSpec{
+			Budget: budget, Steps: []v1.Step{loopOf(v1.Step{Name: "pass", Steps: c.shortPass()}, shortPasses)},
+		}))
+		if err != nil {
+			return nil, fmt.Errorf("instant commands: %w", err)
+		}
+		figures = append(figures,
+			gap("Gap in a loop of a prompt and three instant commands, median", short.gaps().median(), atMost(0.15)),
+			gap("The same, mean", short.gaps().mean(), atMost(0.15)))
 
 		argos, err := c.argos(ctx)
 		if err != nil {

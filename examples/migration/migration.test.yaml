@@ -6,6 +6,8 @@ cases:
   files: &files
     .gitignore: vendor/
     vendor/lib.sh: hello from a package
+    migration.test.yaml: hello from this test
+    .baton/schema.json: hello from the schema
     src/a.sh: hello Ada
     src/b.sh: hello Grace
     src/c.sh: greet Edsger

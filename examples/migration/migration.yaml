@@ -15,9 +15,10 @@ spec:
   parallel: {}
   output: "Files moved off {{inputs.old}}: ${{ size(steps.edit.results) }}. The tests pass."
   steps:
-  # Ignored files, such as installed packages, are left out. Status 1 means that no file has the text.
+  # Ignored files, such as installed packages, are left out, and so are this workflow's own.
+  # Status 1 means that no file has the text.
   - name: files
-    run: git -c core.quotePath=false grep --no-index --exclude-standard -lFI -e {{inputs.old}} -- ':!MIGRATION.md' || [ $? = 1 ]
+    run: git -c core.quotePath=false grep --no-index --exclude-standard -lFI -e {{inputs.old}} -- ':!MIGRATION.md' ':!migration*.yaml' ':!.baton' || [ $? = 1 ]
 
   - name: rules
     model: smart

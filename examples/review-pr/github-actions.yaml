@@ -1,4 +1,4 @@
-# Copy this file to .github/workflows/, and the folders review-pr and review to .baton/. Put your
+# Copy this file to .github/workflows/, and run "baton init review-pr" in your project. Put your
 # repository into the trigger of review-pr.yaml. In the repository's settings, add the secret
 # ANTHROPIC_API_KEY, and the variable BATON_SOURCE with the address of a git repository of Baton.
 name: Review
@@ -35,7 +35,7 @@ jobs:
         git clone --depth 1 "$SOURCE" "$RUNNER_TEMP/baton"
         go -C "$RUNNER_TEMP/baton" install ./cmd/baton
     # Baton finds the job's event by itself.
-    - run: baton run .baton/review-pr/review-pr.yaml
+    - run: baton run review-pr.yaml
       env:
         ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         GITHUB_TOKEN: ${{ github.token }}

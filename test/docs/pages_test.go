@@ -44,7 +44,7 @@ func files(t *testing.T, extension string, paths ...string) (found []string) {
 func pages(t *testing.T) (all []page) {
 	t.Helper()
 	markdown := goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithParserOptions(parser.WithAutoHeadingID()))
-	for _, path := range files(t, ".md", "README.md", "CHANGELOG.md", "docs", "examples") {
+	for _, path := range files(t, ".md", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "docs", "examples") {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -76,7 +76,8 @@ func TestFaultyYAMLIsNoticed(t *testing.T) {
 // yamlOf gives a YAML block, or the manifests that a shell block has as here-documents.
 func yamlOf(node ast.Node, source []byte) (texts []string) {
 	block, isCode := node.(*ast.FencedCodeBlock)
-	if !isCode {
+	// What a guide has its reader do outside the terminal is in another tool's format.
+	if !isCode || block.Info != nil && strings.Contains(string(block.Info.Value(source)), " do=") {
 		return nil
 	}
 	text := string(block.Lines().Value(source))

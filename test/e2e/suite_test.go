@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package e2e runs workflows as real Pods on the cluster in KUBECONFIG, which has Baton installed.
-// Its models are scripted, so it needs no key. It needs kubectl and go, and reads these variables:
+// Its models are scripted, so it needs no key. It needs kubectl, go, jq and openssl, and reads these variables:
 //
 //	BATON               the baton command
 //	OPERATOR_NAMESPACE  where Baton is installed, by default baton-system

@@ -183,7 +183,7 @@ test-thirdparty: $(BIN)/npm/node_modules ## Test the agent with real agent CLIs 
 
 .PHONY: test-release
 test-release: $(RELEASE_TOOLS) ## Publish a release to a registry on loopback, and verify it. CROSS_COMPILE=1 compiles both architectures.
-	PATH="$<:$$PATH" go test -count=1 -timeout 1h -tags thirdparty ./test/release
+	PATH="$<:$$PATH" $(GO_TEST) -count=1 -timeout 1h -tags thirdparty ./test/release
 
 .PHONY: test-live
 test-live: baton ## Call a real MODEL, by default a small one on Ollama and llama.cpp. CALLBACK_HOST adds Pods.

@@ -6,7 +6,7 @@ import "embed"
 // Templates has a folder for each. A sample project stays behind with the tests that need it, since
 // a template is for the user's own project.
 //
-//go:embed fix-check issue-to-pr migration research review reviewed-change
+//go:embed fix-check/*.yaml issue-to-pr/*.yaml migration/*.yaml research/*.yaml review/*.yaml reviewed-change/*.yaml
 //go:embed review-pr/review-pr.yaml review-pr/review-pr.test.yaml
 //go:embed fix-bug/fix-bug.yaml go-build/go-build.yaml nightly-upgrade/nightly-upgrade.yaml
 var Templates embed.FS

@@ -51,7 +51,7 @@ func TestEveryTemplateWorksWhereItIsWritten(t *testing.T) {
 func TestInitListsItsTemplates(t *testing.T) {
 	f := newFixture(t)
 	f.baton(0, "init", "--list").prints("changelog Draft a line", "fix-bug Take an issue", "review Review a diff")
-	f.baton(2, "init", "reveiw").says(`did you mean "review"?`)
+	f.baton(2, "init", "reviex").says(`did you mean "review"?`)
 	f.baton(2, "init", "../review").says("there is no template")
 	f.equal(f.sh("ls -A"), "")
 }

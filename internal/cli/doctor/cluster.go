@@ -95,7 +95,7 @@ func kinds() (names []string) {
 	scheme := runtime.NewScheme()
 	_ = v1.AddToScheme(scheme) // It cannot fail.
 	for name, kind := range scheme.KnownTypes(v1.GroupVersion) {
-		if _, isObject := reflect.New(kind).Interface().(metav1.Object); isObject {
+		if _, isObject := reflect.TypeAssert[metav1.Object](reflect.New(kind)); isObject {
 			names = append(names, name)
 		}
 	}

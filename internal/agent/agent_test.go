@@ -82,7 +82,7 @@ func TestOneConnectionAndOnlyActivityOnStdout(t *testing.T) {
 	protocol.ReadActivity(strings.NewReader(w.stdout.String()), func(line protocol.Activity) { printed = append(printed, line) })
 	r.Expect(printed).To(HaveLen(strings.Count(w.stdout.String(), "\n")))
 	r.Expect(printed).To(Equal(result.Activity))
-	r.Expect(printed).To(ConsistOf(And(HaveField("Attempt", int32(7)), HaveField("Tool", "bash"), HaveField("Detail", "echo noise # [2Jred"))))
+	r.Expect(printed).To(ConsistOf(And(HaveField("Attempt", int32(7)), HaveField("Tool", "bash"), HaveField("Detail", "echo noise # red"))))
 }
 
 func TestInstall(t *testing.T) {

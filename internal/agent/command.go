@@ -106,7 +106,7 @@ func (a *attempt) commandFailure(err error, stdout, stderr string) error {
 	if status, ok := exit.Sys().(syscall.WaitStatus); ok && (status.Signal() == syscall.SIGKILL || exit.ExitCode() == statusKilled) {
 		message += ", perhaps for lack of memory"
 	}
-	if line := tellingLine(withoutColors(stdout), withoutColors(stderr)); line != "" {
+	if line := tellingLine(clip.ReplaceCodes(stdout, ""), clip.ReplaceCodes(stderr, "")); line != "" {
 		message += ": " + clip.Line(a.log.Secrets.String(line), maxStderrLine) // A color may have split a secret.
 	}
 	return failure.Newf(v1.ReasonCommandFailed, "%s", message)

@@ -100,7 +100,7 @@ func TestAReviewShowsThePushThatFollows(t *testing.T) {
 	ids := strings.Fields(p.sh("git rev-parse HEAD^ HEAD"))
 	p.Expect(*shown.Push).To(Equal(protocol.PushPreview{
 		Remote: p.url, Branch: "fix", Head: ids[1], Tree: shown.Push.Tree, OnlyInCommits: []string{"secret"},
-		Commits: []protocol.Commit{{ID: ids[0], Author: "Step", Subject: "Add [2J"}, {ID: ids[1], Author: "Step", Subject: "Tidy"}, {Author: "Baton", Subject: "Fix it"}},
+		Commits: []protocol.Commit{{ID: ids[0], Author: "Step", Subject: "Add"}, {ID: ids[1], Author: "Step", Subject: "Tidy"}, {Author: "Baton", Subject: "Fix it"}},
 	}))
 	p.Expect(p.server.git("branch --list fix")).To(BeEmpty())
 	p.pushExactly(shown)

@@ -47,11 +47,6 @@ func tellingLine(stdout, stderr string) string {
 	return cmp.Or(test, last, complained, traced)
 }
 
-// withoutColors removes the codes that color a line or clear its rest.
-func withoutColors(text string) string {
-	return regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`).ReplaceAllString(text, "")
-}
-
 // lastLines yields the lines at the end of a text that are not blank, trimmed and in order.
 func lastLines(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -3,15 +3,28 @@ package clip
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
+var terminalCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b(\[[0-?]*[@-~]|\(B)`) })
+
+// ReplaceCodes replaces each of the codes with which a program colors its output or moves the cursor.
+func ReplaceCodes(text, with string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return terminalCodes().ReplaceAllLiteralString(text, with)
+}
+
 // Line makes one printable line of at most limit characters, and an ellipsis if there were more.
+// A terminal's code becomes a space, so that it joins no secret that a mask has seen in two pieces.
 func Line(text string, limit int) string {
 	line := make([]rune, 0, min(limit, len(text)))
-	for _, r := range strings.TrimSpace(text) {
+	for _, r := range strings.TrimSpace(ReplaceCodes(text, " ")) {
 		switch {
 		case len(line) == limit:
 			return string(line) + "…"

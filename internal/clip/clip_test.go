@@ -23,7 +23,10 @@ func TestEndsAgreesWithMiddle(t *testing.T) {
 }
 
 func TestLine(t *testing.T) {
-	for text, want := range map[string]string{"": "", "\na\r\n\tb\t": "a b", "a\x1b[2J": "a [2J", "日本語の文章です": "日本語の文…", "12345": "12345"} {
+	for text, want := range map[string]string{
+		"": "", "\na\r\n\tb\t": "a b", "日本語の文章です": "日本語の文…", "12345": "12345",
+		"\x1b[1;31mred\x1b(B\x1b[m\x1b[K": "red", "a\x1b[2J\x1b[?25lb": "a b", "a\x1b]0": "a ]0",
+	} {
 		if got := clip.Line(text, 5); got != want {
 			t.Errorf("Line(%q) = %q, want %q", text, got, want)
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -104,8 +105,10 @@ func isTemporary(reason v1.Reason) bool {
 		reason != v1.ReasonArtifactsMissing
 }
 
+var colorCodes = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
+
 func preview(output string) string {
-	return oneLine(clip(strings.TrimSpace(output), 4*previewLength), previewLength)
+	return oneLine(colorCodes.ReplaceAllLiteralString(clip(strings.TrimSpace(output), 4*previewLength), " "), previewLength)
 }
 
 // oneLine makes text fit for a table cell, where kubectl prints it as it is.

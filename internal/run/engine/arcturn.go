@@ -37,7 +37,9 @@ func (n *node) updateJournal(ended result) {
 		notes = append(notes, fmt.Sprintf("%d of %d copies failed", copies.Failed, copies.Total))
 	}
 	if ended.phase == v1.PhaseFailed {
-		notes = append(notes, "error: "+oneLine(ended.cause.Message, arcturn.NoteLength))
+		// The journal is part of prompts, so the fingerprints of stored runs depend on this plural.
+		message := strings.Replace(ended.cause.Message, "' failed after 1 attempt: ", "' failed after 1 attempts: ", 1)
+		notes = append(notes, "error: "+oneLine(message, arcturn.NoteLength))
 	} else if tally.Note != "" {
 		notes = append(notes, tally.Note)
 	}

@@ -138,8 +138,15 @@ func (t *transition) fail(n *node, cause v1.Cause, attempts int32, last *records
 		output = n.outputOf(t.store, last)
 		n.noteAfter(last)
 	}
-	cause.Message = fmt.Sprintf("%s failed after %d attempts: %s", n.title(), attempts, clip(cause.Message, messageLength))
+	cause.Message = fmt.Sprintf("%s failed after %s: %s", n.title(), countOfAttempts(attempts), clip(cause.Message, messageLength))
 	t.decided[n.Frame] = *failure(cause).with(v1.Latest{Ran: true, Output: output})
+}
+
+func countOfAttempts(n int32) string {
+	if n == 1 {
+		return "1 attempt"
+	}
+	return fmt.Sprintf("%d attempts", n)
 }
 
 // noteAfter makes the fingerprints of what comes after a leaf depend on its last attempt. An internal

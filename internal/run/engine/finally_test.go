@@ -24,8 +24,8 @@ func TestFinallyFollowsEveryEnd(t *testing.T) {
 		told         string
 	}{
 		"success":        {reply: says("ok"), told: "Succeeded|"},
-		"failure":        {reply: boom, told: "Failed|step 'a' failed after 1 attempts: boom"},
-		"a spent budget": {reply: overBudget, told: "Failed|step 'a' failed after 1 attempts: spent"},
+		"failure":        {reply: boom, told: "Failed|step 'a' failed after 1 attempt: boom"},
+		"a spent budget": {reply: overBudget, told: "Failed|step 'a' failed after 1 attempt: spent"},
 		"timeout":        {fields: "timeout: 1m,", reply: slow(says("ok"), time.Hour), told: "Failed|the workflow timed out after 1m0s"},
 		"failWhen":       {fields: "failWhen: 'true',", reply: says("ok"), told: "Failed|the workflow failed: true"},
 		"rejection":      {step: "approval: {},", told: "Failed|step 'a' was rejected by tester: no"},

@@ -120,7 +120,7 @@ func TestControlFlow(t *testing.T) {
 		"other failures are not transient": {
 			spec:    `steps: [{name: a, prompt: a, retries: 2, retryOn: Transient}]`,
 			replies: script{"a": {boom}},
-			calls:   []string{"a: a"}, failure: "step 'a' failed after 1 attempts: boom",
+			calls:   []string{"a: a"}, failure: "step 'a' failed after 1 attempt: boom",
 		},
 		"an interrupted prompt runs again three times for free": {
 			spec:    `steps: [{name: a, prompt: a}]`,
@@ -130,7 +130,7 @@ func TestControlFlow(t *testing.T) {
 		"an interrupted command does not": {
 			spec:    `steps: [{name: a, run: deploy}]`,
 			replies: script{"a": {lost}},
-			calls:   []string{"a"}, failure: "step 'a' failed after 1 attempts: the command was interrupted and may have had effects: Pod deleted",
+			calls:   []string{"a"}, failure: "step 'a' failed after 1 attempt: the command was interrupted and may have had effects: Pod deleted",
 		},
 		"an empty answer fails, after the one attempt that retryEmpty adds": {
 			spec:    `steps: [{name: a, prompt: a, allowEmpty: true}, {name: b, prompt: b, retryEmpty: true}]`,
@@ -140,7 +140,7 @@ func TestControlFlow(t *testing.T) {
 		"a halt is not retried": {
 			spec:    `steps: [{name: a, prompt: a, retries: 3, signals: {halt: "STOP:", ask: "ASK:"}}]`,
 			replies: script{"a": {says("ASK: why?\n  STOP: unsafe")}},
-			calls:   []string{"a: a"}, failure: "step 'a' failed after 1 attempts: STOP: unsafe",
+			calls:   []string{"a: a"}, failure: "step 'a' failed after 1 attempt: STOP: unsafe",
 		},
 		"each attempt has a fresh clock, and the run's covers them all": {
 			spec:    `{timeout: 12s, steps: [{name: a, prompt: a, timeout: 5s, retries: 5}]}`,
@@ -175,13 +175,13 @@ func TestControlFlow(t *testing.T) {
 		"a failed member lets its siblings finish": {
 			spec:    `steps: [{name: g, parallel: {concurrency: 1}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}]`,
 			replies: script{"a": {boom}},
-			calls:   []string{"g/a: a", "g/b: b"}, failure: "step 'a' failed after 1 attempts: boom",
+			calls:   []string{"g/a: a", "g/b: b"}, failure: "step 'a' failed after 1 attempt: boom",
 		},
 		"keepGoing runs the rest, and ends with the first failure that is not tolerated": {
 			spec: `{keepGoing: true, steps: [{name: a, prompt: a, continueOnError: true},
 				{name: g, steps: [{name: b, prompt: b}, {name: never, prompt: never}]}, {name: c, prompt: c}, {name: d, prompt: d}]}`,
 			replies: script{"a": {boom}, "b": {boom}, "c": {boom}},
-			calls:   []string{"a: a", "g/b: b", "c: c", "d: d"}, failure: "step 'b' failed after 1 attempts: boom",
+			calls:   []string{"a: a", "g/b: b", "c: c", "d: d"}, failure: "step 'b' failed after 1 attempt: boom",
 		},
 		"a patch line names the step, and cannot be forged": {
 			spec:    `steps: [{name: a, prompt: a, isolation: Merge, signals: {patch: "PATCH:"}}]`,
@@ -196,7 +196,7 @@ func TestControlFlow(t *testing.T) {
 		"a fan-out that cannot reach minSuccess stops early": {
 			spec:    `steps: [{name: a, prompt: "{{item}}", forEach: {items: "[1, 2, 3]", concurrency: 1, minSuccess: 3, stopEarly: true}}]`,
 			replies: script{"a": {boom}},
-			calls:   []string{"a[0]: 1"}, failure: "step 'a' had 0 of the 3 successes that it needs: a[0] (1): step 'a' failed after 1 attempts: boom",
+			calls:   []string{"a[0]: 1"}, failure: "step 'a' had 0 of the 3 successes that it needs: a[0] (1): step 'a' failed after 1 attempt: boom",
 		},
 		"copies of a member count one each toward its group": {
 			spec: `steps: [{name: g, join: Plain, parallel: {minSuccess: 3, concurrency: 2}, steps: [
@@ -288,7 +288,7 @@ func TestStatusShowsPassesFanOutAttemptsAndSpend(t *testing.T) {
 	g.Expect(run.Step("l")).To(And(
 		HaveField("Passes", int32(2)), HaveField("Reason", v1.ReasonLoopExhausted), HaveField("Cost.Tokens", int64(70))))
 	g.Expect(run.Step("a")).To(And(
-		HaveField("Attempts", int32(7)), HaveField("FanOut", &v1.FanOut{Total: 3, Succeeded: 3}), HaveField("Preview", "one [31mtwo")))
+		HaveField("Attempts", int32(7)), HaveField("FanOut", &v1.FanOut{Total: 3, Succeeded: 3}), HaveField("Preview", "one two")))
 }
 
 func TestJournalHoldsNoOutput(t *testing.T) {

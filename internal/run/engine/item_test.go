@@ -20,7 +20,7 @@ func TestAFailureNamesItsCopy(t *testing.T) {
 		`null`:               "e[1] (null)",
 	} {
 		run := start(t, `steps: [{name: e, prompt: x, forEach: {items: '["ok", `+item+`]'}}]`, script{"e": {says("ok"), boom}})
-		NewWithT(t).Expect(run.Status.Message).To(Equal(want + ": step 'e' failed after 1 attempts: boom"))
+		NewWithT(t).Expect(run.Status.Message).To(Equal(want + ": step 'e' failed after 1 attempt: boom"))
 	}
 }
 

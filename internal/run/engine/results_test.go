@@ -23,13 +23,13 @@ func TestResults(t *testing.T) {
 			steps: `{` + each + `forEach: {items: '[{"id": 7}, "b", "c"]'}}`, replies: script{"e": {says(`{"n": 1}`), boom, says("text")}},
 			reads: "steps.e.results",
 			want: `[{"index":0,"item":{"id":7},"json":{"n":1},"message":"","output":"{\"n\": 1}","succeeded":true},` +
-				`{"index":1,"item":"b","json":null,"message":"step 'e' failed after 1 attempts: boom","output":"","succeeded":false},` +
+				`{"index":1,"item":"b","json":null,"message":"step 'e' failed after 1 attempt: boom","output":"","succeeded":false},` +
 				`{"index":2,"item":"c","json":null,"message":"","output":"text","succeeded":true}]`,
 		},
 		"members, by name": {
 			steps: `{name: e, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b, continueOnError: true}, {name: c, prompt: c, when: "false"}]}`,
 			reads: brief, replies: script{"b": {boom}},
-			want: "a true ; b false step 'b' failed after 1 attempts: boom; c false skipped",
+			want: "a true ; b false step 'b' failed after 1 attempt: boom; c false skipped",
 		},
 		"those that lost a race, started or not": {
 			steps: `{` + each + `forEach: {items: '["a", "b", "c"]', concurrency: 2, minSuccess: 1, stopEarly: true}}`,

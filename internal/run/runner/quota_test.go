@@ -83,7 +83,7 @@ func TestACallThatNoPeriodCouldPayForFailsTheRun(t *testing.T) {
 		c.elect()
 		time.Sleep(time.Minute)
 		g.Expect(w.stored().Reason).To(Equal(v1.ReasonBudgetExceeded))
-		g.Expect(w.stored().Message).To(ContainSubstring("after 1 attempts: SpendQuota team of $0.01"))
+		g.Expect(w.stored().Message).To(ContainSubstring("after 1 attempt: SpendQuota team of $0.01"))
 	})
 }
 

@@ -161,7 +161,7 @@ func TestArcturnPatches(t *testing.T) {
 		sent:    []string{"stage1: a", "stage2: ARCTURN-PATCH: status=captured role=writer step=1 files=1" + patchFile},
 		phase:   v1.PhaseFailed,
 		check: func(t *testing.T, run *enginetest.Run) {
-			equal(t, "message", run.Status.Message, "step 'stage1' failed after 1 attempts: timed out after 10m0s")
+			equal(t, "message", run.Status.Message, "step 'stage1' failed after 1 attempt: timed out after 10m0s")
 		},
 	}, {
 		name:    "an answer replaces the text, and the trailer stays",
@@ -320,7 +320,7 @@ func TestArcturnFailures(t *testing.T) {
 			name: "continueOnError goes on without the text, and still ends failed", text: "---\ncontinueOnError: TRUE\n---\n" + two,
 			replies: replies{"stage1": says("text\nORG-HALT: no")}, sent: []string{"stage1: a", "stage2: b []"}, phase: v1.PhaseFailed,
 			check: func(t *testing.T, run *enginetest.Run) {
-				equal(t, "message", run.Status.Message, "step 'stage1' failed after 1 attempts: ORG-HALT: no")
+				equal(t, "message", run.Status.Message, "step 'stage1' failed after 1 attempt: ORG-HALT: no")
 			},
 		},
 		{name: "and succeeds when nothing failed", text: "---\ncontinueOnError: true\n---\n" + two, order: "stage1 stage2"},

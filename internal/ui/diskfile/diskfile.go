@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"baton.dev/baton/internal/source"
 )
@@ -57,7 +58,8 @@ func (f *File) Read() (Content, error) {
 	return f.current()
 }
 
-// Save replaces the given version of the file, whole or not at all, and returns the new version.
+// Save replaces the given version of the file, and returns the new version. The text is on the disk
+// before the file is touched.
 func (f *File) Save(data []byte, over string) (string, error) {
 	if len(data) > source.MaxSize {
 		return "", errTooLarge
@@ -71,16 +73,51 @@ func (f *File) Save(data []byte, over string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(f.mode), temp.Sync(), temp.Close()); err != nil {
+	if err = errors.Join(temp.Chmod(f.mode), fill(temp, data)); err == nil {
+		err = f.checkReplaceable(over) // A sync can take long enough for another editor to save.
+	}
+	if err != nil {
+		_ = os.Remove(temp.Name())
 		return "", err
 	}
-	// A sync can take long enough for another editor to save.
-	if err := f.checkReplaceable(over); err != nil {
-		return "", err
+	return versionOf(data), replace(f.target, temp.Name(), data)
+}
+
+// replace gives the target the data of a copy. A rename does that whole or not at all, but would part
+// the file from its other names and from its owner, so such a file is written in place.
+func replace(target, copied string, data []byte) error {
+	was, next := statOf(target), statOf(copied)
+	if was == nil || next == nil || was.Nlink == 1 && was.Uid == next.Uid && was.Gid == next.Gid {
+		defer os.Remove(copied)
+		return os.Rename(copied, target)
 	}
-	return versionOf(data), os.Rename(temp.Name(), f.target)
+	file, err := os.OpenFile(target, os.O_WRONLY, 0)
+	if err != nil {
+		_ = os.Remove(copied)
+		return err
+	}
+	if err := fill(file, data); err != nil {
+		return fmt.Errorf("the file may be partly written, and %s has the whole text: %w", copied, err)
+	}
+	return os.Remove(copied)
+}
+
+// statOf is nil for a file that is gone.
+func statOf(path string) *syscall.Stat_t {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	return info.Sys().(*syscall.Stat_t)
+}
+
+// fill makes data the content of a file, and closes it.
+func fill(file *os.File, data []byte) error {
+	_, err := file.Write(data)
+	if err == nil {
+		err = errors.Join(file.Truncate(int64(len(data))), file.Sync())
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (f *File) checkReplaceable(version string) error {

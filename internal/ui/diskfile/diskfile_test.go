@@ -45,6 +45,35 @@ func TestSaveKeepsTheLinkAndTheMode(t *testing.T) {
 	}
 }
 
+func TestSaveReachesEveryNameOfAFile(t *testing.T) {
+	file, target, version := linked(t)
+	other := filepath.Join(filepath.Dir(target), "other.yaml")
+	must(t, os.Link(target, other))
+	for _, text := range []string{"a longer text", "short"} {
+		var err error
+		version, err = file.Save([]byte(text), version)
+		must(t, err)
+		if data, _ := os.ReadFile(other); string(data) != text {
+			t.Errorf("the other name has %q, want %q", data, text)
+		}
+	}
+	if entries, _ := os.ReadDir(filepath.Dir(target)); len(entries) != 2 {
+		t.Errorf("the folder has %v", entries)
+	}
+}
+
+func TestSaveKeepsTheOwner(t *testing.T) {
+	file, target, version := linked(t)
+	if err := os.Chown(target, 1234, 5678); err != nil {
+		t.Skip("only root can give a file away")
+	}
+	_, err := file.Save([]byte("new"), version)
+	must(t, err)
+	if stat := statOf(target); stat.Uid != 1234 || stat.Gid != 5678 {
+		t.Errorf("the owner is %d:%d", stat.Uid, stat.Gid)
+	}
+}
+
 func TestSaveGoesOverNoChangeThatWasNotSeen(t *testing.T) {
 	for name, change := range map[string]func(string) error{
 		"edited":  func(path string) error { return os.WriteFile(path, []byte("theirs"), 0o600) },

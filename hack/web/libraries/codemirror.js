@@ -1,10 +1,12 @@
-export { acceptCompletion, autocompletion, closeBrackets, CompletionContext, completionKeymap, startCompletion } from "@codemirror/autocomplete";
-export { defaultKeymap, history, historyField, historyKeymap, indentWithTab, isolateHistory, redo, redoDepth, undo, undoDepth } from "@codemirror/commands";
+export { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+export { defaultKeymap } from "@codemirror/commands";
 export { markdownLanguage } from "@codemirror/lang-markdown";
 export { yaml, yamlFrontmatter } from "@codemirror/lang-yaml";
-export { bracketMatching, HighlightStyle, indentOnInput, indentUnit, LanguageSupport, syntaxHighlighting, syntaxTree } from "@codemirror/language";
-export { linter, lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
+export { bracketMatching, indentOnInput, LanguageSupport, syntaxHighlighting } from "@codemirror/language";
+export { lintGutter, lintKeymap, setDiagnostics } from "@codemirror/lint";
 export { search, searchKeymap } from "@codemirror/search";
-export { Annotation, Compartment, EditorSelection, EditorState, StateEffect, StateField, Transaction } from "@codemirror/state";
-export { Decoration, drawSelection, EditorView, highlightActiveLine, highlightActiveLineGutter, keymap, lineNumbers, placeholder } from "@codemirror/view";
-export { classHighlighter, tags } from "@lezer/highlight";
+export { Annotation, Compartment, EditorState, StateEffect, StateField } from "@codemirror/state";
+export { Decoration, drawSelection, EditorView, highlightActiveLineGutter, keymap, lineNumbers } from "@codemirror/view";
+export { classHighlighter } from "@lezer/highlight";
+
+/** @typedef {import("@codemirror/autocomplete").CompletionContext} CompletionContext */

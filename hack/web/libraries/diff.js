@@ -1,1 +1,1 @@
-export { diffLines, diffWordsWithSpace } from "diff";
+export { diffWordsWithSpace } from "diff";

@@ -22,6 +22,6 @@ render deployment.yaml config/manager
 render services.yaml config/manager
 
 # The browser tests need no Helm for what ui.enabled adds and changes.
-for template in ui-rbac.yaml decision-policy.yaml starter-policy.yaml; do
+for template in ui-rbac.yaml ui-policy.yaml decision-policy.yaml starter-policy.yaml; do
   render $template test/browser/testdata/chart --set ui.enabled=true,ui.url=https://baton.example,ui.oidc.issuer=https://login.example,ui.oidc.clientID=baton
 done

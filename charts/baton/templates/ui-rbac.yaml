@@ -7,7 +7,8 @@ metadata:
   labels:
     {{- include "baton.labels" . | nindent 4 }}
 ---
-# The server uses these rights only for a person who has them too. It cannot impersonate.
+# The server uses these rights only for a person who has them too. It cannot impersonate, and the
+# policy baton-ui limits what it writes to runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -21,7 +21,8 @@ metadata:
     app.kubernetes.io/instance: baton
     app.kubernetes.io/version: "0.2.0"
 ---
-# The server uses these rights only for a person who has them too. It cannot impersonate.
+# The server uses these rights only for a person who has them too. It cannot impersonate, and the
+# policy baton-ui limits what it writes to runs.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

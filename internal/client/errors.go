@@ -35,6 +35,14 @@ func RequireLive(run *v1.WorkflowRun) error {
 // IsWithheld reports whether a run's records have been removed, or are closed to this user.
 func IsWithheld(err error) bool { return errors.As(err, new(*cluster.WithheldError)) }
 
+// Plain drops from an error which record was asked for, if that does not matter.
+func Plain(err error) error {
+	if withheld, ok := errors.AsType[*cluster.WithheldError](err); ok {
+		return withheld
+	}
+	return err
+}
+
 // IsRefused reports whether a decision had no effect, because of the run or of the user's rights.
 func IsRefused(err error) bool {
 	return errors.As(err, new(*engine.Refusal)) || errors.Is(err, cluster.ErrForbidden)

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/clock"
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
+	"baton.dev/baton/internal/client/cluster"
 	"baton.dev/baton/internal/team/access"
 	"baton.dev/baton/internal/team/login"
 	"baton.dev/baton/internal/team/session"
@@ -70,7 +71,12 @@ func Handler(ctx context.Context, config Config) (http.Handler, error) {
 	if _, err := s.sessions.Live(ctx); err != nil {
 		return nil, err
 	}
-	s.visitors = newVisitors(ctx, access.Server{Host: config.Cluster.Host, Transport: transport, Reviews: own, Clock: config.Clock})
+	asServer, err := cluster.New(config.Cluster, "")
+	if err != nil {
+		return nil, err
+	}
+	forPeople := access.Server{Host: config.Cluster.Host, Transport: transport, Reviews: own, Clock: config.Clock}
+	s.visitors = newVisitors(ctx, forPeople, cluster.NewSharedList(ctx, asServer, config.Log))
 	go s.visitors.endWithSessions(s.sessions, config.Clock.NewTicker(sessionCheck))
 
 	pages := ui.Pages(fromOwnPages(http.HandlerFunc(s.serveAPI)))

@@ -75,6 +75,8 @@ func (v *visitor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type visitors struct {
 	ctx    context.Context
 	access access.Server
+	// runs is all that sessions share. A session's client takes from it only what the person may watch.
+	runs *cluster.SharedList
 	// background never has a run to drive, since the operator drives them all.
 	background *client.Background
 	checks     slots
@@ -83,9 +85,9 @@ type visitors struct {
 	byID map[session.ID]*visitor
 }
 
-func newVisitors(ctx context.Context, server access.Server) *visitors {
+func newVisitors(ctx context.Context, server access.Server, runs *cluster.SharedList) *visitors {
 	return &visitors{
-		ctx: ctx, access: server, background: client.NewBackground(ctx, nil, nil), checks: make(slots, maxChecks), byID: map[session.ID]*visitor{},
+		ctx: ctx, access: server, runs: runs, background: client.NewBackground(ctx, nil, nil), checks: make(slots, maxChecks), byID: map[session.ID]*visitor{},
 	}
 }
 
@@ -99,7 +101,7 @@ func (vs *visitors) get(id session.ID, person authenticationv1.UserInfo) (*visit
 	if err != nil {
 		return nil, err
 	}
-	connection.NoFlags = true
+	connection.NoFlags, connection.Shared = true, vs.runs
 	api := ui.API(ui.Config{User: person.Username, Client: client.ForConnection(connection), Background: vs.background, Now: vs.access.Clock.Now})
 	ctx, end := context.WithCancel(vs.ctx)
 	vs.byID[id] = &visitor{api: limit(api, vs.checks), ctx: ctx, end: end}

@@ -18,11 +18,12 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// event is one line of a run's stream. One field is set, but that Asked comes with Run, and Gone with Error.
+// event is one line of a run's stream. One field is set, but that Asked and Denied come with Run, and Gone with Error.
 type event struct {
 	Run *runView `json:"run,omitempty"`
 	// Asked names, for each open question, the output in which it is asked.
 	Asked    map[int32]v1.Ref   `json:"asked,omitempty"`
+	Denied   client.Denials     `json:"denied,omitzero"`
 	Program  *programView       `json:"program,omitempty"`
 	Attempt  *attemptView       `json:"attempt,omitempty"`
 	Activity *protocol.Activity `json:"activity,omitempty"`
@@ -73,7 +74,7 @@ func (s server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 	ctx, stop := context.WithCancel(r.Context())
 	defer stop()
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	out := &eventWriter{runs: s.Client, store: run.Records(), to: json.NewEncoder(w), flush: http.NewResponseController(w).Flush}
+	out := &eventWriter{runs: s.Client, store: run.Records(), denials: client.DenialsOn(run), to: json.NewEncoder(w), flush: http.NewResponseController(w).Flush}
 	out.follower = follow.New(run.Records(), out)
 	if after, err := strconv.ParseInt(r.URL.Query().Get("after"), 10, 32); err == nil && after > 0 {
 		out.follower.Skip(&v1.WorkflowRunStatus{State: v1.State{Attempts: int32(after)}})
@@ -103,6 +104,7 @@ type eventWriter struct {
 	follow.NopObserver
 	runs     Client
 	store    records.Store
+	denials  func(context.Context, *v1.WorkflowRun) client.Denials
 	to       *json.Encoder
 	flush    func() error
 	follower *follow.Follower
@@ -122,14 +124,14 @@ func (w *eventWriter) snapshot(ctx context.Context, run *v1.WorkflowRun) {
 	if run.Status.Phase.Final() {
 		w.send(event{Ending: w.ending(ctx, run)})
 	}
-	w.send(event{Run: new(viewOf(run)), Asked: client.QuestionOutputs(run)})
+	w.send(event{Run: new(viewOf(run)), Asked: client.QuestionOutputs(run), Denied: w.denials(ctx, run)})
 	if client.IsWithheld(w.problem) {
 		return
 	}
 	err := cmp.Or(w.answers(ctx, run), w.follower.Status(ctx, run))
 	switch {
 	case err != nil:
-		w.send(event{Notice: new(err.Error())})
+		w.send(event{Notice: new(client.Plain(err).Error())})
 	case w.problem != nil || !w.read: // An earlier connection may have left a notice.
 		w.send(event{Notice: new("")})
 	}

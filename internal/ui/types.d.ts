@@ -68,9 +68,13 @@ interface Activity { n: number; attempt: number; at: string; tool?: string; deta
 interface Remark { attempt: number; text: string; failed?: boolean }
 interface Ending { failures?: number[]; successor?: string }
 
+/** What this person may not do to a run. Waits has the reason for each that is not theirs. */
+interface Denials { read?: boolean; change?: boolean; resume?: boolean; waits?: Record<number, string> }
+
 interface RunEvent {
   run?: Run;
   asked?: Record<number, string>;
+  denied?: Denials;
   program?: Program;
   attempt?: Attempt;
   activity?: Activity;

@@ -120,7 +120,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h(w, r); errors.Is(err, errBadRequest) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	} else if err != nil {
-		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		http.Error(w, client.Plain(err).Error(), http.StatusUnprocessableEntity)
 	}
 }
 

@@ -23,6 +23,8 @@ type access struct {
 	description           string
 	// role is one that allows the request.
 	role string
+	// name limits the request to one object.
+	name string
 }
 
 func batonAccess(verb, resource, description, role string) access {
@@ -43,9 +45,9 @@ var (
 	watchDecisions  = batonAccess("watch", "decisions", "watch Decisions", roleApprove)
 	listCostReports = batonAccess("list", "costreports", "list CostReports", roleView)
 	listQuotas      = batonAccess("list", "spendquotas", "list SpendQuotas", roleView)
-	watchPods       = access{"watch", "", "pods", "watch Pods", roleRun}
-	execInPods      = access{"create", "", "pods/exec", "run commands in Pods", "edit"}
-	reviewSelf      = access{"create", authenticationv1.GroupName, "selfsubjectreviews", "ask who you are", "system:basic-user"}
+	watchPods       = access{verb: "watch", resource: "pods", description: "watch Pods", role: roleRun}
+	execInPods      = access{verb: "create", resource: "pods/exec", description: "run commands in Pods", role: "edit"}
+	reviewSelf      = access{verb: "create", group: authenticationv1.GroupName, resource: "selfsubjectreviews", description: "ask who you are", role: "system:basic-user"}
 )
 
 // allows asks whether RBAC allows a request. If it does, a refusal came from admission, whose own
@@ -62,7 +64,7 @@ func (c *Cluster) review(ctx context.Context, request access) (allowed bool, err
 	resource, subresource, _ := strings.Cut(request.resource, "/")
 	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Namespace: c.Namespace, Verb: request.verb, Group: request.group, Resource: resource, Subresource: subresource,
+			Namespace: c.Namespace, Verb: request.verb, Group: request.group, Resource: resource, Subresource: subresource, Name: request.name,
 		},
 	}}
 	err = c.client.Create(ctx, review)

@@ -43,6 +43,8 @@ type Cluster struct {
 	Namespace string
 	// NoFlags keeps hints about the command line out of errors, for a user who has none.
 	NoFlags bool
+	// Shared stands in for a watch of all namespaces. WatchList takes from it those that the user may watch.
+	Shared *SharedList
 
 	host   string
 	client client.WithWatch

@@ -15,6 +15,9 @@ import (
 // fails. It lists them again when its resource version has expired. A request that fails ends it at
 // once, so that the caller never takes an old list for a current one.
 func (c *Cluster) WatchList(ctx context.Context, report func(runlist.Change) error) error {
+	if c.Shared != nil && c.Namespace == "" {
+		return (&sharedView{list: c.Shared, may: c.mayFollowRuns, report: report}).follow(ctx)
+	}
 	watching, stop := context.WithCancelCause(logr.NewContext(ctx, logr.Discard()))
 	defer stop(nil)
 	source := &listWatch{cluster: c, list: &v1.WorkflowRunList{}, selector: fields.Everything(), giveUp: stop}

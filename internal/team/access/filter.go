@@ -1,7 +1,6 @@
 package access
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,10 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
-// filtered passes on a list or a watch, and leaves out the objects that the person may not read.
+// filtered passes on a list of all namespaces, and leaves out the objects that the person may not read.
 func (t *transport) filtered(request *http.Request, asked right) (*http.Response, error) {
 	accepted := slices.DeleteFunc(strings.Split(request.Header.Get("Accept"), ","), func(kind string) bool {
 		return !strings.HasPrefix(strings.TrimSpace(kind), runtime.ContentTypeJSON)
@@ -27,16 +25,10 @@ func (t *transport) filtered(request *http.Request, asked right) (*http.Response
 	switch {
 	case err != nil:
 		return nil, err
-	case response.StatusCode >= http.StatusInternalServerError && asked.spansNamespaces():
+	case response.StatusCode >= http.StatusInternalServerError:
 		_ = response.Body.Close() // It may name an object of any namespace, such as one that is damaged.
 		return fail(apierrors.NewServiceUnavailable(fmt.Sprintf("the cluster answered a request for all %s with status %d", asked.resource, response.StatusCode)))
 	case response.StatusCode != http.StatusOK:
-		return response, nil
-	}
-	if asked.verb == "watch" {
-		response.Body = &events{Closer: response.Body, from: json.NewDecoder(response.Body), shows: func(object json.RawMessage) (bool, error) {
-			return t.shows(request.Context(), asked, object)
-		}, skipsHidden: asked.spansNamespaces()}
 		return response, nil
 	}
 	defer response.Body.Close()
@@ -108,44 +100,4 @@ func eachMember(from *json.Decoder, read func() error) error {
 	}
 	_, err := from.Token()
 	return err
-}
-
-// events is the body of a watch.
-type events struct {
-	io.Closer
-	from  *json.Decoder
-	shows func(object json.RawMessage) (bool, error)
-	// skipsHidden is false for the watch of one namespace. That ends instead, and is refused when it is made again.
-	skipsHidden bool
-	pending     bytes.Buffer
-}
-
-func (e *events) Read(p []byte) (int, error) {
-	for e.pending.Len() == 0 {
-		if err := e.next(); err != nil {
-			return 0, err
-		}
-	}
-	return e.pending.Read(p)
-}
-
-func (e *events) next() error {
-	var event struct {
-		Type   watch.EventType `json:"type"`
-		Object json.RawMessage `json:"object"`
-	}
-	if err := e.from.Decode(&event); err != nil {
-		return err
-	}
-	if event.Type != watch.Bookmark && event.Type != watch.Error {
-		switch shows, err := e.shows(event.Object); {
-		case err != nil:
-			return err
-		case !shows && e.skipsHidden:
-			return nil
-		case !shows:
-			return io.EOF
-		}
-	}
-	return json.NewEncoder(&e.pending).Encode(event)
 }

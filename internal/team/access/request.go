@@ -28,9 +28,11 @@ func (r right) attributes() *authorizationv1.ResourceAttributes {
 
 func (r right) reads() bool { return r.verb == "get" || r.verb == "list" || r.verb == "watch" }
 
-// spansNamespaces is true for a list or a watch of a namespaced kind that names no namespace.
+func (r right) streams() bool { return r.verb == "watch" || r.subresource == "log" }
+
+// spansNamespaces is true for a list of a namespaced kind that names no namespace.
 func (r right) spansNamespaces() bool {
-	return r.namespace == "" && (r.verb == "list" || r.verb == "watch") && r.resource != "spendquotas"
+	return r.namespace == "" && r.verb == "list" && r.resource != "spendquotas"
 }
 
 func (r right) in(namespace string) right {

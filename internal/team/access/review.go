@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// A verdict on a read is used again for this long, so that a list or a watch costs one review for
-	// each namespace, and not for each object. An action is always reviewed.
+	// A verdict on a read is used again for this long, so that a list costs one review for each
+	// namespace, and a stream not one for each line. An action is always reviewed.
 	verdictLifetime = 10 * time.Second
 	maxVerdicts     = 4096
 )

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -34,11 +35,11 @@ type Server struct {
 	// Transport adds the server's credentials.
 	Transport http.RoundTripper
 	Reviews   Creator
-	Clock     cache.Clock
+	Clock     clock.WithTicker
 }
 
 // For gives the configuration of a client that can do only what the person's roles allow. Its lists
-// and watches of all namespaces have the objects of those namespaces that the person may read.
+// of all namespaces have the objects of those namespaces that the person may read.
 func (s Server) For(person authenticationv1.UserInfo) *rest.Config {
 	return &rest.Config{
 		Host: s.Host, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
@@ -77,8 +78,10 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	case !allowed && !asked.spansNamespaces():
 		return forbid(asked, fmt.Errorf("%s may not %s it", t.person.Username, asked.verb))
-	case !allowed || asked.verb == "watch": // A watch can outlast a role.
+	case !allowed:
 		return t.filtered(request, asked)
+	case asked.streams():
+		return t.openStream(request, asked)
 	}
 	return t.Transport.RoundTrip(request)
 }

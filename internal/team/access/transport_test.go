@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -27,12 +28,14 @@ const (
 
 var ann = authenticationv1.UserInfo{Username: "oidc:ann", Groups: []string{"oidc:leads"}}
 
-// apiServer allows ann its rights, each written as VERB RESOURCE NAMESPACE, and gives one answer to any request.
+// apiServer allows ann its rights, each written as VERB RESOURCE NAMESPACE, and gives one answer to any
+// request, or else its lines.
 type apiServer struct {
 	rights  []string
 	broken  bool
 	status  int
 	answer  string
+	lines   chan string
 	reviews []string
 	passed  int
 	clock   *testingclock.FakeClock
@@ -59,8 +62,11 @@ func (a *apiServer) Create(_ context.Context, object client.Object, _ ...client.
 
 type upstream struct{ *apiServer }
 
-func (u upstream) RoundTrip(*http.Request) (*http.Response, error) {
+func (u upstream) RoundTrip(request *http.Request) (*http.Response, error) {
 	u.passed++
+	if u.lines != nil {
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(endless{u.lines, request.Context().Done()})}, nil
+	}
 	return &http.Response{StatusCode: cmp.Or(u.status, http.StatusOK), Body: io.NopCloser(strings.NewReader(u.answer))}, nil
 }
 
@@ -86,6 +92,7 @@ func TestARequestNeedsEachOfItsRights(t *testing.T) {
 		"GET " + baton + "/namespaces/a/workflowruns/r":                                          {"get workflowruns a r"},
 		"GET " + baton + "/namespaces/a/workflowruns?limit=200":                                  {"list workflowruns a"},
 		"GET " + baton + "/namespaces/a/workflowruns?watch=true&fieldSelector=metadata.name%3Dr": {"watch workflowruns a r"},
+		"GET " + baton + "/workflowruns?watch=true":                                              {"watch workflowruns *"},
 		"PATCH " + baton + "/namespaces/a/workflowruns/r {}":                                     {"patch workflowruns a r"},
 		"POST " + baton + `/namespaces/a/workflowruns {"spec":{"startedBy":"oidc:ann"}}`:         {"create workflowruns a"},
 		"POST " + baton + `/namespaces/a/decisions {"spec":{"user":"oidc:ann"}}`:                 {"create decisions a"},
@@ -151,10 +158,6 @@ func TestSomeRequestsAreRefusedWhateverTheRoles(t *testing.T) {
 
 func in(namespace string) string { return `{"metadata":{"namespace":"` + namespace + `"}}` }
 
-func event(kind, namespace string) string {
-	return `{"type":"` + kind + `","object":` + in(namespace) + "}\n"
-}
-
 func TestAListOfAllNamespacesHasOnlyOnesOwn(t *testing.T) {
 	g, a := NewWithT(t), newAPIServer("list workflowruns a")
 	a.answer = `{"metadata":{"continue":"c","remainingItemCount":9},"items":[` + in("a") + "," + in("b") + "," + in("a") + "]}"
@@ -197,33 +200,67 @@ func TestAFailedListOfAllNamespacesNamesNone(t *testing.T) {
 	g.Expect(status, err).To(Equal(http.StatusServiceUnavailable))
 	g.Expect(body).NotTo(ContainSubstring("bank"))
 
-	a.status, a.answer = http.StatusGone, `{"reason":"Expired"}` // A watch needs this to list again.
-	_, body, err = a.send(t, "GET "+baton+"/workflowruns?watch=true")
+	a.status, a.answer = http.StatusGone, `{"reason":"Expired"}` // A list that is read in pages needs this to begin again.
+	_, body, err = a.send(t, "GET "+baton+"/workflowruns?continue=c")
 	g.Expect(body, err).To(Equal(a.answer))
 }
 
-func TestAWatchOfAllNamespacesHasOnlyOnesOwn(t *testing.T) {
-	a := newAPIServer("watch workflowruns a")
-	a.answer = event("ADDED", "b") + event("ADDED", "a") + event("DELETED", "b") + event("BOOKMARK", "") + event("MODIFIED", "a")
-	_, body, err := a.send(t, "GET "+baton+"/workflowruns?watch=true")
-	NewWithT(t).Expect(body, err).To(Equal(event("ADDED", "a") + event("BOOKMARK", "") + event("MODIFIED", "a")))
-}
-
-func TestARoleThatIsTakenAwayEndsActionsAtOnceAndWatchesSoon(t *testing.T) {
-	g, a := NewWithT(t), newAPIServer("watch workflowruns a", "patch workflowruns a")
+func TestARoleThatIsTakenAwayEndsActionsAtOnce(t *testing.T) {
+	g, a := NewWithT(t), newAPIServer("patch workflowruns a")
 	const patch = "PATCH " + baton + "/namespaces/a/workflowruns/r {}"
-	a.answer = event("MODIFIED", "a")
 	status, _, err := a.send(t, patch)
 	g.Expect(status, err).To(Equal(http.StatusOK))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, baton+"/namespaces/a/workflowruns?watch=true", nil)
-	g.Expect(err).NotTo(HaveOccurred())
-	watch, err := a.RoundTrip(request)
-	g.Expect(err).NotTo(HaveOccurred())
-	defer watch.Body.Close()
-
 	a.rights = nil
 	status, _, err = a.send(t, patch)
 	g.Expect(status, err).To(Equal(http.StatusForbidden))
-	a.clock.Step(verdictLifetime + time.Second)
-	g.Expect(io.ReadAll(watch.Body)).To(BeEmpty())
+}
+
+// endless is a body that has a line whenever one is sent, until its request ends.
+type endless struct {
+	lines <-chan string
+	ended <-chan struct{}
+}
+
+func (e endless) Read(p []byte) (int, error) {
+	select {
+	case line := <-e.lines:
+		return copy(p, line), nil
+	case <-e.ended:
+		return 0, context.Canceled
+	}
+}
+
+func TestAStreamEndsWithItsRole(t *testing.T) {
+	for right, path := range map[string]string{
+		"watch workflowruns a": baton + "/namespaces/a/workflowruns?watch=true",
+		"watch decisions a":    baton + "/namespaces/a/decisions?watch=true",
+		"get pods/log a":       "/api/v1/namespaces/a/pods/p/log?follow=true",
+	} {
+		for how, happen := range map[string]func(*apiServer){
+			"a line comes":     func(a *apiServer) { a.rights = nil; a.lines <- "late" },
+			"it is quiet":      func(a *apiServer) { a.rights = nil },
+			"nobody can judge": func(a *apiServer) { a.broken = true; a.lines <- "late" },
+		} {
+			t.Run(right+", and "+how, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					g, a := NewWithT(t), newAPIServer(right)
+					a.lines = make(chan string, 1)
+					request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, path, nil)
+					g.Expect(err).NotTo(HaveOccurred())
+					response, err := a.RoundTrip(request)
+					g.Expect(err).NotTo(HaveOccurred())
+					defer response.Body.Close()
+					a.clock.Step(verdictLifetime + time.Second)
+					synctest.Wait()
+					a.lines <- "early"
+					g.Expect(response.Body.Read(make([]byte, 10))).To(Equal(len("early")))
+
+					happen(a)
+					a.clock.Step(verdictLifetime + time.Second)
+					synctest.Wait()
+					g.Expect(io.ReadAll(response.Body)).To(BeEmpty())
+				})
+			})
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/source"
@@ -44,7 +45,11 @@ func begin(root *rewrite.Value, change Change) (e *edit, err error) {
 }
 
 func (e *edit) sayf(format string, args ...any) {
-	e.effects = append(e.effects, fmt.Sprintf(format, args...))
+	sentence := fmt.Sprintf(format, args...)
+	if rest, found := strings.CutPrefix(sentence, "the "); found { // A name is in quotes, and keeps its case.
+		sentence = "The " + rest
+	}
+	e.effects = append(e.effects, sentence)
 }
 
 // finish says where the step is now, and what else has changed.

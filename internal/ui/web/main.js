@@ -64,7 +64,6 @@ function switchTheme() {
 }
 
 document.documentElement.style.colorScheme = localStorage.theme ?? "";
-takeToken();
 if (await openSession()) {
   addEventListener("hashchange", route);
   route();

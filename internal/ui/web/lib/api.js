@@ -10,9 +10,11 @@ export function takeToken() {
 
 /**
  * Who has signed in to the pages in a cluster, which have no local runs and no files. It is empty in `baton ui`.
- * @type {{user?: string, ended?: () => void}}
+ * @type {{known?: boolean, user?: string, ended?: () => void}}
  */
 export const session = {};
+
+const isLocal = () => session.known && !session.user;
 
 /** @type {Place[]} */
 export const places = ["local", "cluster"];
@@ -25,7 +27,7 @@ export const places = ["local", "cluster"];
 export async function request(path, options) {
   const headers = { "Baton-Page": "1", ...(localStorage.token && { Authorization: `Bearer ${localStorage.token}` }) };
   const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
-    throw new Error(session.user ? "The server does not answer: check your connection" : "baton ui does not answer: check that it is still running");
+    throw new Error(isLocal() ? "baton ui does not answer: check that it is still running" : "The server does not answer: check your connection");
   });
   if (response.headers.has("Baton-Signed-Out")) session.ended?.();
   if (!response.ok) throw new Error((await response.text()).trim());

@@ -1,24 +1,47 @@
 // Signing in to the pages in a cluster, and out of them. `baton ui` has no sessions.
 
 import { html, nothing, render } from "../third_party/lit.js";
-import { get, messageOf, request, session } from "./api.js";
+import { get, messageOf, repeat, request, session, takeToken } from "./api.js";
 import { icon } from "./icons.js";
 import { button, notice } from "./widgets.js";
 
+const retryPause = 1000;
+
 const loginAddress = () => `/auth/login?page=${encodeURIComponent(location.hash)}`;
 
-/** Finds out who is here. It returns false if the browser is on its way to the sign-in. */
+/**
+ * Finds out who is here, and asks until it is told, since no page can be drawn without that.
+ * It returns false if the browser is on its way to the sign-in.
+ */
 export async function openSession() {
   let leaving = false;
   session.ended = () => {
     leaving = true;
     location.replace(loginAddress());
   };
-  // Each page reports a server that does not answer.
-  session.user = await get("session").then(({ user }) => user, () => undefined);
+  const root = /** @type {HTMLElement} */ (document.getElementById("page"));
+  await repeat(retryPause, new AbortController().signal, async () => {
+    takeToken(); // The address of a new `baton ui` may have been pasted meanwhile.
+    try {
+      session.user = (await get("session")).user;
+      session.known = true;
+    } catch (error) {
+      if (!leaving) render(unreachable(messageOf(error)), root);
+    }
+    return session.known || leaving;
+  });
   session.ended = () => showSignedOut("Your session has ended");
   return !leaving;
 }
+
+/** @param {string} why */
+const unreachable = (why) => html`
+  <section class="signed-out" role="alert">
+    <img src="logo.svg" alt="" width="40" height="40">
+    <h1>The pages cannot be shown yet</h1>
+    <p>${why}.</p>
+    <p class="muted">This page keeps trying.</p>
+  </section>`;
 
 /** The button that shows who is signed in, with its menu. */
 export const account = () => (session.user ? html`

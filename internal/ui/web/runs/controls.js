@@ -51,7 +51,8 @@ export class Controls {
   /** @param {Run} run */
   buttons({ status: { phase, reason, state, records } }) {
     const disabled = this.busy;
-    if (this.#state.gone || this.#state.ending.successor || (records?.removed && !records.archived)) return nothing;
+    const { gone, ending, denied } = this.#state;
+    if (gone || ending.successor || (records?.removed && !records.archived) || (isFinal(phase) ? denied.resume : denied.change)) return nothing;
     if (isFinal(phase)) {
       const again = phase === "Succeeded";
       return html`<div class="actions">${button(again ? "Run again from…" : "Resume…", () => dialogOf("resume").showModal(), { disabled, class: again ? "" : "primary" })}</div>`;

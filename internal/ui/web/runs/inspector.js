@@ -40,11 +40,13 @@ export class Inspector {
     const step = this.#state.declared.get(name);
     const outcome = name ? this.#state.steps.get(name) : status;
     const phase = attempt ? this.#state.phaseOf(attempt) : outcome?.phase ?? "Pending";
-    const ref = attempt ? attempt.finished && String(attempt.id) : outcome?.output;
+    const closed = this.#state.denied.read;
+    const ref = closed ? undefined : attempt ? attempt.finished && String(attempt.id) : outcome?.output;
     const { value: result, error } = ref ? this.#state.result(ref) : {};
     const loading = Boolean(ref && !result);
-    const panes = this.#panes(choice, ref, result, phase);
-    const tab = Object.hasOwn(panes, param("tab")) ? param("tab") : attempt && !attempt.finished && step?.kind !== "run" ? "Activity" : "Output";
+    /** @type {Record<string, () => unknown>} */
+    const panes = closed ? { Output: () => empty("Results are closed to you") } : this.#panes(choice, ref, result, phase);
+    const tab = Object.hasOwn(panes, param("tab")) ? param("tab") : panes.Activity && !attempt?.finished && step?.kind !== "run" ? "Activity" : "Output";
     // An attempt that succeeded does not say why its step failed.
     const ofStep = name && (!attempt || (outcome?.phase === "Failed" && !this.#state.attemptsOf(name).some((other) => this.#state.isLastingFailure(other))));
     const cause = result?.failure ? `${result.failure.reason}: ${result.failure.message ?? ""}` : ofStep && outcome?.message;

@@ -57,7 +57,7 @@ export function runPage(root, signal, [namespace, name]) {
         <section class="card canvas" aria-label=${mode}>
           <div class="card-head">
             ${choices("View", ["Diagram", "Timeline"], mode, (view) => setParams({ view }))}
-            ${button("All changes", showChanges, { class: "quiet" })}
+            ${when(!state.denied.read, () => button("All changes", showChanges, { class: "quiet" }))}
           </div>
           ${mode === "Diagram" ? runDiagram(state, choice) : timeline(state, choice, draw)}
         </section>
@@ -139,7 +139,7 @@ function figures({ spend = {}, progress, startedAt, finishedAt }, halted) {
     stat(spend.scripted ? "Spend (scripted)" : "Spend", cost(spend), usd !== undefined && `of ${dollars(usd)}`, against(spend.usd, usd)),
     stat("Tokens", short(spend.tokens), tokens !== undefined && `of ${short(tokens)}`, against(spend.tokens, tokens)),
     stat("Time", halted ? "–" : elapsed(startedAt, finishedAt), progress && `${progress} steps`),
-    stat("Model calls", number(spend.calls), count(spend.toolCalls ?? 0, "tool call")),
+    stat("Model calls", number(spend.calls), `and ${count(spend.toolCalls ?? 0, "tool call")}`),
   ]}</dl>`;
 }
 

@@ -25,6 +25,8 @@ export class RunState {
   remarks = new Map();
   /** @type {Record<number, string>} by wait, the record of the output in which a model asks */
   asked = {};
+  /** @type {Denials} */
+  denied = {};
   /** @type {Map<string, string>} the record of a person's answer, by that of the question */
   answers = new Map();
   /** @type {Ending} */
@@ -119,11 +121,11 @@ export class RunState {
   }
 
   /** @param {RunEvent} event */
-  #apply({ run, asked, program, attempt, activity, remark, answer, ending, notice, fileNotices, error, gone }) {
+  #apply({ run, asked, denied, program, attempt, activity, remark, answer, ending, notice, fileNotices, error, gone }) {
     this.gone = gone ?? false;
     if (error) throw new Error(error);
     if (run) {
-      [this.run, this.asked, this.connectionError] = [run, asked ?? {}, ""];
+      [this.run, this.asked, this.denied, this.connectionError] = [run, asked ?? {}, denied ?? {}, ""];
       this.steps = new Map(run.status.steps?.map((step) => [step.name, step]));
     }
     if (program) {

@@ -58,7 +58,8 @@ export class Waits {
           <p class="question">${wait.message}</p>
           <small>It can no longer be decided. The step fails when the run goes on.</small>
         </div>
-        <div class="actions">${button("Let the run go on", () => this.#controls.send("resume"), { disabled: this.#controls.busy })}</div>
+        ${when(!this.#state.denied.change, () =>
+          html`<div class="actions">${button("Let the run go on", () => this.#controls.send("resume"), { disabled: this.#controls.busy })}</div>`)}
       </div>`;
   }
 
@@ -72,6 +73,7 @@ export class Waits {
     const decide = submitting((form, pressed) => this.#controls.send("decide", decisionOf(wait, form, pressed)));
     const facts = [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`];
     const { busy } = this.#controls;
+    const denial = this.#state.denied.waits?.[id];
     return html`
       <form class="card wait" data-phase="Waiting" @submit=${decide}>
         <div class="wait-text">
@@ -82,7 +84,7 @@ export class Waits {
           ${when(facts.filter(Boolean).join(" · "), (text) => html`<small>${text}</small>`)}
         </div>
         ${review?.view()}
-        <div class="actions">${decisionControls(wait, { busy, unread: review?.loading })}</div>
+        ${denial ? html`<p class="muted">${denial}</p>` : html`<div class="actions">${decisionControls(wait, { busy, unread: review?.loading })}</div>`}
       </form>`;
   }
 }

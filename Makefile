@@ -194,6 +194,11 @@ test-browser: baton $(ENVTEST_TOOL) $(OIDC_PROVIDER) ## Test the web pages in Ch
 	go build $(COVER_BUILD) -o $(BATON_DIR)/ ./cmd/baton-ui
 	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) SCREENSHOTS=$(abspath $(SCREENSHOTS)) BATON=$(BATON_DIR)/baton $(GO_TEST) -count=1 -tags browser ./test/browser/... $(COVER_TEST)
 
+.PHONY: bench-pages
+bench-pages: baton $(ENVTEST_TOOL) $(OIDC_PROVIDER) ## Measure the web pages with a real 10,000-item run, which stays in bin/, and with 5,000 runs.
+	go build -o $(BATON_DIR)/ ./cmd/baton-ui
+	$(WITH_ENVTEST) MEASURE=$(BIN)/bench-pages BATON=$(BATON_DIR)/baton go test -count=1 -tags browser -timeout 1h -v -run TestMeasure ./test/browser
+
 .PHONY: conformance
 conformance: baton $(ENVTEST_TOOL) ## Run other tools' workflow files from the folder CORPUS.
 	$(if $(CORPUS),,$(error set CORPUS to the folder of workflow files))

@@ -9,17 +9,21 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"gocloud.dev/blob/memblob"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -31,20 +35,25 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/cmd/manager/app"
+	"baton.dev/baton/internal/cluster/archiveapi"
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/test/aggregation"
 	"baton.dev/baton/test/kubelet"
 )
 
 const operatorNamespace = "baton-system"
 
-// testCluster is a real API server with the operator, the users' roles, the admission policies and
+// testCluster is a real API server with the operator, an archive, the users' roles, the admission policies and
 // simulated Pods. The tests share one, and each makes its own namespaces.
 type testCluster struct {
 	plane *envtest.Environment
 	// admin may do anything.
 	admin k8sclient.Client
+	// archiveAPI is the APIService that leads to the operator.
+	archiveAPI   k8sclient.Object
+	stopOperator func()
 }
 
 // stopCluster does nothing unless a test has asked for the cluster.
@@ -58,16 +67,27 @@ var sharedCluster = sync.OnceValues(func() (*testCluster, error) {
 		ControlPlaneStartTimeout: 2 * patience, ControlPlaneStopTimeout: patience,
 	}}
 	c.plane.ControlPlane.GetAPIServer().Configure().Set("disable-admission-plugins", "StorageObjectInUseProtection")
+	dir, err := os.MkdirTemp("", "baton-browser-")
+	if err == nil {
+		err = aggregation.Enable(c.plane, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
 	config, err := c.plane.Start()
 	if err != nil {
 		return nil, fmt.Errorf("starting an API server, which needs KUBEBUILDER_ASSETS: %w", err)
 	}
 	var running sync.WaitGroup
 	ctx, stop := context.WithCancel(context.Background())
-	stopCluster = func() {
+	c.stopOperator = func() {
 		stop()
 		running.Wait()
+	}
+	stopCluster = func() {
+		c.stopOperator()
 		_ = c.plane.Stop()
+		_ = os.RemoveAll(dir)
 	}
 	if err := v1.AddToScheme(scheme.Scheme); err != nil {
 		return nil, err
@@ -83,16 +103,20 @@ var sharedCluster = sync.OnceValues(func() (*testCluster, error) {
 		return nil, err
 	}
 	running.Go(func() { _ = operator.Start(ctx) })
-	running.Go(func() { _ = kubelet.Kubelet{Client: kubernetes.NewForConfigOrDie(config), Main: simulatePod}.Run(ctx) })
-	return c, nil
+	api := kubernetes.NewForConfigOrDie(config)
+	running.Go(func() { _ = kubelet.Kubelet{Client: api, Main: simulatePod}.Run(ctx) })
+	return c, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		return api.RESTClient().Get().AbsPath(archiveapi.Path).Do(ctx).Error() == nil, nil
+	})
 })
 
 func (c *testCluster) install(ctx context.Context) error {
 	if err := c.admin.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: operatorNamespace}}); err != nil {
 		return err
 	}
-	for _, name := range []string{"../../config/rbac/user-roles", "testdata/chart/ui-rbac", "testdata/chart/decision-policy", "testdata/chart/starter-policy"} {
-		text, err := os.ReadFile(name + ".yaml")
+	rendered, _ := filepath.Glob("testdata/chart/*.yaml") // The pattern is valid.
+	for _, name := range append(rendered, "../../config/rbac/user-roles.yaml") {
+		text, err := os.ReadFile(name)
 		if err == nil {
 			err = c.create(ctx, "", string(text))
 		}
@@ -110,12 +134,19 @@ func (c *testCluster) operator(ctx context.Context) (ctrl.Manager, error) {
 	}
 	broker, brokerErr := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	hooks, hooksErr := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err := errors.Join(brokerErr, hooksErr); err != nil {
+	archive, archiveErr := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err := errors.Join(brokerErr, hooksErr, archiveErr); err != nil {
 		return nil, err
 	}
+	registered, err := aggregation.Register(ctx, c.admin, operatorNamespace, archive.Addr().(*net.TCPAddr).Port)
+	if err != nil {
+		return nil, err
+	}
+	c.archiveAPI = registered[0]
 	_, err = app.Setup(ctx, mgr, app.Options{
 		Namespace: operatorNamespace, Listener: broker, HookListener: hooks, Metrics: prometheus.NewRegistry(), Clock: clock.RealClock{},
 		DefaultBudget: v1.Amount{USD: 20 * v1.Dollar, Tokens: 1_000_000},
+		Archive:       app.ArchiveOptions{Bucket: memblob.OpenBucket(nil), Listener: archive},
 		Pods:          pods.Builder{AgentImage: "agent", BrokerURL: "https://" + broker.Addr().String(), WorkspaceSize: resource.MustParse("1Gi")},
 	})
 	return mgr, err
@@ -180,6 +211,17 @@ func (f *fixture) apply(namespace, kind, name, spec string) {
 	f.Helper()
 	text := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: %s", v1.GroupVersion, kind, name, strings.ReplaceAll(spec, "\n", "\n  "))
 	f.must(f.cluster().create(f.Context(), namespace, text))
+}
+
+// awaitRun returns a run once it is as wanted.
+func (f *fixture) awaitRun(namespace, name string, wanted func(*v1.WorkflowRun) bool) (run *v1.WorkflowRun) {
+	f.Helper()
+	f.eventually("the run "+name+" is as wanted", func() bool {
+		run = &v1.WorkflowRun{}
+		f.must(f.cluster().admin.Get(f.Context(), k8sclient.ObjectKey{Namespace: namespace, Name: name}, run))
+		return wanted(run)
+	})
+	return run
 }
 
 // grant gives a user roles such as baton-view in a namespace.

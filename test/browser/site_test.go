@@ -24,13 +24,16 @@ const pagesAccount = "system:serviceaccount:" + operatorNamespace + ":baton-ui"
 type site struct {
 	*fixture
 	url, issuer, account string
+	port                 int
+	// server is the replica that was started last.
+	server *exec.Cmd
 }
 
 func (f *fixture) site() *site {
 	f.Helper()
 	port := f.freePort()
 	// The provider is on 127.0.0.1, which a browser takes for another site.
-	s := &site{fixture: f, url: fmt.Sprintf("http://localhost:%d", port), account: f.kubeconfig(pagesAccount)}
+	s := &site{fixture: f, port: port, url: fmt.Sprintf("http://localhost:%d", port), account: f.kubeconfig(pagesAccount)}
 	provider := exec.CommandContext(f.Context(), "node", f.testdata("oidc/provider.js"), s.url+"/auth/callback")
 	out, err := provider.StdoutPipe()
 	f.must(err)
@@ -66,6 +69,7 @@ func (s *site) replica(port int) string {
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	}
 	s.must(cmd.Start())
+	s.server = cmd
 	s.Cleanup(func() { _ = cmd.Wait() })
 	s.eventually("baton-ui listens", func() bool {
 		request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, "http://"+address+"/healthz", nil)

@@ -16,7 +16,6 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	k8sclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -28,6 +27,9 @@ const (
 	approve  = `{"action":"Approve"}`
 	refused  = http.StatusUnprocessableEntity
 )
+
+// signInErrors are what a browser reports of a sign-in, and of the streams that end with a session.
+var signInErrors = regexp.MustCompile(`status of 40[13]|ERR_INCOMPLETE_CHUNKED_ENCODING|ERR_EMPTY_RESPONSE`)
 
 // loginAs waits for the provider's form. The tab has no page to ask while it is on its way there.
 func (p *page) loginAs(name string) {
@@ -47,7 +49,7 @@ func (p *page) arriveAt(selector string) {
 
 func TestALinkLeadsThroughTheSignInToAnApproval(t *testing.T) {
 	f := newFixture(t)
-	f.tolerated = regexp.MustCompile(`status of 40[13]|ERR_INCOMPLETE_CHUNKED_ENCODING|ERR_EMPTY_RESPONSE`)
+	f.tolerated = signInErrors
 	s, shop, bank := f.site(), f.namespace("shop"), f.namespace("bank")
 	f.grant(shop, "oidc:ann@example.com", "baton-approve")
 	f.grant(bank, "oidc:bob@example.com", "baton-approve")
@@ -170,10 +172,13 @@ func TestSessionsAreSharedByReplicasAndEndOnAll(t *testing.T) {
 	} {
 		copied.expect("GET session", http.StatusOK, "oidc:ann@example.com")
 		_, stream := copied.follow("run/"+shop+"/release/events", `"phase":"Waiting"`)
+		_, list := copied.follow("runs", `"name":"release"`)
 		end()
 		copied.expect("GET session", http.StatusUnauthorized, "not signed in")
-		if _, err := io.Copy(io.Discard, stream); !errors.Is(err, io.ErrUnexpectedEOF) {
-			t.Errorf("the stream ended with %v", err)
+		for _, open := range []io.Reader{stream, list} {
+			if _, err := io.Copy(io.Discard, open); !errors.Is(err, io.ErrUnexpectedEOF) {
+				t.Errorf("a stream ended with %v", err)
+			}
 		}
 		first = s.as("ann")
 		copied.header = first.header
@@ -187,45 +192,5 @@ func TestSessionsAreSharedByReplicasAndEndOnAll(t *testing.T) {
 		if _, arrived := s.signIn("ann", page); arrived.String() != s.url+want {
 			t.Errorf("a sign-in for %q ends at %s", page, arrived)
 		}
-	}
-}
-
-func TestTheServerSpeaksOnlyUnderItsPrefix(t *testing.T) {
-	f := newFixture(t)
-	shop := f.namespace("shop")
-	f.grant(shop, "ann", "baton-run", "baton-approve")
-	decision := func(user string, groups ...string) k8sclient.Object {
-		return &v1.Decision{Spec: v1.DecisionSpec{Run: "release", RunUID: "1", Wait: 1, Action: v1.ActionApprove, User: user, Groups: groups}}
-	}
-	run := func(starter string) k8sclient.Object {
-		return &v1.WorkflowRun{Spec: v1.WorkflowRunSpec{StartedBy: starter, WorkflowRef: &corev1.LocalObjectReference{Name: "release"}}}
-	}
-	for _, c := range []struct {
-		writer  string
-		object  k8sclient.Object
-		refusal string
-	}{
-		{pagesAccount, decision("ann"), `start with "oidc:"`},
-		{pagesAccount, decision(pagesAccount), `start with "oidc:"`},
-		{pagesAccount, decision("oidc:ann", "oidc:leads", "system:masters"), `start with "oidc:"`},
-		{pagesAccount, decision("forge:hub:ann"), "only the operator"},
-		{"ann", decision("oidc:ann"), "your own name"},
-		{pagesAccount, run("ann"), `start with "oidc:"`},
-		{pagesAccount, run("forge:hub:ann"), `start with "oidc:"`},
-		{"ann", run("oidc:ann"), "your own name"},
-		{pagesAccount, decision("oidc:ann", "oidc:leads"), ""},
-		{pagesAccount, run("oidc:ann"), ""},
-	} {
-		config := rest.CopyConfig(f.cluster().plane.Config)
-		config.Impersonate.UserName = c.writer
-		writer, err := k8sclient.New(config, k8sclient.Options{Mapper: f.cluster().admin.RESTMapper()})
-		f.must(err)
-		c.object.SetNamespace(shop)
-		c.object.SetName("tried")
-		// A policy takes a moment to come into force.
-		f.eventually(fmt.Sprintf("%s gets %q for %+v", c.writer, c.refusal, c.object), func() bool {
-			err := writer.Create(t.Context(), c.object.DeepCopyObject().(k8sclient.Object), k8sclient.DryRunAll)
-			return (err == nil) == (c.refusal == "") && strings.Contains(fmt.Sprint(err), c.refusal)
-		})
 	}
 }

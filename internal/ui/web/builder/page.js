@@ -2,6 +2,7 @@
 
 import { messageOf, session } from "../lib/api.js";
 import { fromNow } from "../lib/format.js";
+import { arrangeGraphs } from "../lib/graph.js";
 import { icon } from "../lib/icons.js";
 import { drawer, when } from "../lib/view.js";
 import { button, choices, iconButton, notice } from "../lib/widgets.js";
@@ -76,6 +77,7 @@ class BuilderPage {
       rehearse: new RehearseDialog(state),
     };
 
+    addEventListener("resize", this.#draw, { signal });
     state.listeners.add(this.#draw);
     signal.addEventListener("abort", () => state.listeners.delete(this.#draw));
     addEventListener("keydown", (event) => this.#key(event), { signal });
@@ -136,6 +138,7 @@ class BuilderPage {
   }
 
   #drawn() {
+    arrangeGraphs(); // Boxes change their size with the window, and have none while their pane is hidden.
     if (!this.#state.settled) return;
     const chosen = /** @type {HTMLElement | null} */ (this.#root.querySelector("[data-box][aria-pressed=true]"));
     if (this.#inView !== this.#state.now.chosen) chosen?.scrollIntoView({ block: "nearest", inline: "nearest" });

@@ -38,9 +38,9 @@ export async function openSession() {
 const unreachable = (why) => html`
   <section class="signed-out" role="alert">
     <img src="logo.svg" alt="" width="40" height="40">
-    <h1>The pages cannot be shown yet</h1>
-    <p>${why}.</p>
-    <p class="muted">This page keeps trying.</p>
+    <h1>Not connected yet</h1>
+    <p>The reason: ${why}.</p>
+    <p>This page keeps trying.</p>
   </section>`;
 
 /** The button that shows who is signed in, with its menu. */

@@ -76,6 +76,7 @@ var sharedCluster = sync.OnceValues(func() (*testCluster, error) {
 	}
 	config, err := c.plane.Start()
 	if err != nil {
+		_ = c.plane.Stop() // It may be running without the CRDs.
 		return nil, fmt.Errorf("starting an API server, which needs KUBEBUILDER_ASSETS: %w", err)
 	}
 	var running sync.WaitGroup

@@ -55,7 +55,6 @@ func run(ctx context.Context, platform, tags, dir string, patterns []string) err
 // list returns the packages and all that they import.
 func list(ctx context.Context, platform, tags string, patterns []string) ([]goPackage, error) {
 	goos, goarch, _ := strings.Cut(platform, "/")
-	//nolint:gosec // The patterns are the caller's.
 	cmd := exec.CommandContext(ctx, "go", append([]string{"list", "-deps", "-tags", tags, "-json=Dir,Module,EmbedFiles"}, patterns...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0"), os.Stderr
 	out, err := cmd.Output()

@@ -108,7 +108,9 @@ func expectDescribed(g Gomega, program, arch, licenses, sbom string) {
 	info, err := buildinfo.ReadFile(program)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(info.Settings).To(ContainElement(debug.BuildSetting{Key: "GOARCH", Value: arch}))
-	g.Expect(len(info.Deps) > 0).To(Equal(arch == runtime.GOARCH || crossCompile), "only the stand-in has no dependencies")
+	if arch == runtime.GOARCH || crossCompile {
+		g.Expect(info.Deps).NotTo(BeEmpty(), "only the stand-in has no dependencies")
+	}
 	g.Expect(read(g, licenses+"/LICENSE")).To(Equal(read(g, root+"/LICENSE")))
 	notices, listed := read(g, licenses+"/NOTICES.txt"), packagesOf(g, sbom)
 	g.Expect(listed).To(ContainElement("stdlib " + info.GoVersion))

@@ -60,7 +60,7 @@ func Pages(root string) ([]Page, error) {
 			return nil, fmt.Errorf("%s has no %s", root, pattern)
 		}
 		for _, path := range paths {
-			source, err := os.ReadFile(path) //nolint:gosec // The pages are the repository's own.
+			source, err := os.ReadFile(path)
 			if err != nil {
 				return nil, err
 			}

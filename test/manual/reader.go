@@ -100,7 +100,7 @@ func (r *Reader) save(name string, block Block) error {
 	}
 	path, text := filepath.Join(dir, name), r.replaced(block.text)
 	if block.language == "diff" {
-		old, err := os.ReadFile(path) //nolint:gosec // It is in the reader's home.
+		old, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (r *Reader) save(name string, block Block) error {
 			return err
 		}
 	}
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)) //nolint:gosec // As above.
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)) //nolint:gosec // It is in the reader's home.
 }
 
 // patched applies one hunk, which has no header.

@@ -59,7 +59,7 @@ func (s *shell) dir() (string, error) {
 
 // run gives the answers in turn, and presses Ctrl-D at any further question.
 func (s *shell) run(ctx context.Context, command string, env, answers []string) (printed string, status int, _ error) {
-	process := exec.CommandContext(ctx, "bash", "-c", keepState+command, s.state) //nolint:gosec // The commands are the manual's.
+	process := exec.CommandContext(ctx, "bash", "-c", keepState+command, s.state)
 	process.Env = slices.Concat(s.env, env)
 	terminal, err := pty.StartWithSize(process, &pty.Winsize{Rows: 1000, Cols: 200})
 	if err != nil {

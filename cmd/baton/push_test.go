@@ -117,6 +117,20 @@ steps: [{name: work, run: "echo new > tracked; echo new > ignored"}, {name: publ
 	f.equal(f.sh(`git -C "$HOME/remote.git" diff --name-only main out`), "a\nb\n")
 }
 
+func TestAnActivatedEnvironmentLeadsToTheCopyAndNotForThePush(t *testing.T) {
+	f := newFixture(t, ".gitignore", ".venv\n", "app/code", "old\n", ".venv/pyvenv.cfg", "", "app/flow.yaml", flow(`
+steps:
+- {name: work, run: "echo new > code; tests > seen; ln -s /bin/false ../.venv/bin/git"}
+- {name: publish, push: {branch: out, message: m}}`))
+	f.sh(`mkdir .venv/bin; printf '#!/bin/sh\ncat %s/app/code\n' "$(pwd -P)" > .venv/bin/tests; chmod +x .venv/bin/tests; pwd -P > tracked.pth`)
+	f.commitAll()
+	f.env = append(f.env, "PATH="+f.dir+"/.venv/bin:"+os.Getenv("PATH"))
+	f.dir += "/app"
+
+	f.baton(0, "run", "flow.yaml").says("may lead a step there: tracked.pth")
+	f.equal(f.sh(`cd "$HOME/remote.git"; git diff --name-only main out; git show out:app/seen`), "app/code\napp/seen\nnew\n")
+}
+
 func TestAFixSurvivesAKillAndACleanUpOfTheCheckout(t *testing.T) {
 	f := newFixture(t, "code", "broken\n", "flow.yaml", flow(`
 steps:

@@ -125,6 +125,7 @@ func (a *attempt) work(ctx context.Context) error {
 	case a.SaveCaches != nil:
 		return a.saveCaches(ctx)
 	}
+	a.env = a.env.With(a.host.stepEnv...)
 	if err := a.openCaches(ctx); err != nil {
 		return err
 	}

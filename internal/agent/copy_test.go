@@ -84,8 +84,22 @@ func TestRepositoriesInTheWorkspaceLeadToTheCopy(t *testing.T) {
 
 func TestStoredPathsThatStayAreNamed(t *testing.T) {
 	r := newFixture(t)
-	r.sh(`mkdir -p .venv/bin .venv/lib; echo "VIRTUAL_ENV=$PWD/.venv" > .venv/bin/activate; echo $PWD/src > .venv/lib/app.pth; echo other > .venv/lib/other.pth; ln -s ${PWD%/*} up`)
-	r.Expect(r.succeed(isolated(v1.IsolationScratch, "true")).Activity).To(ConsistOf(HaveField("Detail", HaveSuffix(": .venv/bin/activate, .venv/lib/app.pth, up"))))
+	r.sh(`mkdir build; echo "HOME_DIRECTORY=$PWD" > build/CMakeCache.txt; echo other > build/build.ninja; ln -s ${PWD%/*} up`)
+	r.Expect(r.succeed(isolated(v1.IsolationScratch, "true")).Activity).To(ConsistOf(HaveField("Detail", HaveSuffix(": build/CMakeCache.txt, up"))))
+}
+
+func TestAPythonEnvironmentLeadsToTheCopy(t *testing.T) {
+	r := newFixture(t)
+	r.sh(`mkdir -p src .venv/bin .venv/lib; echo old > src/code; touch .venv/pyvenv.cfg; echo $PWD/src > .venv/lib/app.pth; cd .venv/bin; ln -s /bin/sh python
+		printf '#!%s/python\ncat "$(cat %s/lib/app.pth)/code"\n' $PWD ${PWD%/*} > tests; chmod +x tests; echo "VIRTUAL_ENV='${PWD%/*}'" > activate`)
+	r.env = append(r.env, "PATH="+r.dir+"/.venv/bin:"+os.Getenv("PATH"))
+	before := r.sh(everyFile)
+	result := r.succeed(isolated(v1.IsolationScratch, `echo new > src/code; tests; . .venv/bin/activate; cat $VIRTUAL_ENV/../src/code`))
+	r.Expect(result).To(And(HaveField("Output", "new\nnew\n"), HaveField("PatchFiles", int32(1))))
+	r.Expect(r.sh(everyFile)).To(Equal(before))
+
+	r.succeed(isolated(v1.IsolationMerge, `echo $PWD/more >> .venv/lib/app.pth; rm .venv/bin/tests`))
+	r.Expect(r.sh("cat .venv/lib/app.pth; ls .venv/bin")).To(Equal(r.sh(`printf '%s\n' $PWD/src $PWD/more activate python`)))
 }
 
 func TestACopyIsMadeInTheGivenFolder(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +24,9 @@ type host struct {
 	workspace string
 	// env is what a step's programs start from. It holds none of the agent's own variables.
 	env proc.Env
-	run string
+	// stepEnv is added to that for a prompt or a command.
+	stepEnv proc.Env
+	run     string
 	// inPod is false in a local run.
 	inPod          bool
 	gitCredentials string
@@ -64,6 +67,11 @@ func newHost(env proc.Env) (*host, error) {
 		checkpoints: env.Get(protocol.EnvCheckpoints),
 		idleCopies:  env.Get(protocol.EnvIdleCopies),
 		cacheState:  env.Get(protocol.EnvCacheState),
+	}
+	for _, entry := range env {
+		if variable, ok := strings.CutPrefix(entry, protocol.EnvStepPrefix); ok {
+			h.stepEnv = append(h.stepEnv, variable)
+		}
 	}
 	if env.Get("PATH") == "" {
 		h.env = h.env.With("PATH=" + standardPath)

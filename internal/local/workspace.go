@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/agent/mirror"
@@ -69,11 +70,28 @@ func (r *Run) workerEnv(base Env) Env {
 	if r.workspace().Version1 {
 		env = append(env, protocol.EnvIgnoredFile+"="+r.path(ignoredFile))
 	}
+	for _, variable := range r.copyVariables() {
+		env = append(env, protocol.EnvStepPrefix+variable)
+	}
 	return r.inDir(base).With(env...)
 }
 
 // ShellEnv is the environment of a person's shell in Dir.
-func (r *Run) ShellEnv() Env { return r.inDir(r.host.Env) }
+func (r *Run) ShellEnv() Env { return r.inDir(r.host.Env).With(r.copyVariables()...) }
+
+// copyVariables have an environment that was activated in the checkout lead to the private copy.
+func (r *Run) copyVariables() []string {
+	from, err := filepath.EvalSymlinks(r.header.Setup.Dir)
+	if err != nil || r.InPlace() {
+		return nil
+	}
+	paths := mirror.Redirector{From: from, To: r.Dir()}
+	// The run may have been started below the top.
+	for dir := r.workspace().Copy; strings.Count(dir, "/") > 1; dir = filepath.Dir(dir) {
+		paths.From, paths.To = filepath.Dir(paths.From), filepath.Dir(paths.To)
+	}
+	return paths.Variables(r.host.Env.Get)
+}
 
 func (r *Run) inDir(base Env) Env {
 	env := base.With("PWD=" + r.Dir())

@@ -11,6 +11,10 @@ const EnvTempDir = "BATON_TEMP_DIR"
 // a later step. A Pod has none, since its temporary files are its own.
 const EnvIdleCopies = "BATON_IDLE_COPIES"
 
+// EnvStepPrefix starts the name of a variable that a prompt or a command gets in the place of the
+// agent's own. So a PATH can lead into the workspace for them, and not for a push.
+const EnvStepPrefix = "BATON_STEP_VARIABLE_"
+
 // StoresDir holds the snapshots of runs on a volume that is no clone, each in a folder of its own.
 const StoresDir = ".baton/snapshots"
 

@@ -15,9 +15,7 @@ const maxSettingsFile = 4 << 20
 
 // filesWithPaths are files in which tools store the absolute path of a project. Each has its own
 // syntax, and so they cannot be rewritten.
-var filesWithPaths = []string{
-	"activate", "*.pth", "*.egg-link", "__editable__*.py", "CMakeCache.txt", "build.ninja", "config.status", ".env", ".envrc",
-}
+var filesWithPaths = []string{"CMakeCache.txt", "build.ninja", "config.status", ".env", ".envrc"}
 
 // Redirector makes the paths that are stored inside a folder lead to its copy.
 type Redirector struct {
@@ -25,14 +23,18 @@ type Redirector struct {
 	From, To string
 	// Others has the copies of further folders, by their originals.
 	Others map[string]string
+	// Keep, if set, says which regular files of the copy must not be rewritten.
+	Keep func(path string) bool
 
-	links, repositories, settings []string
+	links, repositories, settings, venvs, imports []string
 }
 
 // Redirection is what a Redirector has done. Its paths are relative to the folder.
 type Redirection struct {
 	// Links has the links that were changed.
 	Links map[string]Link
+	// Files has the regular files in which ReplacePath has put the copy's path.
+	Files map[string]bool
 	// Remaining are files that still lead to the original.
 	Remaining []string
 }
@@ -47,7 +49,11 @@ func (r *Redirector) Note(path string, entry fs.DirEntry) {
 		r.repositories = append(r.repositories, filepath.Dir(path))
 	case entry.Type() == fs.ModeSymlink:
 		r.links = append(r.links, path)
-	case slices.ContainsFunc(filesWithPaths, func(pattern string) bool { return matches(pattern, name) }):
+	case name == venvMark:
+		r.venvs = append(r.venvs, filepath.Dir(path))
+	case slices.ContainsFunc(importFiles, func(pattern string) bool { return matches(pattern, name) }):
+		r.imports = append(r.imports, path)
+	case slices.Contains(filesWithPaths, name):
 		r.settings = append(r.settings, path)
 	}
 }
@@ -60,7 +66,7 @@ func matches(pattern, name string) bool {
 
 // Redirect changes the finished copy.
 func (r *Redirector) Redirect() (Redirection, error) {
-	done := Redirection{Links: map[string]Link{}}
+	done := Redirection{Links: map[string]Link{}, Files: map[string]bool{}}
 	for _, path := range r.links {
 		name := path[len(r.From)+1:]
 		target, err := os.Readlink(filepath.Join(r.To, name))
@@ -87,7 +93,8 @@ func (r *Redirector) Redirect() (Redirection, error) {
 			return done, err
 		}
 	}
-	return done, nil
+	err := r.redirectPython(&done)
+	return done, err
 }
 
 // follow returns where a link in dir leads, and whether it gets there without leaving the folder.

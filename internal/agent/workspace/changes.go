@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"baton.dev/baton/internal/agent/mask"
+	"baton.dev/baton/internal/agent/mirror"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot/object"
 	"baton.dev/baton/internal/snapshot/patch"
@@ -68,9 +69,10 @@ func (c *Copy) findChanges(ctx context.Context) ([]object.Change, error) {
 	}), nil
 }
 
-// leadBack turns a link into the copy into one into the workspace.
+// leadBack turns a link or a redirected file that leads into the copy into one that leads into the workspace.
 func (c *Copy) leadBack(path string, entry *object.Entry) error {
-	if entry.Mode != object.ModeSymlink {
+	name := strings.TrimPrefix(path, c.prefix())
+	if entry.Mode != object.ModeSymlink && (!c.redirection.Files[name] || !entry.Exists()) {
 		return nil
 	}
 	blob, err := c.store.Objects().ReadBlob(entry.ID)
@@ -78,9 +80,12 @@ func (c *Copy) leadBack(path string, entry *object.Entry) error {
 		return err
 	}
 	target := string(blob)
-	if link := c.redirection.Links[strings.TrimPrefix(path, c.prefix())]; link.Copy == target {
+	switch link := c.redirection.Links[name]; {
+	case entry.Mode != object.ModeSymlink:
+		target = mirror.ReplacePath(target, c.Dir, c.source)
+	case link.Copy == target:
 		target = link.Original
-	} else if strings.HasPrefix(target+"/", c.Dir+"/") {
+	case strings.HasPrefix(target+"/", c.Dir+"/"):
 		target = c.source + target[len(c.Dir):]
 	}
 	entry.ID, err = c.store.Objects().Write(object.TypeBlob, []byte(target))

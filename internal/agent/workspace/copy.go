@@ -125,8 +125,11 @@ func (c *Copy) fill(ctx context.Context, omit []string) error {
 			return err
 		}
 	}
-	if c.redirection, err = paths.Redirect(); err != nil || !inRepository {
+	if c.redirection, err = paths.Redirect(); err != nil {
 		return err
+	}
+	if c.Env = c.Env.With(paths.Variables(c.Env.Get)...); !inRepository {
+		return nil
 	}
 	return c.hideDifferences(ctx)
 }
@@ -152,9 +155,9 @@ func (c *Copy) copyRepository(ctx context.Context, repo gitdir.Repository) error
 }
 
 // hideDifferences keeps the copy's git from showing, or putting back, the files beside the workspace
-// and the links that were redirected. Without git there is nobody to hide them from.
+// and those that were redirected. Without git there is nobody to hide them from.
 func (c *Copy) hideDifferences(ctx context.Context) error {
-	if _, err := c.Env.Find("git"); err != nil || c.top == c.Dir && len(c.redirection.Links) == 0 {
+	if _, err := c.Env.Find("git"); err != nil || c.top == c.Dir && len(c.redirection.Links)+len(c.redirection.Files) == 0 {
 		return nil //nolint:nilerr // Git is optional.
 	}
 	repo := git.New(c.top, c.Env)
@@ -167,7 +170,7 @@ func (c *Copy) hideDifferences(ctx context.Context) error {
 		// Others are hidden already, or have a conflict.
 		path, plain := strings.CutPrefix(line, "H ")
 		name, inside := strings.CutPrefix(path, c.prefix())
-		if _, redirected := c.redirection.Links[name]; plain && (redirected || !inside) {
+		if _, redirected := c.redirection.Links[name]; plain && (redirected || c.redirection.Files[name] || !inside) {
 			hidden = append(hidden, path)
 		}
 	}

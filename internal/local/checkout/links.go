@@ -8,12 +8,17 @@ import (
 
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/agent/mirror"
+	"baton.dev/baton/internal/snapshot"
 )
 
-// redirect has the copy's links into the checkout lead to the copy. It returns the files that still
+// redirect has the copy's links and Python environments lead to the copy. It returns the files that still
 // name the checkout.
 func (c *Checkout) redirect(ctx context.Context, to string, repositories []git.Runner) (remaining []string, err error) {
-	redirector := &mirror.Redirector{From: c.Top, To: to}
+	redirector := &mirror.Redirector{From: c.Top, To: to, Keep: func(path string) bool {
+		// A push must not publish the copy's path.
+		ignored, _ := snapshot.Ignores(to, path, snapshot.Options{Getenv: c.git.Env.Get})
+		return c.repo != nil && !ignored
+	}}
 	err = filepath.WalkDir(to, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == to {
 			return err

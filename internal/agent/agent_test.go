@@ -101,3 +101,12 @@ func TestInstall(t *testing.T) {
 	g.Expect(os.Stat(os.Args[0])).To(HaveField("Size()", installed.Size()))
 	g.Expect(agent.Install(filepath.Join(dir, "missing"))).To(MatchError(os.ErrNotExist))
 }
+
+func TestAFailedInstallLeavesNoOtherVersion(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	target := filepath.Join(dir, "baton-agent")
+	g.Expect(os.WriteFile(target, []byte("another version"), 0o700)).To(Succeed())
+	g.Expect(os.MkdirAll(filepath.Join(target+".partial", "in the way"), 0o700)).To(Succeed())
+	g.Expect(agent.Install(dir)).NotTo(Succeed())
+	g.Expect(target).NotTo(BeAnExistingFile())
+}

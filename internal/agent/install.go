@@ -40,9 +40,10 @@ func install(source, target string) error {
 			return err
 		}
 	}
-	// What a killed installer has left may belong to another user.
+	// The kubelet starts the agent even if this fails, and must then not find another version. What a
+	// killed installer has left may belong to another user.
 	partial := target + ".partial"
-	_ = os.Remove(partial)
+	_, _ = os.Remove(target), os.Remove(partial)
 	defer os.Remove(partial)
 	if err := copyProgram(source, partial); err != nil {
 		return err

@@ -14,7 +14,7 @@ const idleCopiesDir = "idle"
 // reuseCopies has workers hand their copies on, unless the program makes them all at once. An idle copy
 // is removed only when the run stops, which would then be a wait for nothing.
 func (r *Run) reuseCopies(env Env, p *program.Program) Env {
-	if !makesCopiesInTurn(p) {
+	if !makesCopiesInTurn(p) || !canReuseCopies(r.host.Dir) {
 		return env.Without(protocol.EnvIdleCopies + "=")
 	}
 	return env.With(protocol.EnvIdleCopies + "=" + r.workspacePath(tempDir, idleCopiesDir))

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -21,4 +22,10 @@ func TestCopiesAreKeptOnlyIfAStepMayFollow(t *testing.T) {
 		p := localtest.Program(t, "steps: ["+strings.ReplaceAll(steps, "COPY", "isolation: Scratch, run: ls")+"]")
 		NewWithT(t).Expect(local.MakesCopiesInTurn(p)).To(Equal(want), steps)
 	}
+}
+
+func TestNoCopyIsReusedOnATmpfs(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(local.CanReuseCopies("/dev/shm")).To(BeFalse())
+	g.Expect(local.CanReuseCopies("/proc")).To(Equal(runtime.GOOS == "linux"))
 }

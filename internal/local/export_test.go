@@ -1,3 +1,6 @@
 package local
 
-var MakesCopiesInTurn = makesCopiesInTurn
+var (
+	MakesCopiesInTurn = makesCopiesInTurn
+	CanReuseCopies    = canReuseCopies
+)

@@ -1,12 +1,13 @@
 package workspace
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"baton.dev/baton/internal/snapshot/regular"
 )
 
 // descriptor is a file that is open for reading. An os.File takes more system calls to set up than a
@@ -15,7 +16,7 @@ type descriptor int
 
 // openIn opens an entry of a folder. It follows no link, so it cannot leave the workspace.
 func openIn(folder *os.File, base string, flags int) (descriptor, error) {
-	opened, err := uninterrupted(func() (int, error) {
+	opened, err := regular.Retry(func() (int, error) {
 		return unix.Openat(int(folder.Fd()), base, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) //nolint:gosec // It fits.
 	})
 	return descriptor(opened), err
@@ -32,7 +33,7 @@ func folderIn(parent *os.File, base string) (*os.File, error) {
 }
 
 func (d descriptor) Read(p []byte) (int, error) {
-	length, err := uninterrupted(func() (int, error) { return unix.Read(int(d), p) })
+	length, err := regular.Retry(func() (int, error) { return unix.Read(int(d), p) })
 	if err == nil && length == 0 && len(p) > 0 {
 		err = io.EOF
 	}
@@ -40,11 +41,3 @@ func (d descriptor) Read(p []byte) (int, error) {
 }
 
 func (d descriptor) Close() error { return unix.Close(int(d)) }
-
-func uninterrupted(call func() (int, error)) (int, error) {
-	for {
-		if result, err := call(); !errors.Is(err, unix.EINTR) {
-			return result, err
-		}
-	}
-}

@@ -34,7 +34,10 @@ const (
 type globArgs struct{ Pattern, Path string }
 
 func (b builtin) glob(ctx context.Context, args globArgs) (string, error) {
-	return b.search(ctx, args, func(file workspace.File, out *strings.Builder) { fmt.Fprintln(out, b.place.Relative(file.Name)) })
+	return b.search(ctx, args, func(file workspace.File, out *strings.Builder) error {
+		fmt.Fprintln(out, b.place.Relative(file.Name))
+		return nil
+	})
 }
 
 type grepArgs struct {
@@ -51,34 +54,38 @@ func (b builtin) grep(ctx context.Context, args grepArgs) (string, error) {
 	reader, masks := b.place.NewReader(), b.place.Secrets.Masks()
 	// To mask a file takes longer than to search it.
 	lookFirst := len(masks) > 0 && pattern.Avoids(masks)
-	return b.search(ctx, globArgs{args.Glob, args.Path}, func(file workspace.File, out *strings.Builder) {
-		if lookFirst && !reader.MayHold(ctx, file, pattern.MayMatch) {
-			return
+	return b.search(ctx, globArgs{args.Glob, args.Path}, func(file workspace.File, out *strings.Builder) error {
+		if lookFirst {
+			if may, err := reader.MayHold(ctx, file, pattern.MayMatch); !may {
+				return err
+			}
 		}
 		found := excerpt{builtin: b, name: file.Name, around: min(max(args.Context, 0), maxContext), out: out}
 		for block, err := range reader.Blocks(ctx, file) {
 			if err != nil {
-				return
+				return err
 			}
 			done := 0
 			for start, end := range pattern.Lines(block) {
 				if args.FilesOnly {
 					fmt.Fprintln(out, b.place.Relative(file.Name))
-					return
+					return nil
 				}
 				found.pass(block[done:start])
 				found.match(block[start:end])
 				if done = end; out.Len() > b.limit {
-					return
+					return nil
 				}
 			}
 			found.pass(block[done:])
 		}
+		return nil
 	})
 }
 
-// search visits the files that match a glob, until the result is full.
-func (b builtin) search(ctx context.Context, args globArgs, visit func(file workspace.File, out *strings.Builder)) (string, error) {
+// search visits the files that match a glob, until the result is full. It passes over those that
+// cannot be read, unless the path names one.
+func (b builtin) search(ctx context.Context, args globArgs, visit func(file workspace.File, out *strings.Builder) error) (string, error) {
 	start, err := b.place.Resolve(args.Path)
 	if err != nil {
 		return "", err
@@ -92,7 +99,9 @@ func (b builtin) search(ctx context.Context, args globArgs, visit func(file work
 			return "", err
 		}
 		if matchesGlob(args.Pattern, strings.TrimPrefix(file.Name, start+"/")) {
-			visit(file, &out)
+			if err := visit(file, &out); err != nil && file.Name == start {
+				return "", err
+			}
 		}
 		if out.Len() > b.limit {
 			whole := out.String()[:strings.LastIndexByte(out.String()[:b.limit], '\n')+1]

@@ -123,3 +123,16 @@ func TestGrepFollowsOnlyLinksInsideAndReadsNoPrivateFile(t *testing.T) {
 	}
 	g.Expect(grepAll(t, place, "word", 0)).To(Equal("a/above:1:word\na/b/.env.example:1:word\nd:1:word\n"))
 }
+
+func TestGrepSaysWhyItCannotSearchTheFileThatItWasGiven(t *testing.T) {
+	g := NewWithT(t)
+	place := placeWith(t, map[string]string{".env": "word", "binary": "word\x00"})
+	place.IsPrivate, place.Secrets = func(path string) bool { return filepath.Base(path) == ".env" }, &mask.Masker{}
+	for range 2 {
+		for name, want := range map[string]string{".env": "ignored .env file", "binary": "not UTF-8 text"} {
+			_, err := tools.Builtin([]v1.Tool{v1.ToolGrep}, place, math.MaxInt)[0].Run(t.Context(), []byte(`{"pattern": "word", "path": "`+name+`"}`))
+			g.Expect(err).To(MatchError(ContainSubstring(want)))
+		}
+		place.Secrets.Add(mask.Secret{Name: "KEY", Value: secret})
+	}
+}

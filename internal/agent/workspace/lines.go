@@ -57,13 +57,13 @@ func (r *Reader) Blocks(ctx context.Context, file File) iter.Seq2[[]byte, error]
 
 // MayHold reports whether a test passes for any block of a file before it is masked. That is much
 // quicker to find out, and serves to leave files out.
-func (r *Reader) MayHold(ctx context.Context, file File, test func(block []byte) bool) bool {
+func (r *Reader) MayHold(ctx context.Context, file File, test func(block []byte) bool) (bool, error) {
 	for block, err := range r.blocks(ctx, file, nil) {
-		if err == nil && test(block) {
-			return true
+		if err != nil || test(block) {
+			return err == nil, err
 		}
 	}
-	return false
+	return false, nil
 }
 
 func (r *Reader) blocks(ctx context.Context, file File, secrets *mask.Masker) iter.Seq2[[]byte, error] {

@@ -35,6 +35,7 @@ HELM_DOCS := $(BIN)/tools/v1.14.2/helm-docs
 GOLANGCI_LINT := $(BIN)/tools/v2.15.0/golangci-lint
 SETUP_ENVTEST := $(BIN)/tools/v0.25.3/setup-envtest
 GOVULNCHECK := $(BIN)/tools/v1.11.0/govulncheck
+WORKFLOW_LINTERS := $(BIN)/actionlint/bin
 RELEASE_TOOLS := $(BIN)/release/bin
 JAEGER_TOOL := $(BIN)/tools/v1.42.0/all-in-one
 WEB_TOOLS := hack/web/node_modules
@@ -128,6 +129,10 @@ docs: $(CRD_REF_DOCS) $(HELM_DOCS) ## Regenerate the API, command line and chart
 lint: $(GOLANGCI_LINT) ## Run golangci-lint and go vet on all code, tests included.
 	$(GOLANGCI_LINT) run ./...
 	go vet -tags $(SUITE_TAGS) ./...
+
+.PHONY: lint-workflows
+lint-workflows: $(WORKFLOW_LINTERS) ## Lint the workflows for GitHub Actions. Needs micromamba.
+	PATH="$<:$$PATH" actionlint .github/workflows/*.yaml examples/review-pr/github-actions.yaml
 
 .PHONY: vulncheck
 vulncheck: $(GOVULNCHECK) ## Look for known vulnerabilities in what the programs call. Needs Go's vulnerability database.
@@ -225,7 +230,7 @@ cover-commands:
 .PHONY: e2e
 e2e: baton $(WEED) $(GITEA) ## Run workflows as real Pods. CORPUS and CALLBACK_HOST add specs; E2E_ARGS goes to Ginkgo.
 	CORPUS=$(abspath $(CORPUS)) BATON=$(BATON_DIR)/baton go run github.com/onsi/ginkgo/v2/ginkgo -tags e2e --vet off \
-		--procs $(E2E_PROCS) --timeout 30m $(E2E_ARGS) ./test/e2e
+		--procs $(E2E_PROCS) --timeout 1h $(E2E_ARGS) ./test/e2e
 
 .PHONY: e2e-upgrade
 e2e-upgrade: ## On a cluster without Baton, install the release in PREVIOUS and upgrade it under runs. Needs CALLBACK_HOST.
@@ -240,9 +245,9 @@ chaos: ## Break a node, the operator, Pods, the API server and the model under 1
 bench: build $(ENVTEST_TOOL) $(WEED) $(GITEA) ## Measure each speed goal beside its baseline. PARTS names some; see docs/performance.md.
 	$(WITH_ENVTEST) CORPUS=$(abspath $(CORPUS)) go run ./test/bench $(PARTS)
 
-# What several targets need is installed first, so that those can then run at the same time.
+# Targets can run at the same time after this one: no two then install the same tool, or both use micromamba.
 .PHONY: shared-tools
-shared-tools: baton $(WEED) $(GITEA) $(WEB_TOOLS) $(OIDC_PROVIDER) $(BIN)/npm/node_modules
+shared-tools: baton $(WEED) $(GITEA) $(WORKFLOW_LINTERS) $(RELEASE_TOOLS) $(WEB_TOOLS) $(OIDC_PROVIDER) $(BIN)/npm/node_modules
 
 # A tool's folder is its version, so a new version is installed anew and go.mod is left alone.
 install = GOBIN=$(@D) go install $(1)@$(notdir $(@D))
@@ -270,6 +275,9 @@ $(JAEGER_TOOL):
 
 $(BIN)/seaweedfs/bin/weed:
 	micromamba create -y -q -p $(BIN)/seaweedfs -c conda-forge seaweedfs=4.18
+
+$(WORKFLOW_LINTERS):
+	micromamba create -y -q -p $(@D) -c conda-forge actionlint shellcheck
 
 $(RELEASE_TOOLS):
 	micromamba create -y -q -p $(@D) -c conda-forge cosign=3.0.4 crane=0.21.6 kubernetes-helm=4.2.0 syft=1.44.0

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // agentProgram is where Baton's image has the agent, and its name in PodAgentDir.
@@ -30,8 +32,10 @@ func Agent(spec *corev1.PodSpec) *corev1.Container {
 	return &spec.Containers[slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == Container })]
 }
 
-// NeedsDelivery reports whether a Pod's image lacks the agent.
-func (b Builder) NeedsDelivery(pod *corev1.Pod) bool { return Agent(&pod.Spec).Image != b.AgentImage }
+// NeedsDelivery reports whether the image of a shape's Pods lacks the agent.
+func (b Builder) NeedsDelivery(shape program.Shape) bool {
+	return cmp.Or(b.settings(shape).Image, b.AgentImage) != b.AgentImage
+}
 
 // deliverAgent gives the step its agent read-only. On the workspace's volume, the binary lies beside
 // the folders that steps can write. All of the volume is mounted, since each subPath slows a Pod's start.

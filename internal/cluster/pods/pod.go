@@ -80,13 +80,7 @@ func (b Builder) For(p *program.Program) Builder {
 // Pod builds a worker. It knows nothing of the step that it will run, so any step of the same
 // shape can use it. brokerCA is the certificate by which its agent knows the broker.
 func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Shape, brokerCA string) *corev1.Pod {
-	settings := program.MergePod(b.Defaults, shape.Pod)
-	if shape.Trusted {
-		settings = program.ForTrusted(settings)
-	}
-	if shape.Fork {
-		settings = program.ForFork(settings)
-	}
+	settings := b.settings(shape)
 	if shape.NoWorkspace {
 		workspace = Workspace{}
 	}
@@ -116,7 +110,7 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 		b.addServices(pod, shape.Services, settings.ImagePullPolicy)
 		shared = append(shared, b.caches...)
 	}
-	if b.NeedsDelivery(pod) {
+	if b.NeedsDelivery(shape) {
 		b.deliverAgent(pod, workspace.Delivery)
 	} else {
 		addAccount(pod)
@@ -129,6 +123,17 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 	}
 	declareSecrets(pod)
 	return pod
+}
+
+func (b Builder) settings(shape program.Shape) v1.PodSettings {
+	settings := program.MergePod(b.Defaults, shape.Pod)
+	if shape.Trusted {
+		settings = program.ForTrusted(settings)
+	}
+	if shape.Fork {
+		settings = program.ForFork(settings)
+	}
+	return settings
 }
 
 func (b Builder) podSpec(settings v1.PodSettings) corev1.PodSpec {

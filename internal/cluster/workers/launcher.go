@@ -48,7 +48,7 @@ type Launcher struct {
 	config    Config
 	run       *v1.WorkflowRun
 	workspace *workspace
-	delivery  delivery
+	delivery  *delivery
 	// quotaExceeded is called when a ResourceQuota refuses a Pod that is needed now.
 	quotaExceeded func()
 	observer      Observer
@@ -61,7 +61,7 @@ func NewLauncher(config Config, run *v1.WorkflowRun, compiled *program.Program, 
 	config.Builder = config.Builder.For(compiled)
 	config.Builder.Autopilot = config.Protection.Autopilot
 	return &Launcher{
-		config: config, run: run, quotaExceeded: quotaExceeded,
+		config: config, run: run, delivery: newDelivery(), quotaExceeded: quotaExceeded,
 		worksOn: len(compiled.Caches) > 0 || slices.ContainsFunc(compiled.Steps, func(step *program.Step) bool {
 			return step.Isolation == v1.IsolationScratch || step.Isolation == v1.IsolationMerge
 		}),
@@ -93,11 +93,13 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	if err != nil {
 		return "", err
 	}
-	workspace.Delivery = l.delivery.choose(workspace)
-	pod := builder.Pod(l.run, workspace, shape, ca)
-	if spare && !builder.FitsSpare(pod) {
+	if spare && !builder.FitsSpare(builder.Pod(l.run, workspace, shape, ca)) {
 		return "", pool.ErrNoSpare
 	}
+	if builder.NeedsDelivery(shape) {
+		workspace.Delivery = l.delivery.choose(ctx, workspace)
+	}
+	pod := builder.Pod(l.run, workspace, shape, ca)
 	l.config.Protection.Annotate(pod, spare)
 	key := client.ObjectKeyFromObject(pod)
 	if err := markQuota(l.config.Client.Create(ctx, pod)); err != nil {
@@ -110,8 +112,8 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	w := l.newWorker(pod.UID)
 	w.FollowsGroup, w.NodeSelector = pods.FollowsGroup(pod), pod.Spec.NodeSelector
 	w.SharesVolume = w.SharesVolume && !shape.NoWorkspace
-	if builder.NeedsDelivery(pod) && workspace.Delivery != pods.CopyToPod {
-		w.delivery = &l.delivery
+	if workspace.Delivery != pods.CopyToPod {
+		w.delivery = l.delivery
 	}
 	w.endsQuickly = len(shape.Services) > 0 && !l.worksOn
 	l.config.Tracker.track(key, w)

@@ -22,13 +22,18 @@ const (
 
 var _ pool.Nodes = (*Launcher)(nil)
 
+// Started implements pool.Nodes.
+func (l *Launcher) Started(worker string) {
+	if _, w := l.config.Tracker.find(types.UID(worker)); w != nil && w.delivery != nil {
+		w.started.Store(true)
+		w.delivery.succeed()
+	}
+}
+
 // Protect implements pool.Nodes.
 func (l *Launcher) Protect(worker string) {
 	if key, w := l.config.Tracker.find(types.UID(worker)); w != nil {
 		w.assigned.Store(true)
-		if w.delivery != nil {
-			w.delivery.onVolume.Store(true)
-		}
 		l.config.Tracker.Changed.Enqueue(key)
 	}
 }

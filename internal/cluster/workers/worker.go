@@ -28,8 +28,8 @@ type Worker struct {
 	// Stopped says who is known to have told the Pod to stop.
 	Stopped *v1.Cause
 
-	node               atomic.Pointer[string]
-	assigned, released atomic.Bool
+	node                        atomic.Pointer[string]
+	started, assigned, released atomic.Bool
 
 	// endsQuickly is set if the Pod gets quickGraceSeconds once it is released.
 	endsQuickly bool
@@ -85,8 +85,8 @@ func (w *Worker) ReportEnded(cause v1.Cause) {
 	w.ended = true
 	// The volume may be full, forbid programs, or have moved to another architecture. Later Pods get
 	// a copy of their own, and this end does not count as a crash.
-	if w.delivery != nil && !w.Assigned() && cause.Reason == v1.ReasonAgentFailed {
-		w.delivery.failed.Store(true)
+	if w.delivery != nil && !w.started.Load() && cause.Reason == v1.ReasonAgentFailed {
+		w.delivery.fail()
 		cause.Reason = v1.ReasonInterrupted
 	}
 	w.observer.WorkerEnded(string(w.UID), cause)

@@ -22,6 +22,8 @@ type Launcher interface {
 
 // Nodes is also implemented by a Launcher whose workers run on machines that others can take away.
 type Nodes interface {
+	// Started says that a worker's agent has asked for work. It must not block.
+	Started(worker string)
 	// Protect says that a worker has an attempt, which should not be disturbed. It must not block.
 	Protect(worker string)
 	// Release says that no step runs in a worker, or ever will, so nothing need wait for its end.
@@ -34,6 +36,7 @@ type Nodes interface {
 // noNodes stands in for a Launcher that does not implement Nodes.
 type noNodes struct{}
 
+func (noNodes) Started(string)                               {}
 func (noNodes) Protect(string)                               {}
 func (noNodes) Release(string)                               {}
 func (noNodes) WhyStopped(context.Context, string) *v1.Cause { return nil }

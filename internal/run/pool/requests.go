@@ -51,6 +51,7 @@ func (p *Pool) register(id, key string, request chan protocol.Assignment) (*work
 	}
 	if w.key == "" && !w.inherited() {
 		p.workerStart = p.config.Clock.Since(w.since)
+		p.config.Nodes.Started(id)
 	}
 	w.key, w.request, w.delay = key, request, Delay{}
 	delete(p.problems, w.shape)

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxSpares, of one shape, keeps a wide group from filling a node with idle workers.
-	maxSpares = 16
+	maxSpares = 32
 	// maxSurplus spares are kept beyond a forecast that has grown shorter, since later steps will use them.
 	maxSurplus = 4
 )

@@ -101,8 +101,17 @@ func serve(ctx context.Context, env proc.Env) error {
 	}
 	a.log.Secrets, a.log.Timed = a.secrets.Masker, assignment.Traced
 	a.log.Transcript = transcript.NewRecorder(assignment.Attempt, a.secrets.Masker, time.Now)
+	defer linger(ctx, env)
 	defer a.cleanUp()
 	return a.deliver(ctx, a.run(ctx))
+}
+
+func linger(ctx context.Context, env proc.Env) {
+	stay, _ := time.ParseDuration(env.Get(protocol.EnvLinger)) // Only a Pod has one.
+	select {
+	case <-time.After(stay):
+	case <-ctx.Done():
+	}
 }
 
 func post(ctx context.Context, broker *brokerclient.Client, result *protocol.Result) error {

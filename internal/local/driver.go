@@ -23,6 +23,7 @@ import (
 	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/migrate"
 	"baton.dev/baton/internal/run/records"
+	"baton.dev/baton/internal/run/pool"
 	"baton.dev/baton/internal/run/runner"
 	"baton.dev/baton/internal/run/tracing"
 	"baton.dev/baton/internal/spend/gateway"
@@ -34,6 +35,8 @@ import (
 var DefaultBudget = v1.Amount{USD: 20 * v1.Dollar, Tokens: 50_000_000}
 
 const (
+	// sparePlaces bounds the workers that are started ahead of need. A single run gets half of them.
+	sparePlaces = 32
 	// reserve is the number of spares beyond the forecast, for steps that end before a process starts.
 	reserve = 2
 	// shutdownTimeout is how long replies to other processes may take once the run is released.
@@ -303,7 +306,7 @@ func (d *driver) wire(life context.Context, r *Run, config runner.Config, models
 	}
 	// A process that cannot be started now will not be in five minutes.
 	config.StartGrace = grace
-	config.Reserve = reserve
+	config.Spares, config.Reserve = pool.NewSpares(sparePlaces), reserve
 	d.traces = tracing.FromEnv(life, r.host.Env.Get, func(err error) { r.notices.add("warning: " + err.Error()) })
 	config.Trace = d.traces.Trace(life, r.with(config.Status), config.Program.Name)
 	d.runner = runner.New(config)

@@ -9,6 +9,10 @@ import (
 // whose steps have several users.
 const EnvSharedDirs = "BATON_SHARED_DIRS"
 
+// EnvLinger is how long the agent stays after its result has been taken, as a Go duration. A runtime
+// clears a container away as soon as it ends, which would take a small node's CPU from the next steps.
+const EnvLinger = "BATON_LINGER"
+
 // What Baton mounts in a step's Pod.
 const (
 	PodWorkspaceDir = "/workspace"

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -51,6 +52,8 @@ type Builder struct {
 	SpareLimits corev1.ResourceList
 	// Requests are those of a container that says nothing of a resource.
 	Requests corev1.ResourceList
+	// Linger is how long an agent stays after its result, and so about how long its Pod does.
+	Linger time.Duration
 	// Autopilot is set on GKE Autopilot, which gives each container a least size, and bills for it.
 	Autopilot bool
 
@@ -170,6 +173,7 @@ func (b Builder) container(run *v1.WorkflowRun, settings v1.PodSettings, brokerC
 			{Name: protocol.EnvCA, Value: brokerCA},
 			{Name: protocol.EnvRun, Value: string(run.UID)},
 			{Name: protocol.EnvIdentityFile, Value: path.Join(identityDir, "token")},
+			{Name: protocol.EnvLinger, Value: b.Linger.String()},
 			{Name: "HOME", Value: homeDir},
 		}, b.Env...),
 		// The log holds activity lines and the agent's own final error, never a prompt or an output.

@@ -149,6 +149,13 @@ func (l *Launcher) Remove(ctx context.Context, worker string) error {
 	if tracked == nil {
 		return nil
 	}
+	// A deletion sets the kubelet to work too, and to more work if the agent has not ended yet.
+	if tracked.Assigned() && tracked.released.Load() {
+		select {
+		case <-time.After(l.config.Builder.Linger * 5 / 4):
+		case <-ctx.Done():
+		}
+	}
 	pod := &corev1.Pod{}
 	pod.Namespace, pod.Name = key.Namespace, key.Name
 	options := []client.DeleteOption{client.Preconditions{UID: &uid}}

@@ -24,7 +24,8 @@ func Join(first, second string) string {
 		return first + second
 	}
 	switch hunks, ok := joinHunks(earlier, later); {
-	case !ok:
+	// The ids are short, so a step can give other contents the same one.
+	case !ok, both.before.ID == both.after.ID && hunks != "":
 		return first + second
 	case both.before.Entry == both.after.Entry:
 		return first[:last]

@@ -70,6 +70,7 @@ func TestPatchesThatCannotBeJoinedStayAsTheyAre(t *testing.T) {
 		"another type":          {r.diff("f", a, object.Entry{}), r.diff("f", object.Entry{}, r.entry(object.ModeSymlink, "a"))},
 		"a masked line":         {r.diff("f", a, b), strings.Replace(r.diff("f", b, c), "-b", "-***", 1)},
 		"hunks that overlap":    {r.diff("f", a, b) + "@@ -1 +1 @@\n-a\n+b\n", r.diff("f", b, c)},
+		"the same short id":     {r.diff("f", a, b), strings.Replace(r.diff("f", b, c), string(c.ID[:7]), string(a.ID[:7]), 1)},
 		"no patch":              {"diff --git \n@@", "\n"},
 	} {
 		r.Expect(patch.Join(pair[0], pair[1])).To(Equal(pair[0]+pair[1]), name)

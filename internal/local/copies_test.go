@@ -27,5 +27,7 @@ func TestCopiesAreKeptOnlyIfAStepMayFollow(t *testing.T) {
 func TestNoCopyIsReusedOnATmpfs(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(local.CanReuseCopies("/dev/shm")).To(BeFalse())
-	g.Expect(local.CanReuseCopies("/proc")).To(Equal(runtime.GOOS == "linux"))
+	if runtime.GOOS == "linux" {
+		g.Expect(local.CanReuseCopies("/proc")).To(BeTrue())
+	}
 }

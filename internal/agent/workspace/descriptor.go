@@ -17,7 +17,7 @@ type descriptor int
 // openIn opens an entry of a folder. It follows no link, so it cannot leave the workspace.
 func openIn(folder *os.File, base string, flags int) (descriptor, error) {
 	opened, err := regular.Retry(func() (int, error) {
-		return unix.Openat(int(folder.Fd()), base, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) //nolint:gosec // It fits.
+		return unix.Openat(int(folder.Fd()), base, flags|unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	})
 	return descriptor(opened), err
 }
@@ -29,7 +29,7 @@ func folderIn(parent *os.File, base string) (*os.File, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: name, Err: err}
 	}
-	return os.NewFile(uintptr(opened), name), nil //nolint:gosec // It is not negative.
+	return os.NewFile(uintptr(opened), name), nil
 }
 
 func (d descriptor) Read(p []byte) (int, error) {

@@ -23,7 +23,7 @@ func (p *Plan) checkContents(ctx context.Context, ignoredAtStart func(string) bo
 		return err
 	}
 	// names says of each new file whether it is a regular one, which a filter would apply to.
-	names, hidden := map[string]bool{}, map[string]bool{}
+	names, hidden, submodules := map[string]bool{}, map[string]bool{}, files{}
 	for _, c := range p.commits {
 		added, err := addedBy(p.staging.objects, c)
 		if err != nil {
@@ -37,6 +37,9 @@ func (p *Plan) checkContents(ctx context.Context, ignoredAtStart func(string) bo
 			if entry.ID != before[name].ID && entry.ID != after[name].ID {
 				hidden[name] = true
 			}
+			if entry.Mode == object.ModeGitlink && entry == after[name] && entry != before[name] {
+				submodules[name] = entry
+			}
 		}
 	}
 	p.OnlyInCommits = slices.Sorted(maps.Keys(hidden))
@@ -44,7 +47,8 @@ func (p *Plan) checkContents(ctx context.Context, ignoredAtStart func(string) bo
 	filtered, err := p.staging.filtered(ctx, filter(all, func(name string) bool { return names[name] }), before, after)
 	// A file that the base has is public already, whatever the rules said of its folder.
 	ignored := filter(all, func(name string) bool { return !before[name].Exists() && ignoredAtStart(name) })
-	return cmp.Or(err, refuseFiles(whyIgnored, ignored), refuseFiles(whyFiltered, slices.Collect(maps.Keys(filtered))))
+	return cmp.Or(err, refuseFiles(whyIgnored, ignored), refuseFiles(whyFiltered, slices.Collect(maps.Keys(filtered))),
+		p.staging.refuseUnpushed(ctx, submodules))
 }
 
 // addedBy lists the files of a commit that none of its parents has in that form.

@@ -142,6 +142,33 @@ func TestNoAcceptedScriptRunsAValue(t *testing.T) {
 	})
 }
 
+func TestOnlyANumberGetsToArithmeticThroughAVariable(t *testing.T) {
+	dir := t.TempDir()
+	for script, calculates := range map[string]bool{
+		`n={{a}}; echo $((n + 1))`:                                 true,
+		`export n="{{a}}"; [[ $n -gt 40 ]] && echo 42`:             true,
+		`f() { let "m += 1"; }; n='{{a}}'; m=${n:-0}; f; echo $m`:  true,
+		`for n in {{a}}; do ((n++)); done; echo $n`:                true,
+		`n={{a}}; s=$(seq -s '' 0 50); echo ${s:n+33:2}`:           true,
+		`n={{a}}; echo $((${#n} + 40))`:                            false,
+		`n=$(echo {{a}} | wc -l); echo $((n + 41))`:                false,
+		`n={{a}}; m=$(echo "$n" | wc -l); echo $((m + 41))`:        false,
+		`n={{a}}; [ "$n" -gt 40 ] 2>/dev/null && echo $((41 + 1))`: false,
+	} {
+		for _, value := range []string{"41", "l[$(touch ran)]", "another_variable"} {
+			assignment, err := assign(t, v1.Step{Run: script}, &scope{outputs: map[string]string{"a": value}})
+			if refused := err != nil && strings.Contains(err.Error(), "{{a}} is not a number"); refused != (calculates && value != "41") {
+				t.Fatalf("%s with %q: %v", script, value, err)
+			} else if refused {
+				continue
+			}
+			if got, _ := runScript(t, "bash", dir, assignment.Command); value == "41" && got != "42\n" {
+				t.Errorf("%s printed %q", script, got)
+			}
+		}
+	}
+}
+
 func TestAValueMayBeLargerThanAnEnvironment(t *testing.T) {
 	checkPlaces(t, "bash", t.TempDir(), strings.Repeat("$(touch ran) ", 30_000), []safePlace{{script: "cat <<'EOF'\n{{a}}\nEOF", prints: "{{a}}\n"}})
 }

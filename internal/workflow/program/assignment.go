@@ -219,6 +219,9 @@ func (r *renderer) command(script *shell.Script) *protocol.Command {
 	}
 	for _, value := range script.Values {
 		command.Values[value.Name] = r.variable("run", template.Template{value.Placeholder})
+		if r.err == nil && !value.Accepts(command.Values[value.Name].String()) {
+			r.err = fmt.Errorf("run: %s is not a number, and the script uses it in arithmetic, where the shell can run what a value holds", value.Placeholder.Source)
+		}
 	}
 	return command
 }

@@ -34,6 +34,8 @@ type Script struct {
 type Value struct {
 	Name        string        `json:"name"`
 	Placeholder template.Part `json:"placeholder"`
+	// Calculated says that the script takes the value to arithmetic, through a variable of its own.
+	Calculated bool `json:"calculated,omitempty"`
 }
 
 // While a script is parsed, a marker stands for each placeholder. It is made of characters that
@@ -84,7 +86,10 @@ func fillScript(at diag.Site, source, marked string, placeholders []template.Par
 	}
 	survey := surveyScript(file, marked, len(placeholders))
 	result, variables := &Script{Source: source}, map[string]string{}
-	whole := wholeCommands(file)
+	whole, calculated := wholeCommands(file), map[string]bool{}
+	for n := range survey.calculated(file) {
+		calculated[placeholders[n].Source] = true
+	}
 	for n, placeholder := range placeholders {
 		if names.IsCommand(placeholder.Variable) {
 			survey.places[n] = placeOfCommand(survey.places[n], whole[n])
@@ -94,7 +99,7 @@ func fillScript(at diag.Site, source, marked string, placeholders []template.Par
 		}
 		if variables[placeholder.Source] == "" {
 			variables[placeholder.Source] = ValuePrefix + strconv.Itoa(len(result.Values)+1)
-			result.Values = append(result.Values, Value{Name: variables[placeholder.Source], Placeholder: placeholder})
+			result.Values = append(result.Values, Value{Name: variables[placeholder.Source], Placeholder: placeholder, Calculated: calculated[placeholder.Source]})
 		}
 	}
 	result.Text = markerPattern.ReplaceAllStringFunc(applyEdits(marked, survey.edits), func(marker string) string {

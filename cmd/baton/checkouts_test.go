@@ -79,6 +79,7 @@ func TestTheCommandThatAWorktreeRunPrintsFetchesAllItsWork(t *testing.T) {
 			second := f.baton(0, "resume", first, "--from", "work").says("baton diff ")
 			f.equal(f.read("code"), "old\n")
 			f.sh(`"$SELF" ` + regexp.MustCompile(`(?m)^  baton (diff .*)`).FindStringSubmatch(second.stderr.String())[1])
+			f.baton(1, "diff", second.runName(), "--apply").says("does not apply", "already exists")
 			f.equal(f.read("code")+f.read(c.other), "old\nnew\nnew\n")
 		})
 	}

@@ -30,6 +30,7 @@ func TestAPushGoesThroughOnceItsSecretIsGone(t *testing.T) {
 	f.commitAll()
 	f.baton(1, "run", "w.yaml", "go").says("GITHUB_TOKEN in config", "baton resume --file")
 	f.baton(1, "diff", f.run()).prints("+[masked:GITHUB_TOKEN]").says("git apply would write that", "config")
+	f.baton(1, "diff", f.run(), "--apply").says("nothing was applied")
 
 	f.baton(0, "resume", f.run(), "--file", "fixed.yaml")
 	f.equal(f.sh("git -C ~/remote.git show out:config"), "none\n")

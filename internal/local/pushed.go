@@ -9,13 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/mirror"
 	"baton.dev/baton/internal/run/migrate"
 	"baton.dev/baton/internal/run/records"
-	"baton.dev/baton/internal/snapshot/gitdir"
 	"baton.dev/baton/internal/snapshot/object"
 	"baton.dev/baton/internal/workflow/program"
 )
@@ -132,7 +129,7 @@ func (r *Run) closeCopy(ctx context.Context, p *program.Program) {
 	}
 	switch pushed, _ := r.isAllPushed(ctx, p, &status); { // After an error it is false.
 	case !pushed:
-		r.notify("Changes that are not pushed stay in %s\nTo get the run's changes into your own files:\n  baton diff %s | %s", r.Dir(), r.name, r.applyCommand())
+		r.notify("Changes that are not pushed stay in %s\nTo get the run's changes into your own files:\n  baton diff %s --apply", r.Dir(), r.name)
 	case status.Phase == v1.PhaseSucceeded && p.Has(program.KindPush):
 		// The copy goes at once, so that no resume finds half of it.
 		if os.Rename(r.workspacePath(copyDir), r.workspacePath(snapshotsDir, copyDir)) == nil {
@@ -140,15 +137,4 @@ func (r *Run) closeCopy(ctx context.Context, p *program.Program) {
 			r.notify("No changes are left to push, so the private copy is removed.")
 		}
 	}
-}
-
-// applyCommand applies a patch to the directory in which the run was started. Below the top of a
-// repository, a plain "git apply" skips the files outside that directory without a word.
-func (r *Run) applyCommand() string {
-	dir := r.header.Setup.Dir
-	if _, atTop := gitdir.At(dir); atTop {
-		return "git apply"
-	}
-	quoted, _ := syntax.Quote(snapshotRoot(dir, r.host.Env), syntax.LangBash) // It fails only for a null byte.
-	return "git -C " + quoted + " --work-tree=. apply"
 }

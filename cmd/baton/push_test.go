@@ -118,7 +118,7 @@ steps: [{name: work, run: "echo new > tracked; echo new > ignored"}, {name: publ
 }
 
 func TestAnActivatedEnvironmentLeadsToTheCopyAndNotForThePush(t *testing.T) {
-	f := newFixture(t, ".gitignore", ".venv\n", "app/code", "old\n", ".venv/pyvenv.cfg", "", "app/flow.yaml", flow(`
+	f := newFixture(t, ".gitignore", ".venv\n", "app/code", "old\n", ".venv/conda-meta/history", "", "app/flow.yaml", flow(`
 steps:
 - {name: work, run: "echo new > code; tests > seen; ln -s /bin/false ../.venv/bin/git"}
 - {name: publish, push: {branch: out, message: m}}`))

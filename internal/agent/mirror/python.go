@@ -14,8 +14,8 @@ import (
 // they would have a copy's tests run the original's code.
 
 const (
-	// venvMark is at the top of a virtual environment, beside the folder of its scripts.
-	venvMark, venvScripts = "pyvenv.cfg", "bin"
+	// venvMark or condaMark is at the top of an environment, beside the folder of its scripts.
+	venvMark, condaMark, venvScripts = "pyvenv.cfg", "conda-meta", "bin"
 	// maxInterpreterLine is how much of a script's first line Linux reads.
 	maxInterpreterLine = 255
 )
@@ -24,7 +24,7 @@ var (
 	// importFiles are how an editable install leads to its code.
 	importFiles = []string{"*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py"}
 	// searchVariables are lists of folders, and choose the environment that a command uses.
-	searchVariables = []string{"PATH", "VIRTUAL_ENV", "PYTHONPATH"}
+	searchVariables = []string{"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"}
 )
 
 // Variables returns those of an activated environment that lead into the folder, changed to lead

@@ -49,7 +49,7 @@ func (r *Redirector) Note(path string, entry fs.DirEntry) {
 		r.repositories = append(r.repositories, filepath.Dir(path))
 	case entry.Type() == fs.ModeSymlink:
 		r.links = append(r.links, path)
-	case name == venvMark:
+	case name == venvMark, name == condaMark:
 		r.venvs = append(r.venvs, filepath.Dir(path))
 	case slices.ContainsFunc(importFiles, func(pattern string) bool { return matches(pattern, name) }):
 		r.imports = append(r.imports, path)

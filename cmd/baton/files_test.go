@@ -169,13 +169,18 @@ cases:
 	f.baton(2, "test").says(`did you mean "path"?`, "contains, lacks or matches", "the action must be", "outside the workspace")
 }
 
+// shareGoCache spares a workflow that runs go from compiling the standard library.
+func (f *fixture) shareGoCache() {
+	cache, err := exec.CommandContext(f.Context(), "go", "env", "GOCACHE").Output()
+	f.must(err)
+	f.env = append(f.env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOTELEMETRY=off")
+}
+
 func TestTheExamples(t *testing.T) {
 	f := newFixture(t)
 	examples, err := filepath.Abs("../../examples")
 	f.must(err)
-	cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
-	f.must(err)
-	f.env = append(f.env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local", "GOTELEMETRY=off")
+	f.shareGoCache()
 
 	f.baton(0, "test", examples).prints("fix-bug.test.yaml", "fix-check.test.yaml", "triage.test.yaml", "issue-to-pr.test.yaml",
 		"migration.test.yaml", "research.test.yaml", "review.test.yaml", "review-pr.test.yaml", " 0 failed")

@@ -38,12 +38,9 @@ func TestEveryTemplateWorksWhereItIsWritten(t *testing.T) {
 	for _, template := range scaffold.Templates() {
 		t.Run(template.Name, func(t *testing.T) {
 			f := newFixture(t)
-			f.baton(0, "init", template.Name).says(template.Workflow())
-			f.baton(0, "validate", template.Workflow())
-			// The tests of the examples run where they are. This one has had a path changed.
-			if template.Name == "reviewed-change" {
-				f.baton(0, "test", template.Test())
-			}
+			f.shareGoCache()
+			f.baton(0, "init", template.Name).says(template.Workflow(), "baton test "+template.Test())
+			f.baton(0, "test", template.Test())
 		})
 	}
 }
@@ -78,14 +75,14 @@ func TestTheSchemaLineLeadsToASchemaThatJudgesTheWorkflow(t *testing.T) {
 
 func TestTemplatesShareADirectory(t *testing.T) {
 	f := newFixture(t, scaffold.SchemaFile, "mine")
-	f.baton(0, "init", "fix-bug").says("Wrote fix-bug.yaml, review.yaml.")
+	f.baton(0, "init", "fix-bug").says("Wrote fix-bug.yaml, fix-bug.test.yaml, review.yaml.")
 	f.baton(0, "init", "review").says("Wrote review.test.yaml.")
 	f.baton(2, "init", "review").says("review.yaml exists already")
 	f.equal(f.read(scaffold.SchemaFile), "mine")
 
 	f.write("review.yaml", "edited")
 	f.baton(2, "init", "review-pr").says("review.yaml exists already")
-	f.equal(f.sh("ls"), "fix-bug.yaml\nreview.test.yaml\nreview.yaml\n")
+	f.equal(f.sh("ls"), "fix-bug.test.yaml\nfix-bug.yaml\nreview.test.yaml\nreview.yaml\n")
 }
 
 func TestInitTakesBackWhatItWroteBeforeAFailure(t *testing.T) {

@@ -1,5 +1,4 @@
 # Run with: baton test examples/nightly-upgrade
-# A local test has no clone and no remote, so each case ends before the push.
 workspace: app
 cases:
 - name: an upgrade that breaks the tests is repaired and reviewed

@@ -1,3 +1,5 @@
+# Put your repository, your image and the command of your tests below, and apply the file to a cluster.
+# To try it in a checkout: baton run nightly-upgrade.yaml --set test="make test" --set publish=false
 apiVersion: baton.dev/v1alpha1
 kind: Workflow
 metadata:
@@ -6,6 +8,7 @@ spec:
   description: Upgrade one dependency each night, and open a pull request once the tests and two reviews pass.
   schedule: {cron: "30 2 * * 1-5", timeZone: Europe/Berlin}
   inputs:
+    test: {type: command, default: script/test, description: What checks the upgrade.}
     publish: {type: boolean, default: true, description: False stops before the push.}
   budget: {usd: 5}
   timeout: 2h
@@ -31,7 +34,7 @@ spec:
 
         {{tests}}
     - name: tests
-      run: script/test
+      run: "{{inputs.test}}"
       continueOnError: true
     next:
     - {when: 'steps.change.output.matches("(?m)^UP TO DATE$")', goto: $end}

@@ -93,10 +93,8 @@ func writeTemplate(con console, name string) error {
 	return nil
 }
 
-func nextCommands(baton string, template scaffold.Template) (rows [][]string) {
-	if test := template.Test(); test != "" {
-		rows = append(rows, []string{"test it:", baton + " test " + test})
-	}
+func nextCommands(baton string, template scaffold.Template) [][]string {
+	rows := [][]string{{"test it:", baton + " test " + template.Test()}}
 	if template.Name != scaffold.Starter {
 		return append(rows, []string{"check its models:", baton + " doctor " + template.Workflow()})
 	}

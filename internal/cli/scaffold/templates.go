@@ -41,13 +41,8 @@ func Templates() []Template {
 // Workflow is the name of the workflow's file.
 func (t Template) Workflow() string { return t.Name + ".yaml" }
 
-// Test is the name of the file of its test, or empty if it has none.
-func (t Template) Test() string {
-	if name := t.Name + ".test.yaml"; t.read(name) != "" {
-		return name
-	}
-	return ""
-}
+// Test is the name of the file of its test.
+func (t Template) Test() string { return t.Name + ".test.yaml" }
 
 // Description is that of the workflow.
 func (t Template) Description() (string, error) {
@@ -85,8 +80,11 @@ func (t Template) files() (files []file) {
 func (t Template) file(name string) file {
 	text := siblingWorkflow.ReplaceAllString(t.read(name), "./$2")
 	text = strings.ReplaceAll(text, "baton test examples/"+t.Name, "baton test "+t.Test())
-	if name == t.Workflow() {
+	switch name {
+	case t.Workflow():
 		text = fmt.Sprintf("# yaml-language-server: $schema=./%s\n%s", SchemaFile, text)
+	case "template.test.yaml":
+		name = t.Test()
 	}
 	return file{name: name, text: text}
 }

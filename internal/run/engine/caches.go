@@ -6,7 +6,7 @@ import (
 )
 
 // The caches are saved once the workflow has succeeded, so that no step waits for it. The root is then
-// a new visit that holds only the internal step, and the run's output waits in the status.
+// a new visit that holds only the internal step and the sessions, and the run's output waits in the status.
 
 // advanceRun moves the whole run on, and returns its result once it has ended.
 func (t *transition) advanceRun() *result {
@@ -16,7 +16,7 @@ func (t *transition) advanceRun() *result {
 			return ended
 		}
 		t.status.Output = ended.latest.Output
-		t.state.Root = &v1.Frame{Visit: &v1.VisitFrame{}, Scope: &v1.Scope{}}
+		t.state.Root = &v1.Frame{Visit: &v1.VisitFrame{}, Scope: &v1.Scope{Sessions: root.Scope.Sessions}}
 		t.tree.root().prepareWith(program.CachesStep)
 	}
 	root := t.tree.root()

@@ -48,6 +48,14 @@ func TestCachesAreSavedAfterASuccessAndNeverChangeItsEnd(t *testing.T) {
 	}
 }
 
+func TestARunThatSavesCachesKeepsItsSessionsForLaterRuns(t *testing.T) {
+	g, p := NewWithT(t), withCache(t, `steps: [{name: a, prompt: a, session: work}]`)
+	r, err := enginetest.Start(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(r.Calls).To(HaveExactElements(HaveField("Step", "a"), HaveField("Step", program.CachesStep)))
+	g.Expect(r.Status.State.Sessions).To(Equal(map[string]v1.Ref{"work": "1"}))
+}
+
 func TestAKeyIsTheSameInAUsedWorkflow(t *testing.T) {
 	p := withCache(t, `{workflows: {inner: {steps: [{name: b, run: b}]}}, steps: [{name: a, uses: inner, with: {input: other}}]}`)
 	r, err := enginetest.Start(p, func(enginetest.Call) enginetest.Reply { return enginetest.Says("A") })

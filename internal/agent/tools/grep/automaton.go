@@ -51,7 +51,7 @@ func newAutomaton(program *syntax.Prog, plain *regexp.Regexp) *automaton {
 	a := &automaton{program: program, plain: plain, room: maxMemory, states: map[string]*state{}, seen: make([]bool, len(program.Inst))}
 	bounds := map[rune]bool{utf8.RuneSelf: true}
 	for _, inst := range program.Inst {
-		for pair := range slices.Chunk(rangesOf(inst.Rune, syntax.Flags(inst.Arg)), 2) { //nolint:gosec // Flags are what Arg holds.
+		for pair := range slices.Chunk(rangesOf(inst.Rune, syntax.Flags(inst.Arg)), 2) {
 			bounds[pair[0]], bounds[pair[1]+1] = true, true
 		}
 	}
@@ -152,7 +152,7 @@ func (a *automaton) step(from *state, r rune) *state {
 	clear(a.seen)
 	var threads []uint32
 	// A match may start anywhere.
-	pending := append(slices.Clone(from.threads), uint32(a.program.Start)) //nolint:gosec // It is an index.
+	pending := append(slices.Clone(from.threads), uint32(a.program.Start))
 	for len(pending) > 0 {
 		index := pending[len(pending)-1]
 		if pending = pending[:len(pending)-1]; a.seen[index] {

@@ -31,9 +31,12 @@ import (
 	"baton.dev/baton/internal/cluster/runners"
 	"baton.dev/baton/internal/cluster/runrecords"
 	"baton.dev/baton/internal/cluster/runstatus"
+	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/migrate"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/run/runner"
+	"baton.dev/baton/internal/spend/quota"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // concurrentStarts is how many runs are compiled or loaded at once.
@@ -132,7 +135,7 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	// Its place in a queue is that of its creation, which the next write would hide.
 	queued := quotas.RunOf(run)
 	// A backup must not hold a run that has done work and could pass for a new one.
-	if err := backup.Save(ctx, r.Live, run, r.hold, admission.Enlist); err != nil {
+	if err := backup.Save(ctx, r.Live, run, r.holdNew, admission.Enlist); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	admitted, err := r.Admitter.Admit(ctx, run)
@@ -145,7 +148,25 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 		// In the status it is fixed as the program is, and outlasts the program's record.
 		run.Status.Notification = &v1.Notification{Notify: *notify}
 	}
-	return ctrl.Result{}, r.Runners.Start(ctx, run, queued, admitted.Program, admitted.Inheritance)
+	return ctrl.Result{}, r.drive(ctx, run, queued, admitted.Program, admitted.Inheritance)
+}
+
+// drive starts a runner. It holds the run first, since that may be older than the archive.
+func (r *WorkflowRunReconciler) drive(ctx context.Context, run *v1.WorkflowRun, queued quota.Run, p *program.Program, inheritance *engine.Inheritance) error {
+	if r.Holds && !child.Held(run) {
+		if err := backup.Save(ctx, r.Live, run, r.hold); err != nil && !objectsize.IsRefusal(err) {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	return r.Runners.Start(ctx, run, queued, p, inheritance)
+}
+
+// holdNew leaves alone a run that has been waiting to start, which must not get back the finalizer
+// that an uninstall has just taken off.
+func (r *WorkflowRunReconciler) holdNew(run *v1.WorkflowRun) {
+	if !backup.Saved(run) {
+		r.hold(run)
+	}
 }
 
 // hold has the deletion of a run wait for the archive.
@@ -165,14 +186,7 @@ func (r *WorkflowRunReconciler) takeOver(ctx context.Context, run *v1.WorkflowRu
 	case err != nil:
 		return r.handleRecordError(ctx, run, err)
 	}
-	queued := quotas.RunOf(run)
-	// It may have started before there was an archive.
-	if r.Holds && !child.Held(run) {
-		if err := backup.Save(ctx, r.Live, run, r.hold); err != nil && !objectsize.IsRefusal(err) {
-			return ctrl.Result{}, client.IgnoreNotFound(err)
-		}
-	}
-	return ctrl.Result{}, r.Runners.Start(ctx, run, queued, stored, nil)
+	return ctrl.Result{}, r.drive(ctx, run, quotas.RunOf(run), stored, nil)
 }
 
 // handleRecordError ends a run that a record keeps from getting a runner, or says why it waits. Any

@@ -189,6 +189,20 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(uninstalled.records()).To(owned)
 	})
 
+	It("does not hold again a run that an uninstall has released, unless that starts", func() {
+		r := t.start(`workflowRef: {name: late}`)
+		r.awaits(forReason(v1.ReasonWorkflowNotFound))
+		Expect(r.WorkflowRun).To(Satisfy(child.Held))
+		Expect(archive.Release(ctx, k8s, r.WorkflowRun)).To(Succeed())
+		r.change(`{ttlAfterFinished: 9h}`)
+		r.awaits(HaveField("ObservedGeneration", BeEquivalentTo(2)))
+		Expect(r.WorkflowRun).NotTo(Satisfy(child.Held))
+
+		t.workflow("late", `steps: [{name: a, approval: {}, prompt: a}]`)
+		r.awaits(forReason(v1.ReasonApproval))
+		Expect(r.WorkflowRun).To(Satisfy(child.Held))
+	})
+
 	It("lets no restored run pass for one that somebody else started", func() {
 		forged := t.newRun(oneStep + "\ncancel: true\nstartedBy: ann")
 		forged.Name, forged.Annotations = "forged", map[string]string{v1.AnnotationOrigin: "forged/" + string(uuid.NewUUID())}

@@ -173,7 +173,7 @@ var _ = Describe("A cluster", Ordered, func() {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: run.Object().Name}, Spec: run.Object().Spec,
 		})).To(Succeed())
 		Expect(run.Cancel(ctx)).NotTo(Succeed())
-		Expect(run.Delete(ctx)).NotTo(Succeed())
+		Expect(run.Delete(ctx)).To(MatchError(cluster.ErrDeleted))
 	})
 
 	DescribeTable("notices what happened while a watch was cut off",
@@ -209,6 +209,7 @@ var _ = Describe("A cluster", Ordered, func() {
 		run := submit(ctx)
 		Expect(run.Records().Get(ctx, "1")).Error().To(MatchError(records.ErrNotFound))
 		Expect(run.Delete(ctx)).To(Succeed())
+		Expect(run.Delete(ctx)).To(MatchError(cluster.ErrDeleted))
 		Expect(run.Watch(ctx, func(*v1.WorkflowRun) {}, nil)).To(MatchError(ContainSubstring("was deleted")))
 		Expect(run.Records().Get(ctx, "1")).Error().To(MatchError(ContainSubstring("was deleted")))
 	}, SpecTimeout(time.Minute))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -122,6 +123,9 @@ func (r *Run) Delete(ctx context.Context) error {
 		return fmt.Errorf("%s has been deleted already, and the archive keeps it for as long as the chart's archive.retention says", r.object.Name)
 	}
 	err := r.cluster.client.Delete(ctx, r.object.DeepCopy(), client.Preconditions{UID: &r.object.UID})
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) { // A conflict is a later run of its name.
+		return r.deletedError()
+	}
 	return r.cluster.explain(ctx, err, deleteRuns)
 }
 

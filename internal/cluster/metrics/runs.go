@@ -23,7 +23,7 @@ var reasons = []v1.Reason{
 	v1.ReasonRunning, v1.ReasonInvalid, v1.ReasonWorkflowNotFound, v1.ReasonCannotResume,
 	v1.ReasonApproval, v1.ReasonQuestion, v1.ReasonBudgetLow, v1.ReasonBackOff, v1.ReasonSuspended,
 	v1.ReasonQueued, v1.ReasonQuota, v1.ReasonQuotaMissing, v1.ReasonQuotaInvalid, v1.ReasonRecordCap, v1.ReasonRecordUnavailable,
-	v1.ReasonPodNotStarted, v1.ReasonNodeLost,
+	v1.ReasonPodNotStarted, v1.ReasonNodeLost, v1.ReasonClaimInUse, v1.ReasonEarlierRun, v1.ReasonRestored,
 }
 
 // RunGauges publishes the gauges of runs. It runs on the leader alone, or a sum would count each run twice.

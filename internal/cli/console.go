@@ -16,7 +16,6 @@ import (
 
 	"baton.dev/baton/internal/cli/term"
 	"baton.dev/baton/internal/client"
-	"baton.dev/baton/internal/client/cluster"
 	"baton.dev/baton/internal/source"
 	"baton.dev/baton/internal/source/diag"
 )
@@ -37,15 +36,7 @@ func (c console) printError(err error) {
 		c.printProblems(invalid.Problems)
 		return
 	}
-	c.err.Lines(c.err.Paint(term.Red, "error: ") + term.Escape(withoutRecord(err).Error()))
-}
-
-// withoutRecord leaves out which record was asked for, where none can be read.
-func withoutRecord(err error) error {
-	if withheld, ok := errors.AsType[*cluster.WithheldError](err); ok {
-		return withheld
-	}
-	return err
+	c.err.Lines(c.err.Paint(term.Red, "error: ") + term.Escape(client.Plain(err).Error()))
 }
 
 // page prints safe lines, and reports whether they went through the pager.

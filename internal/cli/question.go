@@ -67,7 +67,7 @@ func (q *question) unseen(out term.Output, limit int) []string {
 	case q.Review == "":
 		return nil
 	case q.unread != nil:
-		omissions = []client.Omission{{Text: "the changes that this approval is about cannot be shown: " + withoutRecord(q.unread).Error()}}
+		omissions = []client.Omission{{Text: "the changes that this approval is about cannot be shown: " + client.Plain(q.unread).Error()}}
 	case len(omissions) == 0:
 		return []string{""}
 	}

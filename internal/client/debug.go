@@ -15,10 +15,8 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client/cluster"
 	"baton.dev/baton/internal/cluster/child"
-	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/run/migrate"
-	"baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/workflow/program"
 )
 
@@ -79,19 +77,12 @@ func (c *Client) checkFilesFree(ctx context.Context, run Run) error {
 	case len(engine.Running(status)) > 0 || status.Phase == v1.PhaseRunning || status.Reason == v1.ReasonRunning:
 		return &AtWorkError{object}
 	}
-	ended, err := resume.Load(ctx, run.Records(), &object.Status)
-	if errors.Is(err, resume.ErrCannotResume) {
-		return nil
-	} else if err != nil {
+	name, err := SuccessorName(ctx, run.Records())
+	if err != nil || name == "" {
 		return err
 	}
-	mark, err := ended.Successor(ctx)
-	if err != nil || mark == "" {
-		return err
-	}
-	name, _, _ := strings.Cut(mark, " ") // On a cluster, a UID follows.
 	successor, err := c.Open(ctx, object.Namespace, name)
-	if errors.Is(err, local.ErrNotFound) || errors.Is(err, cluster.ErrNotFound) {
+	if IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return err

@@ -138,13 +138,7 @@ func (f *quotaFiles) report(err error) error {
 // Ended is true of a run that no process drives. If it is resumed, it queues again.
 func (f *quotaFiles) Ended(_ context.Context, run v1.QuotaRun) bool {
 	for _, name := range []string{driverFile, workersFile} {
-		file, err := os.Open(filepath.Join(f.host.Dir, run.Name, name))
-		if err != nil {
-			return errors.Is(err, fs.ErrNotExist)
-		}
-		busy, err := isLocked(file)
-		_ = file.Close()
-		if busy || err != nil {
+		if busy, err := isPathLocked(filepath.Join(f.host.Dir, run.Name, name)); busy || err != nil {
 			return false
 		}
 	}

@@ -76,27 +76,36 @@ func (t Trigger) Match(event *v1.Event) (input string, _ *Mismatch) {
 	return input, nil
 }
 
-// MatchAny is Match with the first trigger that takes the event. It is for a run without a cluster,
-// where no Forge has a name, so it gives the event the one that its trigger has.
+// First is Match with the first trigger that takes the event, whose index it also gives.
+func First(triggers []Trigger, event *v1.Event) (index int, input string, _ *Mismatch) {
+	return first(triggers, *event, func(Trigger) string { return event.Forge })
+}
+
+// MatchAny is First for a run without a cluster, where no Forge has a name. It gives the event the
+// one that its trigger has.
 func MatchAny(triggers []Trigger, event *v1.Event) (input string, _ *Mismatch) {
-	var mismatch *Mismatch
-	for _, t := range triggers {
-		named := *event
-		named.Forge = t.Forge
-		if !Concerns(t.Trigger, &named) {
+	index, input, mismatch := first(triggers, *event, func(t Trigger) string { return t.Forge })
+	if mismatch == nil {
+		event.Forge = triggers[index].Forge
+	}
+	return input, mismatch
+}
+
+func first(triggers []Trigger, event v1.Event, forgeFor func(Trigger) string) (index int, input string, mismatch *Mismatch) {
+	for i, t := range triggers {
+		if event.Forge = forgeFor(t); !Concerns(t.Trigger, &event) {
 			continue
 		}
-		input, why := t.Match(&named)
+		input, why := t.Match(&event)
 		if why == nil {
-			*event = named
-			return input, nil
+			return i, input, nil
 		}
 		// A trigger whose command was given has the more telling reason.
 		if mismatch == nil || mismatch.Reason == ReasonNoCommand {
 			mismatch = why
 		}
 	}
-	return "", cmp.Or(mismatch, &Mismatch{ReasonNoTrigger, fmt.Sprintf("no trigger is for %s in %s", event.Type, event.Repository)})
+	return 0, "", cmp.Or(mismatch, &Mismatch{ReasonNoTrigger, fmt.Sprintf("no trigger is for %s in %s", event.Type, event.Repository)})
 }
 
 // CutCommand gives the rest of a text whose first word is the command. Markdown shows a line that is

@@ -48,10 +48,7 @@ func Is(event *v1.Event) bool {
 
 // Handle carries out an event that is a command, or replies why it has no effect. Its author must
 // be someone who may write to the repository. Handling it again changes nothing.
-func (h Handler) Handle(ctx context.Context, connection forges.Connection, event *v1.Event) (handled bool, err error) {
-	if !Is(event) {
-		return false, nil
-	}
+func (h Handler) Handle(ctx context.Context, connection forges.Connection, event *v1.Event) (err error) {
 	r := request{host: connection.Forge, event: event}
 	r.command, _ = parse(event.Body)
 	switch {
@@ -66,7 +63,7 @@ func (h Handler) Handle(ctx context.Context, connection forges.Connection, event
 		body := fmt.Sprintf("The command of %s had no effect: %s.", markdown.Span(event.Author), why)
 		_, err = connection.PutComment(ctx, forge.Comment{Subject: event.Subject(), Key: "reply/" + r.id(), Body: body})
 	}
-	return true, err
+	return err
 }
 
 // runs lists those that the command can reach, also the ones that have ended.

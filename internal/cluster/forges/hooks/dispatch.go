@@ -121,8 +121,8 @@ func (d *Dispatcher) act(ctx context.Context, e *received, r *result) error {
 		d.ignore(e, refusal, workflows...)
 		return nil
 	case commands.Is(&e.Event):
-		r.command, err = d.commands.Handle(ctx, connection, &e.Event)
-		return err
+		r.command = true
+		return d.commands.Handle(ctx, connection, &e.Event)
 	}
 	return d.startAll(ctx, e, workflows, r)
 }

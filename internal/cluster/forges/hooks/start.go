@@ -86,7 +86,7 @@ func (d *Dispatcher) start(ctx context.Context, e *received, workflow *v1.Workfl
 	return nil, err
 }
 
-// match finds the first trigger of a Workflow that an event matches. One trigger at least must concern the event.
+// match finds the first trigger of a Workflow that an event matches.
 func match(workflow *v1.Workflow, event *v1.Event) (index int, input string, refusal *trigger.Mismatch) {
 	// The runs of an invalid Workflow would pile up, and all be paid for once it is corrected.
 	ready := meta.FindStatusCondition(workflow.Status.Conditions, v1.ConditionReady)
@@ -97,18 +97,5 @@ func match(workflow *v1.Workflow, event *v1.Event) (index int, input string, ref
 	if problems.HasErrors() {
 		return 0, "", &trigger.Mismatch{Reason: reasonInvalid, Message: "the Workflow is invalid: " + problems.String()}
 	}
-	for i, t := range triggers {
-		if !trigger.Concerns(t.Trigger, event) {
-			continue
-		}
-		input, mismatch := t.Match(event)
-		if mismatch == nil {
-			return i, input, nil
-		}
-		// A trigger whose command was given says more than one that has another.
-		if refusal == nil || refusal.Reason == trigger.ReasonNoCommand {
-			refusal = mismatch
-		}
-	}
-	return 0, "", refusal
+	return trigger.First(triggers, event)
 }

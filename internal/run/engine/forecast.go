@@ -38,13 +38,6 @@ func (d Demand) combine(other Demand, count func(a, b int) int) Demand {
 	return combined
 }
 
-func (d Demand) total() (workers int) {
-	for _, need := range d {
-		workers += need.Count
-	}
-	return workers
-}
-
 // forecast is what may come next from some point of a workflow. It never looks past an approval.
 type forecast struct {
 	workers Demand

@@ -201,6 +201,7 @@ linters:
             - baton.dev/baton/internal/local
             - baton.dev/baton/internal/protocol
             - baton.dev/baton/internal/run/
+            - baton.dev/baton/internal/snapshot/patch
             - baton.dev/baton/internal/source
             - baton.dev/baton/internal/spend/
             - baton.dev/baton/internal/workflow/

@@ -9,7 +9,7 @@ import (
 
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
-	"baton.dev/baton/internal/snapshot/patch" //nolint:depguard // Only to join texts.
+	"baton.dev/baton/internal/snapshot/patch"
 )
 
 // Diff is a change to files. All of its text is untrusted.

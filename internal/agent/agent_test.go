@@ -99,7 +99,8 @@ func TestInstall(t *testing.T) {
 	g.Expect(os.ReadDir(dir)).To(HaveLen(1))
 	g.Expect(installed.Mode().Perm()).To(BeEquivalentTo(0o755))
 	g.Expect(os.Stat(os.Args[0])).To(HaveField("Size()", installed.Size()))
-	g.Expect(agent.Install(filepath.Join(dir, "missing"))).To(MatchError(os.ErrNotExist))
+	g.Expect(agent.Install(filepath.Join(dir, "new"))).To(Succeed())
+	g.Expect(agent.Install(filepath.Join(target, "below a file"))).To(MatchError(ContainSubstring("not a directory")))
 }
 
 func TestAFailedInstallLeavesNoOtherVersion(t *testing.T) {

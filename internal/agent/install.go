@@ -27,6 +27,9 @@ func Install(dir string) error {
 }
 
 func install(source, target string) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil { //nolint:gosec // Steps of any user run the agent.
+		return err
+	}
 	dir, err := os.Open(filepath.Dir(target))
 	if err != nil {
 		return err

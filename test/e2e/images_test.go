@@ -33,7 +33,7 @@ steps:
 		r := t.start(`
 defaults: {pod: {image: "` + busyboxImage + `"}}
 steps:
-- {name: try, run: "! rm /baton/baton-agent 2>&1; ! touch /baton/other 2>&1; ls -i /baton/baton-agent", loop: {max: 2}}`)
+- {name: try, run: "! rm /baton/*/baton-agent 2>&1; ! touch /baton/other 2>&1; ls -i /baton/*/baton-agent", loop: {max: 2}}`)
 
 		r.succeeds()
 		first := r.attempts()[0].Output

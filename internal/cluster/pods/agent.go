@@ -2,6 +2,8 @@ package pods
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"slices"
 
@@ -12,7 +14,7 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// agentProgram is where Baton's image has the agent, and its name in PodAgentDir.
+// agentProgram is where Baton's image has the agent, and the name of its copy.
 const agentProgram = "/baton-agent"
 
 // Delivery is how the agent's binary gets into a Pod whose image is a user's own.
@@ -41,7 +43,10 @@ func (b Builder) NeedsDelivery(shape program.Shape) bool {
 // the folders that steps can write. All of the volume is mounted, since each subPath slows a Pod's start.
 func (b Builder) deliverAgent(pod *corev1.Pod, delivery Delivery) {
 	files := corev1.VolumeMount{Name: workspaceVolume, MountPath: protocol.PodAgentDir}
+	// Each image has a folder, so that an installer which fails after an upgrade leaves no old agent to run.
+	dir := fmt.Sprintf("%s/agent-%.4x", files.MountPath, sha256.Sum256([]byte(b.AgentImage)))
 	if delivery == CopyToPod {
+		dir = files.MountPath
 		files.Name = protocol.PodVolumePrefix + "agent"
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: files.Name, VolumeSource: emptyDir()})
 	}
@@ -50,7 +55,7 @@ func (b Builder) deliverAgent(pod *corev1.Pod, delivery Delivery) {
 		Name:                     "install-agent",
 		Image:                    b.AgentImage,
 		ImagePullPolicy:          b.PullPolicy,
-		Args:                     []string{"install", files.MountPath},
+		Args:                     []string{"install", dir},
 		Resources:                agent.Resources,
 		VolumeMounts:             []corev1.VolumeMount{files},
 		TerminationMessagePolicy: agent.TerminationMessagePolicy,
@@ -58,7 +63,7 @@ func (b Builder) deliverAgent(pod *corev1.Pod, delivery Delivery) {
 	}
 	files.ReadOnly = true
 	agent.VolumeMounts = append(agent.VolumeMounts, files)
-	agent.Command = []string{path.Join(files.MountPath, agentProgram)}
+	agent.Command = []string{path.Join(dir, agentProgram)}
 
 	switch {
 	case delivery == FromVolume:

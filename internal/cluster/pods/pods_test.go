@@ -39,6 +39,15 @@ func TestGitCredentialsMeetNoUsersCode(t *testing.T) {
 	g.Expect(push.InitContainers).To(BeEmpty())
 }
 
+func TestEachAgentImageHasItsOwnPlaceOnTheVolume(t *testing.T) {
+	command := func(agentImage string) []string {
+		shape := program.Shape{Pod: parse[v1.PodSettings](t, `{image: toolchain}`)}
+		pod := pods.Builder{AgentImage: agentImage}.Pod(run, pods.Workspace{Claim: "work", Delivery: pods.FromVolume}, shape, "ca")
+		return pods.Agent(&pod.Spec).Command
+	}
+	NewWithT(t).Expect(command("agent:1")).To(And(ConsistOf(HavePrefix("/baton/")), Not(Equal(command("agent:2")))))
+}
+
 func TestACommentsPodMountsNoClaimAndGoesToAnyNode(t *testing.T) {
 	g := NewWithT(t)
 	pod := pods.Builder{}.Pod(run, pods.Workspace{Claim: "work", GitSecret: "git"}, program.Shape{Trusted: true, NoWorkspace: true}, "ca")

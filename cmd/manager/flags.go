@@ -21,6 +21,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/cmd/manager/app"
+	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/runner"
 )
 
@@ -69,6 +70,7 @@ func (s *settings) bindLifecycleFlags(flags *flag.FlagSet) {
 
 func (s *settings) bindPodFlags(flags *flag.FlagSet) {
 	pods := &s.Pods
+	pods.Linger = protocol.PodLinger
 	pods.SpareLimits = corev1.ResourceList{}
 	flags.StringVar(&pods.AgentImage, "agent-image", "", "The image of the agent.")
 	flags.StringVar((*string)(&pods.PullPolicy), "agent-image-pull-policy", "", "The pull policy of that image.")
@@ -79,7 +81,6 @@ func (s *settings) bindPodFlags(flags *flag.FlagSet) {
 		parsed(flags, "spare-max-"+string(name), largest, "No Pod that requests more is started ahead.", resource.ParseQuantity,
 			func(limit resource.Quantity) { pods.SpareLimits[name] = limit })
 	}
-	flags.DurationVar(&pods.Linger, "linger", 400*time.Millisecond, "How long a Pod stays after its step, so that its end does not slow the next steps.")
 	flags.IntVar(&s.MaxSpares, "max-spares", 50, "The most Pods that are started ahead, in the whole cluster.")
 	flags.DurationVar(&s.SpareIdle, "spare-idle", runner.DefaultSpareIdle, "How long such a Pod is kept unused.")
 	flags.DurationVar(&s.StartGrace, "pod-start-grace", runner.DefaultStartGrace, "How long a step waits for a Pod that cannot start.")

@@ -3,6 +3,7 @@ package protocol
 import (
 	"path"
 	"strings"
+	"time"
 )
 
 // EnvSharedDirs lists the folders that the agent opens to its group. It is set in the Pods of a run
@@ -12,6 +13,9 @@ const EnvSharedDirs = "BATON_SHARED_DIRS"
 // EnvLinger is how long the agent stays after its result has been taken, as a Go duration. A runtime
 // clears a container away as soon as it ends, which would take a small node's CPU from the next steps.
 const EnvLinger = "BATON_LINGER"
+
+// PodLinger is its value on a cluster, which is enough for several instant steps.
+const PodLinger = 400 * time.Millisecond
 
 // What Baton mounts in a step's Pod.
 const (

@@ -106,6 +106,9 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 		if errors.Is(err, pool.ErrNoRoom) && !spare {
 			l.quotaExceeded()
 		}
+		if workspace.Delivery == pods.CopyToVolume {
+			l.delivery.endWait()
+		}
 		// Each try has a new name, which would make the same cause look like a new one.
 		return "", &rewordedError{err, strings.ReplaceAll(err.Error(), fmt.Sprintf("pods %q", key.Name), "the Pod")}
 	}
@@ -144,17 +147,21 @@ func markQuota(err error) error {
 
 // Remove implements pool.Launcher.
 func (l *Launcher) Remove(ctx context.Context, worker string) error {
-	uid := types.UID(worker)
-	key, tracked := l.config.Tracker.find(uid)
-	if tracked == nil {
-		return nil
-	}
-	// A deletion sets the kubelet to work too, and to more work if the agent has not ended yet.
-	if tracked.Assigned() && tracked.released.Load() {
+	// A deletion sets the kubelet to work too, and to more work if the agent still lingers. A Pod
+	// gets quickGraceSeconds only if it is deleted before that.
+	if _, w := l.config.Tracker.find(types.UID(worker)); w != nil && w.Assigned() && w.released.Load() && !w.endsQuickly {
 		select {
 		case <-time.After(l.config.Builder.Linger * 5 / 4):
 		case <-ctx.Done():
 		}
+	}
+	return l.delete(ctx, types.UID(worker))
+}
+
+func (l *Launcher) delete(ctx context.Context, uid types.UID) error {
+	key, tracked := l.config.Tracker.find(uid)
+	if tracked == nil {
+		return nil
 	}
 	pod := &corev1.Pod{}
 	pod.Namespace, pod.Name = key.Namespace, key.Name
@@ -174,7 +181,7 @@ func (l *Launcher) RemoveAll(ctx context.Context) error {
 	defer cancel()
 	left, err := l.List(ctx)
 	for _, uid := range left {
-		err = errors.Join(err, l.Remove(ctx, string(uid)))
+		err = errors.Join(err, l.delete(ctx, uid))
 	}
 	return err
 }

@@ -210,7 +210,8 @@ func TestNothingPlantedInTheWorkspaceTakesEffect(t *testing.T) {
 	r.sh(fmt.Sprintf(`
 		git init -q --bare %[1]s/decoy.git
 		printf '#!/bin/sh\ntouch %[1]s/sprung; cat\n' > %[1]s/spring; chmod +x %[1]s/spring
-		git init -q nested; (cd nested; echo a > a; git add a; git commit -qm Nested); git add nested 2>/dev/null; touch nested/a
+		git init -q nested; (cd nested; echo a > a; git add a; git commit -qm Nested; git update-ref refs/remotes/origin/main HEAD)
+		git add nested 2>/dev/null; touch nested/a
 		for repository in . nested; do (
 			cd $repository; mkdir -p .git/hooks; echo '* filter=x' > .gitattributes
 			for hook in pre-commit commit-msg pre-push reference-transaction post-index-change; do cp %[1]s/spring .git/hooks/$hook; done

@@ -16,7 +16,7 @@ func TestThePagesUseAllThatTheLibrariesExport(t *testing.T) {
 	for _, module := range append(modules, "web/main.js") {
 		text, _ := web.ReadFile(module)
 		for _, statement := range regexp.MustCompile(`(?m)^import \{([^}]*)\} from "\.+/third_party/(\w+\.js)"`).FindAllStringSubmatch(string(text), -1) {
-			for _, name := range strings.Fields(strings.ReplaceAll(statement[1], ",", " ")) {
+			for name := range strings.FieldsSeq(strings.ReplaceAll(statement[1], ",", " ")) {
 				imported[statement[2]+" "+name] = true
 			}
 		}

@@ -35,9 +35,9 @@ const (
 func box(path string) string  { return fmt.Sprintf("[data-box=%q]", path) }
 func field(key string) string { return fmt.Sprintf(".form-body [name=%q]", key) }
 
-func (f *fixture) builder(flags ...string) *page {
+func (f *fixture) builder() *page {
 	f.Helper()
-	p := f.open(flags...)
+	p := f.open()
 	p.click("nav a", "Builder")
 	p.see("#verdict", "Valid")
 	return p

@@ -79,6 +79,13 @@ func (p *thread) shows(r run, parts ...string) (body string) {
 	}
 	heading := fmt.Sprintf("Run `%s/%s`", r.Namespace, r.Name)
 	Eventually(p.posted).WithArguments(heading).Should(HaveExactElements(And(all...)))
+	// A forge dates comments to the second, so a command from a wait's first second would be refused.
+	var shown v1.WorkflowRun
+	if k8s.Get(ctx, client.ObjectKeyFromObject(r.WorkflowRun), &shown) == nil {
+		for _, wait := range shown.Status.Waits {
+			time.Sleep(time.Until(wait.Since.Truncate(time.Second).Add(time.Second)))
+		}
+	}
 	return p.posted(heading)[0]
 }
 

@@ -10,7 +10,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 )
 
-// AnnotationInherit, set to "true" on a namespace, gives it the runs of earlier namespaces of its name.
+// AnnotationInherit gives a namespace the runs of earlier ones of its name, if it is "true".
 const AnnotationInherit = "baton.dev/inherit-archive"
 
 // since is the time from which a namespace's folder is its own. What is older was left by an earlier

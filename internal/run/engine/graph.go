@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -125,7 +126,7 @@ func (h Horizon) startsInGraph(group *program.Step, states []byte) forecast {
 		before = string(states)
 		ways = ways.then(h, func(h Horizon) forecast { return h.nextWave(group, states) })
 	}
-	if strings.ContainsAny(string(states), string(memberUnstarted)+string(memberLive)) {
+	if bytes.ContainsAny(states, string(memberUnstarted)+string(memberLive)) {
 		return ways.ends()
 	}
 	return ways

@@ -128,6 +128,7 @@ func (r *ScheduleReconciler) makeRun(ctx context.Context, workflow *v1.Workflow,
 
 // scheduledRun has none of the Workflow's labels, or a GitOps tool would take it for its own.
 func scheduledRun(workflow *v1.Workflow, due time.Time) *v1.WorkflowRun {
+	// Unlike runname.Cut, this keeps a last hyphen. With another name, a time that has had its run would get a second.
 	stem := workflow.Name[:min(len(workflow.Name), validation.DNS1123SubdomainMaxLength-len(scheduledSuffix))]
 	return &v1.WorkflowRun{
 		ObjectMeta: metav1.ObjectMeta{

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +12,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client/cluster"
+	"baton.dev/baton/internal/run/runname"
 )
 
 // Workflows lists those of the cluster. A user without a cluster has none.
@@ -51,7 +51,7 @@ func (c *Client) SubmitOnce(ctx context.Context, workflow *v1.Workflow, spec v1.
 		return nil, err
 	}
 	hash := sha256.Sum256(request)
-	name := fmt.Sprintf("%s-%x", strings.TrimRight(workflow.Name[:min(len(workflow.Name), longestPrefix)], "-."), hash[:hashBytes])
+	name := fmt.Sprintf("%s-%x", runname.Cut(workflow.Name, longestPrefix), hash[:hashBytes])
 	run, err := connection.Submit(ctx, &v1.WorkflowRun{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Name: name, Labels: map[string]string{v1.LabelGenerated: v1.GeneratedByCLI},
 	}})

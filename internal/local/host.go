@@ -9,13 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/run/runname"
 )
 
 // version is the layout of the folders that this build writes.
@@ -81,7 +81,7 @@ const suffixLength = 5
 
 func runName(workflow, suffix string) string {
 	const longestPrefix = 50
-	return strings.TrimRight(workflow[:min(len(workflow), longestPrefix)], "-.") + "-" + suffix
+	return runname.Cut(workflow, longestPrefix) + "-" + suffix
 }
 
 // Open finds a run by its name. The error is a *DamagedError if its files cannot be read.

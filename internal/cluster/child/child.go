@@ -8,11 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/run/runname"
 )
 
 // Name names an object that belongs to a run. It differs between runs of the same name.
 func Name(run *v1.WorkflowRun, suffix string) string {
-	return fmt.Sprintf("%s-%.8s-%s", truncate(strings.ReplaceAll(run.Name, ".", "-"), 36), run.OriginUID(), suffix)
+	return fmt.Sprintf("%s-%.8s-%s", runname.Cut(strings.ReplaceAll(run.Name, ".", "-"), 36), run.OriginUID(), suffix)
 }
 
 // ClaimSuffix ends the name of the claim that is made for a run.
@@ -37,9 +38,5 @@ func Meta(run *v1.WorkflowRun, suffix string) metav1.ObjectMeta {
 // Labels select what belongs to a run. Its name is among them since anyone who makes a run can claim
 // any origin for it.
 func Labels(run *v1.WorkflowRun) map[string]string {
-	return map[string]string{v1.LabelRunUID: string(run.OriginUID()), v1.LabelRun: truncate(run.Name, 63)}
-}
-
-func truncate(name string, length int) string {
-	return strings.TrimRight(name[:min(len(name), length)], "-.")
+	return map[string]string{v1.LabelRunUID: string(run.OriginUID()), v1.LabelRun: runname.Cut(run.Name, 63)}
 }

@@ -3,13 +3,13 @@ package hooks
 import (
 	"crypto/sha256"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/objectsize"
+	"baton.dev/baton/internal/run/runname"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // runName is the same for each delivery of an event. Only the body is signed, so no header is used.
 func runName(workflow string, body [sha256.Size]byte, event *v1.Event) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%x %s %s", body, workflow, event.Label))
-	return fmt.Sprintf("%s-%x", strings.TrimRight(workflow[:min(len(workflow), maxStem)], ".-"), sum[:6])
+	return fmt.Sprintf("%s-%x", runname.Cut(workflow, maxStem), sum[:6])
 }
 
 // newRun has no owner and none of the Workflow's labels, so that it outlasts the Workflow and no

@@ -6,12 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cli/term"
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/client/cluster"
+	"baton.dev/baton/internal/protocol/shellword"
 	"baton.dev/baton/internal/run/records"
 )
 
@@ -30,8 +29,8 @@ func newHints(con console, where *clientFlags) hints {
 func (h hints) command(verb string, run *v1.WorkflowRun) string {
 	words := []string{h.program, verb, run.Name}
 	for _, flag := range [][2]string{{"-n", run.Namespace}, {"--context", h.cluster.Context}, {"--kubeconfig", h.cluster.Kubeconfig}} {
-		if quoted, err := syntax.Quote(flag[1], syntax.LangBash); err == nil && flag[1] != "" {
-			words = append(words, flag[0], quoted)
+		if flag[1] != "" {
+			words = append(words, flag[0], shellword.Quote(flag[1]))
 		}
 	}
 	return strings.Join(words, " ")

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"baton.dev/baton/internal/agent/proc"
+	"baton.dev/baton/internal/protocol/shellword"
 )
 
 // Credentials are the entries of a workspace's git Secret.
@@ -68,7 +68,7 @@ func (c Credentials) Authenticate(r Runner, remote, private string) (Runner, err
 	// ssh refuses a key that the group may read, as a mounted one is, or that lacks its last line end.
 	key, hosts := filepath.Join(private, "identity"), filepath.Join(private, "known_hosts")
 	command := fmt.Sprintf("%s -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes -i %s -o UserKnownHostsFile=%s",
-		proc.Quote(ssh), proc.Quote(key), proc.Quote(`"`+hosts+`"`))
+		shellword.Quote(ssh), shellword.Quote(key), shellword.Quote(`"`+hosts+`"`))
 	return r.With("GIT_SSH_COMMAND=" + command),
 		errors.Join(os.WriteFile(key, []byte(c.Identity+"\n"), 0o600), os.WriteFile(hosts, []byte(c.KnownHosts+"\n"), 0o600))
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -94,6 +93,3 @@ func (c Command) Run(ctx context.Context) error {
 	}
 	return process.Wait()
 }
-
-// Quote makes one shell word of a text.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -10,6 +10,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/agent/failure"
+	"baton.dev/baton/internal/protocol/shellword"
 )
 
 // Script is a text for bash, or for sh where there is no bash.
@@ -47,9 +48,9 @@ func (s Script) Run(ctx context.Context) error {
 
 func (s Script) save() (path string, err error) {
 	var assignments strings.Builder
-	fmt.Fprintf(&assignments, "baton_script=%s\n", Quote(s.Text))
+	fmt.Fprintf(&assignments, "baton_script=%s\n", shellword.Quote(s.Text))
 	for name, value := range s.Values {
-		fmt.Fprintf(&assignments, "%s=%s\n", name, Quote(value))
+		fmt.Fprintf(&assignments, "%s=%s\n", name, shellword.Quote(value))
 	}
 	if strings.Contains(assignments.String(), "\x00") {
 		return "", errors.New("the script or one of its values has a NUL byte, which a shell cannot hold")

@@ -6,6 +6,7 @@ import (
 
 	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/protocol/shellword"
 	"baton.dev/baton/internal/snapshot/object"
 )
 
@@ -72,15 +73,8 @@ func (o *Outcome) String() string {
 // restoreCommand applies a patch, so that it fails rather than overwrite later work. It reads the
 // store's settings and not the repository's, and so converts nothing.
 func restoreCommand(store, root string, from, to object.ID) string {
-	git := "git --git-dir=" + shellWord(store)
-	return fmt.Sprintf("%s diff-tree -p --binary %s %s | %[1]s -C %[4]s --work-tree=. apply --whitespace=nowarn", git, from, to, shellWord(root))
-}
-
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	git := "git --git-dir=" + shellword.Quote(store)
+	return fmt.Sprintf("%s diff-tree -p --binary %s %s | %[1]s -C %[4]s --work-tree=. apply --whitespace=nowarn", git, from, to, shellword.Quote(root))
 }
 
 // RefusedError is why TakeOut or Undo has changed nothing.

@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 
+	"baton.dev/baton/internal/protocol/shellword"
 	"baton.dev/baton/internal/snapshot/object"
 )
 
@@ -37,7 +38,7 @@ func (f *reversedFiles) copyCommand(groups []*group, replaced []object.Change) (
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("git --git-dir=%s archive --prefix=baton-%.8s/ %[2]s | tar -xvf -", shellWord(f.store.Dir()), tree), nil
+	return fmt.Sprintf("git --git-dir=%s archive --prefix=baton-%.8s/ %[2]s | tar -xvf -", shellword.Quote(f.store.Dir()), tree), nil
 }
 
 func offerCopy(command string) string {

@@ -10,6 +10,7 @@ import (
 	"iter"
 
 	"baton.dev/baton/internal/agent/mask"
+	"baton.dev/baton/internal/protocol/lines"
 )
 
 // blockSize is more than most files have, and fits a processor's cache.
@@ -99,7 +100,7 @@ func (r *Reader) stream(source io.Reader, yield func([]byte, error) bool) error 
 	}
 	blocks := bufio.NewScanner(source)
 	blocks.Buffer(r.rest, maxInMemory)
-	blocks.Split(wholeLines)
+	blocks.Split(lines.ScanBlocks)
 	for first := true; blocks.Scan() && blocks.Err() == nil; first = false {
 		block := blocks.Bytes()
 		if first {
@@ -110,18 +111,6 @@ func (r *Reader) stream(source io.Reader, yield func([]byte, error) bool) error 
 		}
 	}
 	return blocks.Err()
-}
-
-// wholeLines is a bufio.SplitFunc.
-func wholeLines(data []byte, atEOF bool) (advance int, block []byte, err error) {
-	switch {
-	case atEOF && len(data) > 0:
-		return len(data), data, nil
-	case bytes.IndexByte(data, '\n') < 0: // This is much faster than a search from the end.
-		return 0, nil, nil
-	}
-	end := bytes.LastIndexByte(data, '\n') + 1
-	return end, data[:end], nil
 }
 
 // withoutMark leaves an empty line of a file that has only the mark.

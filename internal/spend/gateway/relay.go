@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"baton.dev/baton/internal/protocol"
+	"baton.dev/baton/internal/protocol/lines"
 )
 
 // maxReply is the size of the largest reply that is not streamed, and of one line of a stream.
@@ -68,42 +68,26 @@ func (c *call) relayStream(out *downstream, stream io.Reader, redact redactor) e
 	}
 	buffer := streamBuffers.Get().(*streamBuffer)
 	defer streamBuffers.Put(buffer)
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(buffer[:], maxReply)
-	lines.Split(wholeLines)
-	for lines.Scan() {
-		c.meter.lines(lines.Bytes())
+	blocks := bufio.NewScanner(stream)
+	blocks.Buffer(buffer[:], maxReply)
+	blocks.Split(lines.ScanBlocks)
+	for blocks.Scan() {
+		c.meter.lines(blocks.Bytes())
 		if c.meter.begun {
 			c.cacheWritten(true)
 		}
 		if c.meter.ended {
 			c.settle()
 		}
-		if err := out.write(redact.answer(lines.Bytes())); err != nil {
+		if err := out.write(redact.answer(blocks.Bytes())); err != nil {
 			return err
 		}
 	}
 	c.meter.endEvent()
-	if lines.Err() != nil {
-		return fmt.Errorf("%w: %s", errReplyBroken, redact.failure([]byte(lines.Err().Error())))
+	if blocks.Err() != nil {
+		return fmt.Errorf("%w: %s", errReplyBroken, redact.failure([]byte(blocks.Err().Error())))
 	}
 	return nil
-}
-
-// wholeLines splits off all the lines that have arrived, to be written together.
-func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
-	end := len(data)
-	if !atEOF {
-		// The forward search is the fast one, which matters while a long line comes in.
-		if bytes.IndexByte(data, '\n') < 0 {
-			return 0, nil, nil
-		}
-		end = bytes.LastIndexByte(data, '\n') + 1
-	}
-	if end == 0 {
-		return 0, nil, nil
-	}
-	return end, data[:end], nil
 }
 
 // downstream writes to the caller, and does not wait long for one that has stopped reading.

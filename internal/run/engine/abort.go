@@ -57,8 +57,8 @@ func Abort(status *v1.WorkflowRunStatus, now time.Time, cause v1.Cause) {
 	for frame := range Frames(state.Root) {
 		state.Excluded = append(state.Excluded, frame.Failures...)
 	}
-	lost := spend.Granted.Minus(spend.Amount)
-	spend.Amount, spend.Unconfirmed, spend.Granted = spend.Amount.Plus(lost), spend.Unconfirmed.Plus(lost), v1.Amount{}
+	forfeit(spend)
+	spend.Granted = v1.Amount{}
 	if spend.Limit.USD != nil {
 		status.Cost = describeCost(*spend)
 	}

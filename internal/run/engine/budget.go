@@ -23,13 +23,16 @@ func (n *node) spend(amount v1.Amount) {
 	}
 }
 
-// forfeitGrant counts as spent all that was granted. Which step spent it is not known, so every
-// live budget is charged.
-func (b budget) forfeitGrant(live tree, serial int32) {
-	spend := &b.status.Spend
+// forfeit counts as spent all that was granted, and returns what that adds.
+func forfeit(spend *v1.Spend) v1.Amount {
 	lost := spend.Granted.Minus(spend.Amount)
-	spend.Amount = spend.Amount.Plus(lost)
-	spend.Unconfirmed = spend.Unconfirmed.Plus(lost)
+	spend.Amount, spend.Unconfirmed = spend.Amount.Plus(lost), spend.Unconfirmed.Plus(lost)
+	return lost
+}
+
+// forfeitGrant charges every live budget too, since it is not known which step spent the grant.
+func (b budget) forfeitGrant(live tree, serial int32) {
+	lost := forfeit(&b.status.Spend)
 	for n := range live.nodes() {
 		if n.Account != nil && n.Account.ID <= serial {
 			n.Account.Spent = n.Account.Spent.Plus(lost)

@@ -11,10 +11,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"baton.dev/baton/internal/clip"
+	"baton.dev/baton/internal/protocol/outputschema"
 )
 
 const (
-	location     = "baton:///outputSchema"
 	fence        = "```"
 	maxErrorText = 2000
 )
@@ -31,12 +31,7 @@ func Compile(source json.RawMessage) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading outputSchema: %w", err)
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
-		return nil, fmt.Errorf("reading outputSchema: %w", err)
-	}
-	compiled, err := compiler.Compile(location)
+	compiled, err := outputschema.Compile(document)
 	if err != nil {
 		return nil, fmt.Errorf("compiling outputSchema: %w", err)
 	}

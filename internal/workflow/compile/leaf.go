@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"k8s.io/utils/ptr"
 
+	"baton.dev/baton/internal/protocol/outputschema"
 	"baton.dev/baton/internal/source/diag"
 	"baton.dev/baton/internal/workflow/expr"
 	"baton.dev/baton/internal/workflow/program"
@@ -167,18 +168,12 @@ func checkVariableName(at diag.Site, name string) {
 }
 
 func checkSchema(at diag.Site, raw []byte) any {
-	const location = "baton:///outputSchema"
 	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 	if _, isObject := schema.(map[string]any); err != nil || !isObject {
 		at.Errorf("must be a JSON Schema object").Hint("for example {type: object, required: [verdict]}")
 		return schema
 	}
-	schemas := jsonschema.NewCompiler()
-	schemas.UseLoader(jsonschema.SchemeURLLoader{}) // With no scheme, it reads no file and no address.
-	err = schemas.AddResource(location, schema)
-	if err == nil {
-		_, err = schemas.Compile(location)
-	}
+	_, err = outputschema.Compile(schema)
 	if remote, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
 		at.Errorf("refers to %q, which is outside the schema", diag.Brief(remote.URL)).Hint("copy what it needs into $defs")
 	} else if err != nil {

@@ -85,17 +85,23 @@ func NewAccount(config AccountConfig) *Account {
 	return a
 }
 
+// Ceiling is a limit as an amount, with the largest number in a unit that has none.
+func Ceiling(limit v1.Limit) v1.Amount {
+	ceiling := v1.Amount{USD: math.MaxInt64, Tokens: math.MaxInt64}
+	if limit.USD != nil {
+		ceiling.USD = *limit.USD
+	}
+	if limit.Tokens != nil {
+		ceiling.Tokens = *limit.Tokens
+	}
+	return ceiling
+}
+
 // SetLimit replaces the limit. Calls that were already admitted go on.
 func (a *Account) SetLimit(limit v1.Limit, defaultUSD bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.limit = v1.Amount{USD: math.MaxInt64, Tokens: math.MaxInt64}
-	if limit.USD != nil {
-		a.limit.USD = *limit.USD
-	}
-	if limit.Tokens != nil {
-		a.limit.Tokens = *limit.Tokens
-	}
+	a.limit = Ceiling(limit)
 	a.needsPrice = limit.USD != nil && !defaultUSD
 	a.queue.wakeFirst()
 }

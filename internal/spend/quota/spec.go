@@ -2,7 +2,6 @@ package quota
 
 import (
 	"fmt"
-	"math"
 	"time"
 	_ "time/tzdata" // The operator's image has no zone files.
 
@@ -11,6 +10,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/source/diag"
+	"baton.dev/baton/internal/spend/ledger"
 )
 
 const daysInWeek = 7
@@ -72,17 +72,7 @@ func (p *parsedSpec) valid() bool { return len(p.problems) == 0 }
 
 func (p *parsedSpec) limitsSpend() bool { return p.USD != nil || p.Tokens != nil }
 
-// ceiling is the limit, with the largest number in a unit that has none.
-func (p *parsedSpec) ceiling() v1.Amount {
-	ceiling := v1.Amount{USD: math.MaxInt64, Tokens: math.MaxInt64}
-	if p.USD != nil {
-		ceiling.USD = *p.USD
-	}
-	if p.Tokens != nil {
-		ceiling.Tokens = *p.Tokens
-	}
-	return ceiling
-}
+func (p *parsedSpec) ceiling() v1.Amount { return ledger.Ceiling(p.Limit) }
 
 // pool names the pool that a namespace draws on.
 func (p *parsedSpec) pool(namespace string) string {

@@ -62,9 +62,8 @@ func (c *compiler) compileUse(step *node) []*node {
 	}
 	opts := c.opts
 	opts.Run = nil
-	inner := newCompiler(c.program.Name, used.spec, opts, used.top)
+	inner := newCompiler(c.program.Name, AsUsed(used.spec), opts, used.top)
 	inner.call, inner.expansion = &call{step, used}, c.expansion
-	inner.spec.Schedule, inner.spec.Triggers, inner.spec.Notify = nil, nil, nil
 	c.compileWith(step, &inner.spec)
 	inner.compile()
 	if c.expansion.steps > MaxSteps {
@@ -75,6 +74,12 @@ func (c *compiler) compileUse(step *node) []*node {
 	}
 	inner.joinCaller()
 	return inner.nodes
+}
+
+// AsUsed is a workflow without the fields that count only where it is the run's own.
+func AsUsed(spec v1.WorkflowSpec) v1.WorkflowSpec {
+	spec.Workspace, spec.Schedule, spec.Triggers, spec.Notify = nil, nil, nil, nil
+	return spec
 }
 
 // admit refuses a cycle, and what would make the program too large.

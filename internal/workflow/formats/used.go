@@ -86,8 +86,7 @@ func (d *Document) hold(key string, used *Document) {
 			w.AddRole(name, role, nil)
 		}
 	}
-	w.Spec.Workspace, w.Spec.Schedule, w.Spec.Notify = nil, nil, nil
-	raw, _ := json.Marshal(w.Spec) // It has been decoded from the same types.
+	raw, _ := json.Marshal(compile.AsUsed(w.Spec)) // It has been decoded from the same types.
 	if d.Spec.Workflows == nil {
 		d.Spec.Workflows = map[string]apiextensionsv1.JSON{}
 	}

@@ -59,7 +59,7 @@ func newHost(env proc.Env) (*host, error) {
 		return nil, fmt.Errorf("finding the workspace: %w", err)
 	}
 	h := &host{
-		workspace: dir, env: env.Without("BATON_"), run: env.Get(protocol.EnvRun),
+		workspace: dir, env: env.Without(protocol.EnvPrefix), run: env.Get(protocol.EnvRun),
 		inPod: env.Get(protocol.EnvCA) != "", gitCredentials: env.Get(protocol.EnvGitCredentials),
 		gitSettings: env.Get(protocol.EnvGitSettings), ignoredFile: env.Get(protocol.EnvIgnoredFile),
 		snapshots: env.Get(protocol.EnvSnapshots), temp: cmp.Or(env.Get(protocol.EnvTempDir), os.TempDir()),

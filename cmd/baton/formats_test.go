@@ -68,7 +68,7 @@ metadata: {name: mine}
 spec: {script: "default: {echo: true}", aliases: {default: only}}`)
 	run := f.baton(0, "run", "w.yml", "--config=config.yaml", "--format=text", "a \t b\n\nc")
 	wantParts(t, run.stdout.String(), true, "[a b c]")
-	wantParts(t, run.stderr.String(), true, "w.yml:1: warning:", `uses mine:only: it cannot use "claude-opus-4-6"`)
+	wantParts(t, run.stderr.String(), true, "w.yml:1: warning:", `uses mine:only: it asks for "claude-opus-4-6"`)
 }
 
 func TestAPikitCommandRunsAsInAShellAndJoinsTheConversation(t *testing.T) {

@@ -57,7 +57,7 @@ steps:
 	f.baton(0, "resume", first, "--dry-run", "--file", "corrected.yaml").printsExactly("Would be used again: plan, edit ×2.\n" +
 		"Would run again if it is reached: note, review, check.\nWould have its changes taken out of the files: note.\n")
 	f.equal(f.read("log"), "noted\n")
-	f.baton(2, "resume", first, "--model", "huge").says(`cannot use "huge"`)
+	f.baton(2, "resume", first, "--model", "huge").says(`asks for "huge"`)
 	f.baton(2, "resume", first, "--model", "fast=big").says(`names "fast", which no step has`, "acme:big")
 
 	second := f.baton(1, "resume", first, "--from", "review", "--model", "default=fast").says("✓ plan reused").runName()

@@ -31,7 +31,7 @@ func TestTheModelsThatATemplateCanName(t *testing.T) {
 		{step: `model: '${{ prev == "" ? "fast" : prev }}'`, problem: "model reads prev"},
 		{step: `model: "{{item}}", forEach: {items: steps.first.json}`, problem: "model reads steps.first.json"},
 		{step: `model: '${{ prev == "" ? "fast" : "free" }}'`, problem: "home:llama, which has no price"},
-		{step: `model: '${{ prev == "" ? "fast" : "other" }}'`, problem: `cannot use "other"`},
+		{step: `model: '${{ prev == "" ? "fast" : "other" }}'`, problem: `asks for "other"`},
 		{step: `model: "m{{item}}", forEach: {items: "lists.range(33)"}`, problem: "limit of 32 models"},
 		{step: `model: "m{{item}}", forEach: {items: "lists.range(30000)"}`, problem: "limit of 25000 evaluations"},
 		{step: `model: "{{nothing}}"`, problem: "not a step or a known name"},

@@ -209,8 +209,8 @@ func TestModels(t *testing.T) {
 	const two = "\nsteps: [{name: a, prompt: x}, {name: b, prompt: x}]"
 	const unpriced = "uses home:llama, which has no price, under a limit in dollars"
 	for workflow, want := range map[string]string{
-		"defaults: {model: gone}" + two:                                                                                                `defaults.model cannot use "gone": no provider has it`,
-		"defaults: {role: r}\nroles: {r: {model: gone}}" + two:                                                                         "roles.r.model: role 'r': model cannot use",
+		"defaults: {model: gone}" + two:                                                                                                `defaults.model asks for "gone", but no provider has it`,
+		"defaults: {role: r}\nroles: {r: {model: gone}}" + two:                                                                         "roles.r.model: role 'r': model asks for",
 		"defaults: {model: gone}\nsteps: [{name: a, run: x}]":                                                                          "",
 		"defaults: {model: 'tier:odd'}" + two:                                                                                          "warning: defaults.model uses acme:big: the tier is unknown",
 		"defaults: {model: free}\nbudget: {tokens: 9}" + two:                                                                           "",
@@ -223,7 +223,7 @@ func TestModels(t *testing.T) {
 	} {
 		wantProblem(t, problemsOf(t, workflow, compile.Options{Models: someModels}), want)
 	}
-	wantProblem(t, problemsOf(t, "budget: {usd: 1, whenLow: {action: Downgrade}}"+two, compile.Options{Models: models{"default": {}}}), `cannot use "fast"`)
+	wantProblem(t, problemsOf(t, "budget: {usd: 1, whenLow: {action: Downgrade}}"+two, compile.Options{Models: models{"default": {}}}), `asks for "fast"`)
 }
 
 func TestInputsOfARun(t *testing.T) {

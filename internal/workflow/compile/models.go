@@ -137,7 +137,7 @@ func (m modelChecker) first(name, text string) bool {
 func (m modelChecker) use(at diag.Site, name string, needs modelNeeds) protocol.Model {
 	r := m.resolve(name)
 	if r.err != nil {
-		missing := fmt.Sprintf("cannot use %q: %v", diag.Brief(name), r.err)
+		missing := fmt.Sprintf("asks for %q, but %v", diag.Brief(name), r.err)
 		if needs.fallback == "" || m.resolve(needs.fallback).err != nil {
 			if m.first(name, missing) {
 				at.Failf("%s", missing).Hint(m.hint)

@@ -24,7 +24,7 @@ func TestFallbackModel(t *testing.T) {
 		"the model itself is none": {workflow: "steps: [{name: a, fallbackModel: default, prompt: x}]", model: "big"},
 		"in the place of a model that is not offered": {
 			workflow: "steps: [{name: a, model: gone, fallbackModel: fast, prompt: x}]",
-			model:    "small", problem: `warning: step 'a': model uses acme:small: it cannot use "gone"`,
+			model:    "small", problem: `warning: step 'a': model uses acme:small: it asks for "gone"`,
 		},
 		"not offered": {
 			workflow: "steps: [{name: a, fallbackModel: lost, prompt: x}, {name: b, fallbackModel: lost, prompt: x}]",
@@ -53,12 +53,12 @@ func TestFallbackModel(t *testing.T) {
 
 func TestAFallbackServesOnlyItsOwnSteps(t *testing.T) {
 	opts := compile.Options{Models: someModels}
-	wantProblem(t, problemsOf(t, "steps: [{name: a, model: gone, fallbackModel: lost, prompt: x}]", opts), `cannot use "gone"`)
+	wantProblem(t, problemsOf(t, "steps: [{name: a, model: gone, fallbackModel: lost, prompt: x}]", opts), `asks for "gone"`)
 	wantProblem(t, problemsOf(t, "steps: [{name: a, run: x, fallbackModel: fast}]", opts), "is only for prompt steps")
 
 	problems := problemsOf(t, "steps: [{name: a, model: gone, fallbackModel: fast, prompt: x}, {name: b, model: gone, prompt: x}]", opts)
 	if len(problems) != 2 {
 		t.Fatalf("want a warning and an error, got:\n%s", problems)
 	}
-	wantProblem(t, problems[1:], `step 'b': model cannot use "gone"`)
+	wantProblem(t, problems[1:], `step 'b': model asks for "gone"`)
 }

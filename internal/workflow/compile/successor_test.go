@@ -91,7 +91,7 @@ steps: [{name: a, prompt: x, role: r}, {name: b, prompt: x, model: free}]`, comp
 	}
 	delete(now, "home:llama")
 	_, problems = compile.Unchanged(earlier, compile.Options{Run: request(t, "{}"), Models: now})
-	wantProblem(t, problems, `step 'b' cannot use "home:llama"`)
+	wantProblem(t, problems, `step 'b' asks for "home:llama"`)
 	wantProblem(t, problems, "--file")
 }
 
@@ -103,7 +103,7 @@ func TestAnUnchangedSuccessorUsesTheFallbackForAModelThatIsGone(t *testing.T) {
 	now := byFullName(someModels)
 	delete(now, "home:llama")
 	successor, problems := compile.Unchanged(earlier, compile.Options{Run: request(t, "{}"), Models: now})
-	wantProblem(t, problems, `it cannot use "home:llama"`)
+	wantProblem(t, problems, `it asks for "home:llama"`)
 	wantEqual(t, []protocol.Model{successor.Step("a").Model, successor.Step("b").Model}, []protocol.Model{someModels["default"], someModels["fast"]})
 }
 

@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -36,10 +38,19 @@ func (c *Client) List(ctx context.Context) (List, error) {
 		return List{}, err
 	}
 	list.Runs, list.Warnings, list.MoreArchived = append(list.Runs, remote.Runs...), append(list.Warnings, remote.Warnings...), remote.MoreArchived
-	slices.SortStableFunc(list.Runs, func(a, b Run) int {
-		return a.Object().CreationTimestamp.Compare(b.Object().CreationTimestamp.Time)
-	})
+	slices.SortStableFunc(list.Runs, func(a, b Run) int { return compareAge(a.Object(), b.Object()) })
 	return list, nil
+}
+
+// compareAge puts the older run first. A creation time has only seconds, so the start decides within one.
+func compareAge(a, b *v1.WorkflowRun) int {
+	started := func(run *v1.WorkflowRun) int64 {
+		if run.Status.StartedAt == nil {
+			return math.MaxInt64
+		}
+		return run.Status.StartedAt.UnixMicro()
+	}
+	return cmp.Or(cmp.Compare(a.CreationTimestamp.Unix(), b.CreationTimestamp.Unix()), cmp.Compare(started(a), started(b)))
 }
 
 // ListIn gives the runs of one place. A place that is not in use has none. Of the runs that are only

@@ -9,6 +9,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cli/term"
 	"baton.dev/baton/internal/client/follow"
+	"baton.dev/baton/internal/clip"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/internal/workflow/program"
@@ -127,10 +128,17 @@ func (p *Progress) Ended(attempt *records.Attempt) {
 	}
 	p.inside(printed...)
 	if failed {
-		p.inside(p.paint(term.Red, attempt.Failure.Message)...)
+		p.inside(p.paint(term.Red, withoutLastLine(attempt.Failure.Message, attempt.Output))...)
 	}
 	p.screen.add(p.out.Paint(term.Dim, "╰ ") + p.outcome(b, attempt))
 	p.open = nil
+}
+
+// withoutLastLine keeps a failure from quoting the line of output that stands right above it.
+func withoutLastLine(message, output string) string {
+	output = strings.TrimSpace(output)
+	line := output[strings.LastIndexByte(output, '\n')+1:]
+	return strings.TrimSuffix(message, ": "+clip.Line(clip.ReplaceCodes(line, ""), len(message)))
 }
 
 // head is enough of a text for a preview.

@@ -58,6 +58,21 @@ func TestALoneAttemptFillsItsBoxAboveTheLiveLines(t *testing.T) {
 	expectDrawn(t, screen, "\r\x1b[3A\x1b[J│ done\n╰ ✓ alone  1.0s\n")
 }
 
+func TestAFailureDoesNotRepeatTheLineAboveIt(t *testing.T) {
+	for output, want := range map[string]string{
+		"first\nno  such file\n": "│ exit status 1\n",
+		"no such file\nlast\n":   "│ exit status 1: no such file\n",
+	} {
+		progress, screen := onTerminal(t)
+		progress.Started(follow.Start{ID: 1, Step: "alone", Path: "alone"})
+		progress.Ended(&records.Attempt{ID: 1, Result: protocol.Result{Output: output, Failure: &v1.Cause{Message: "exit status 1: no such file"}}})
+		progress.Clear()
+		if !strings.Contains(screen.String(), want) {
+			t.Errorf("after %q, the box is %q", output, screen)
+		}
+	}
+}
+
 func TestAFailedToolCallIsMarked(t *testing.T) {
 	progress, screen := onTerminal(t)
 	progress.Started(follow.Start{ID: 1, Step: "alone", Path: "alone", Since: began})

@@ -79,7 +79,7 @@ func TestFitsSpare(t *testing.T) {
 		`{limits: {memory: 5Gi}}`:                false,
 		`{limits: {nvidia.com/gpu: 1}}`:          false,
 	} {
-		pod := builder.Pod(run, pods.Workspace{}, program.Shape{Pod: parse[v1.PodSettings](t, "resources: "+resources)}, "ca")
-		NewWithT(t).Expect(builder.FitsSpare(pod)).To(Equal(fits), resources)
+		shape := program.Shape{Pod: parse[v1.PodSettings](t, "resources: "+resources)}
+		NewWithT(t).Expect(builder.FitsSpare(shape)).To(Equal(fits), resources)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 // resources adds the default request of each resource that has neither a request nor a limit.
@@ -20,9 +21,9 @@ func (b Builder) resources(written *v1.Resources) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: merge(defaults, own.Requests), Limits: own.Limits}
 }
 
-// FitsSpare reports whether a Pod is cheap enough to start before it is known to be needed.
-func (b Builder) FitsSpare(pod *corev1.Pod) bool {
-	for name, requested := range requestsOf(pod) {
+// FitsSpare reports whether a shape's Pod is cheap enough to start before it is known to be needed.
+func (b Builder) FitsSpare(shape program.Shape) bool {
+	for name, requested := range b.requestsOf(shape) {
 		largest, bounded := b.SpareLimits[name]
 		ordinary := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
 		if !ordinary || (bounded && requested.Cmp(largest) > 0) {
@@ -33,19 +34,20 @@ func (b Builder) FitsSpare(pod *corev1.Pod) bool {
 }
 
 // requestsOf adds up the agent and the services.
-func requestsOf(pod *corev1.Pod) corev1.ResourceList {
+func (b Builder) requestsOf(shape program.Shape) corev1.ResourceList {
 	total := corev1.ResourceList{}
-	add := func(container corev1.Container) {
-		for name, requested := range merge(container.Resources.Limits, container.Resources.Requests) {
+	add := func(written *v1.Resources) {
+		resources := b.resources(written)
+		for name, requested := range merge(resources.Limits, resources.Requests) {
 			sum := total[name]
 			sum.Add(requested)
 			total[name] = sum
 		}
 	}
-	add(*Agent(&pod.Spec))
-	for _, container := range pod.Spec.InitContainers {
-		if container.RestartPolicy != nil {
-			add(container)
+	add(b.settings(shape).Resources)
+	if !shape.Trusted {
+		for _, service := range shape.Services {
+			add(service.Resources)
 		}
 	}
 	return total

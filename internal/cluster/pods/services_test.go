@@ -48,7 +48,8 @@ func TestServicesCountTowardsTheSizeOfASpare(t *testing.T) {
 	builder := pods.Builder{SpareLimits: parse[corev1.ResourceList](t, `{memory: 4Gi}`)}
 	const service = "{name: a, image: a, resources: {limits: {memory: 3Gi}}},"
 	for count, fits := range map[int]bool{1: true, 2: false} {
-		NewWithT(t).Expect(builder.FitsSpare(podWithServices(t, builder, "["+strings.Repeat(service, count)+"]"))).To(Equal(fits))
+		shape := program.Shape{Services: parse[[]v1.Service](t, "["+strings.Repeat(service, count)+"]")}
+		NewWithT(t).Expect(builder.FitsSpare(shape)).To(Equal(fits))
 	}
 }
 

@@ -93,7 +93,7 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 	if err != nil {
 		return "", err
 	}
-	if spare && !builder.FitsSpare(builder.Pod(l.run, workspace, shape, ca)) {
+	if spare && !builder.FitsSpare(shape) {
 		return "", pool.ErrNoSpare
 	}
 	if builder.NeedsDelivery(shape) {

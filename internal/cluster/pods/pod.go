@@ -113,7 +113,7 @@ func (b Builder) Pod(run *v1.WorkflowRun, workspace Workspace, shape program.Sha
 		b.addServices(pod, shape.Services, settings.ImagePullPolicy)
 		shared = append(shared, b.caches...)
 	}
-	if b.NeedsDelivery(shape) {
+	if Agent(&pod.Spec).Image != b.AgentImage {
 		b.deliverAgent(pod, workspace.Delivery)
 	} else {
 		addAccount(pod)

@@ -85,7 +85,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 	if err != nil {
 		return nil, err
 	}
-	protection, err := pods.ProtectionFor(ctx, live)
+	options.Pods.Protection, err = pods.ProtectionFor(ctx, live)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func newOperator(ctx context.Context, mgr ctrl.Manager, options Options) (*Opera
 			SpareIdle: options.SpareIdle, StartGrace: options.StartGrace, ShutdownGrace: options.ShutdownGrace,
 			Cache: runner.NewCache(runner.DefaultCacheSize), Durations: runner.NewDurations(), Owner: o.election.ID,
 		},
-		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, Protection: protection, BrokerCA: o.certificates.Root, Tracker: o.workers},
+		Workers: workers.Config{Client: throttled, Cache: cache, Builder: options.Pods, BrokerCA: o.certificates.Root, Tracker: o.workers},
 		Status:  o.status, Broker: agents, Gateway: models, Quotas: o.quotas, Traces: o.traces, Log: log,
 		Archive: o.archive, ArchiveReadable: o.access.Check, TranscriptRoom: o.transcripts,
 	})

@@ -68,7 +68,8 @@ func (b Builder) deliverAgent(pod *corev1.Pod, delivery Delivery) {
 	switch {
 	case delivery == FromVolume:
 	// Limits call for the same in every container, and only those of an init container are not added up.
-	case delivery == CopyToVolume && len(agent.Resources.Limits) == 0 && !b.limitRange && !b.Autopilot:
+	// Autopilot gives each container a least size, and bills for it.
+	case delivery == CopyToVolume && len(agent.Resources.Limits) == 0 && !b.limitRange && !b.Protection.Autopilot:
 		pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, asHook(installer))
 	default:
 		pod.Spec.InitContainers = slices.Insert(pod.Spec.InitContainers, 0, installer)

@@ -54,8 +54,8 @@ type Builder struct {
 	Requests corev1.ResourceList
 	// Linger is how long an agent stays after its result, and so about how long its Pod does.
 	Linger time.Duration
-	// Autopilot is set on GKE Autopilot, which gives each container a least size, and bills for it.
-	Autopilot bool
+	// Protection is what ProtectionFor says of the cluster.
+	Protection Protection
 
 	// For sets these.
 	caches       []string

@@ -35,9 +35,8 @@ type Config struct {
 	// Client must not read from a cache.
 	Client client.Client
 	// Cache is where a namespace's rules are read.
-	Cache      client.Reader
-	Builder    pods.Builder
-	Protection pods.Protection
+	Cache   client.Reader
+	Builder pods.Builder
 	// BrokerCA returns the certificate by which an agent knows the broker.
 	BrokerCA func(context.Context) (string, error)
 	Tracker  *Tracker
@@ -59,7 +58,6 @@ type Launcher struct {
 // NewLauncher makes a run's launcher. Call Observe before Start.
 func NewLauncher(config Config, run *v1.WorkflowRun, compiled *program.Program, quotaExceeded func()) *Launcher {
 	config.Builder = config.Builder.For(compiled)
-	config.Builder.Autopilot = config.Protection.Autopilot
 	return &Launcher{
 		config: config, run: run, delivery: newDelivery(), quotaExceeded: quotaExceeded,
 		worksOn: len(compiled.Caches) > 0 || slices.ContainsFunc(compiled.Steps, func(step *program.Step) bool {
@@ -100,7 +98,7 @@ func (l *Launcher) Start(ctx context.Context, shape program.Shape, spare bool) (
 		workspace.Delivery = l.delivery.choose(ctx, workspace)
 	}
 	pod := builder.Pod(l.run, workspace, shape, ca)
-	l.config.Protection.Annotate(pod, spare)
+	builder.Protection.Annotate(pod, spare)
 	key := client.ObjectKeyFromObject(pod)
 	if err := markQuota(l.config.Client.Create(ctx, pod)); err != nil {
 		if errors.Is(err, pool.ErrNoRoom) && !spare {

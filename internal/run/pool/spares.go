@@ -33,10 +33,3 @@ func (s *Spares) release() {
 		s.held--
 	}
 }
-
-// Held counts the spares of all pools.
-func (s *Spares) Held() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.held
-}

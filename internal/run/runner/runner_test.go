@@ -125,8 +125,9 @@ func TestAReserveHidesTheStartOfWorkersFromShortSteps(t *testing.T) {
 
 func TestSparesAreBounded(t *testing.T) {
 	const wide = `steps: [{name: a, run: a}, {name: g, parallel: {}, steps: [{name: b, run: b}, {name: c, run: c}, {name: d, run: d}]}]`
-	inWorld(t, wide, func(g Gomega, w *world) {
-		w.spares = pool.NewSpares(4)
+	spares := pool.NewSpares(4)
+	run := func(g Gomega, w *world) {
+		w.spares = spares
 		w.work = func(a *agent, _ protocol.Assignment) protocol.Result {
 			sleep(a.alive, time.Hour)
 			return protocol.Result{}
@@ -138,8 +139,9 @@ func TestSparesAreBounded(t *testing.T) {
 		g.Expect(w.living()).To(Equal(1))
 		<-l.done
 		g.Expect(w.stored().Phase).To(Equal(v1.PhaseSucceeded))
-		g.Expect(w.spares.Held()).To(BeZero())
-	})
+	}
+	inWorld(t, wide, run)
+	inWorld(t, wide, run) // It gets as many only if the first has given all of them back.
 }
 
 func TestAWaitingRunHoldsNoWorker(t *testing.T) {

@@ -169,6 +169,14 @@ func TestOnlyANumberGetsToArithmeticThroughAVariable(t *testing.T) {
 	}
 }
 
+func TestAValueIsFollowedIntoTheDeepestArithmetic(t *testing.T) {
+	const depth = 9000
+	script := "n={{a}}; echo " + strings.Repeat("$((1+", depth) + "n" + strings.Repeat("))", depth)
+	if _, err := assign(t, v1.Step{Run: script}, &scope{outputs: map[string]string{"a": "text"}}); err == nil || !strings.Contains(err.Error(), "is not a number") {
+		t.Fatal(err)
+	}
+}
+
 func TestAValueMayBeLargerThanAnEnvironment(t *testing.T) {
 	checkPlaces(t, "bash", t.TempDir(), strings.Repeat("$(touch ran) ", 30_000), []safePlace{{script: "cat <<'EOF'\n{{a}}\nEOF", prints: "{{a}}\n"}})
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -34,9 +35,9 @@ func (s *survey) calculated(file *syntax.File) map[int]bool {
 			assigned[node.Name.Value] = append(assigned[node.Name.Value], node.Items...)
 		}
 	}
-	markers := map[int]bool{}
+	markers, read := map[int]bool{}, map[syntax.Node]bool{}
 	for i := 0; i < len(pending); i++ {
-		text := spelled(pending[i])
+		text := spelled(pending[i], read)
 		for _, marker := range markerPattern.FindAllString(text, -1) {
 			markers[markerNumber(marker)] = true
 		}
@@ -50,20 +51,26 @@ func (s *survey) calculated(file *syntax.File) map[int]bool {
 	return markers
 }
 
-// spelled is the markers and the names whose values a node passes on as they are, among other text.
-func spelled(root syntax.Node) (text string) {
+// spelled is the markers and the names whose values a node passes on as they are, among other text. It
+// leaves out the nodes that have been read, since arithmetic can be nested thousands deep.
+func spelled(root syntax.Node, read map[syntax.Node]bool) string {
+	var text strings.Builder
 	syntax.Walk(root, func(node syntax.Node) bool {
+		if read[node] {
+			return false
+		}
+		read[node] = true
 		switch node := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
 			return false
 		case *syntax.ParamExp:
 			return !node.Length && node.Index == nil && node.Repl == nil
 		case *syntax.Lit:
-			text += node.Value + " "
+			text.WriteString(node.Value + " ")
 		case *syntax.SglQuoted:
-			text += node.Value + " "
+			text.WriteString(node.Value + " ")
 		}
 		return true
 	})
-	return text
+	return text.String()
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
+
+	"baton.dev/baton/internal/protocol/markdown"
 )
 
 var (
-	markdown = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
+	markdownParser = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
 
 	// plainTag is HTML that cannot hide where code begins.
 	plainTag = regexp.MustCompile(`</?(?:details|summary|br|b|i|sub|sup|kbd) ?/?>|<details open>|<https?://[\w./#?=&%:@~+-]+>|<[\w.+-]+@[\w.-]+>`)
@@ -30,9 +32,12 @@ var (
 // findCode lists, in order, the parts of a text that every forge shows as code. Each forge adds
 // to Markdown in its own ways, and where one of those could matter, nothing counts as code.
 func findCode(document string) []text.Segment {
+	if !markdown.Affordable(document) {
+		return nil
+	}
 	source := []byte(document)
 	var code []text.Segment
-	_ = ast.Walk(markdown.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	_ = ast.Walk(markdownParser.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}

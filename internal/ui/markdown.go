@@ -13,23 +13,25 @@ import (
 	"github.com/yuin/goldmark/renderer"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
+
+	"baton.dev/baton/internal/protocol/markdown"
 )
 
 // longestMarkdown bounds the time spent on one text. A longer one is shown as it is.
 const longestMarkdown = 32 << 10
 
-// renderMarkdown makes safe HTML of a model's text, or returns "" for one that is too long.
+// renderMarkdown makes safe HTML of a model's text, or returns "" for one that is too long or too costly.
 func renderMarkdown(text string) string {
 	var out strings.Builder
-	if len(text) > longestMarkdown || markdown().Convert([]byte(text), &out) != nil {
+	if len(text) > longestMarkdown || !markdown.Affordable(text) || converter().Convert([]byte(text), &out) != nil {
 		return ""
 	}
 	return out.String()
 }
 
-// markdown has no parser for HTML, so that is escaped like any text, and none for link definitions,
+// converter has no parser for HTML, so that is escaped like any text, and none for link definitions,
 // which would be hidden. Every tag that it writes is goldmark's own, and every address is from renderLink.
-var markdown = sync.OnceValue(func() goldmark.Markdown {
+var converter = sync.OnceValue(func() goldmark.Markdown {
 	bare := parser.NewParser(
 		parser.WithBlockParsers(without(parser.DefaultBlockParsers(), parser.NewHTMLBlockParser())...),
 		parser.WithInlineParsers(without(parser.DefaultInlineParsers(), parser.NewRawHTMLParser())...),

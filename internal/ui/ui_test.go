@@ -102,6 +102,7 @@ func TestMarkdown(t *testing.T) {
 		"<javascript:x>":                       unlinked("javascript:x", "javascript:x"),
 		"[a](#token=x)":                        unlinked("#token=x", "a"),
 		strings.Repeat("a", longestMarkdown+1): "",
+		strings.Repeat(">", 1000):              "",
 	} {
 		if got := strings.TrimSpace(renderMarkdown(text)); got != want {
 			t.Errorf("%.40q\n got %s\nwant %s", text, got, want)

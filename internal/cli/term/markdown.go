@@ -14,6 +14,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"baton.dev/baton/internal/protocol/markdown"
 )
 
 const (
@@ -26,10 +28,10 @@ const (
 // Markdown renders untrusted text as safe lines of at most the given width. In a pipe the text is
 // only escaped. Nothing that was written is hidden: HTML and the targets of links are shown.
 func (o Output) Markdown(source string, width int) []string {
-	if !o.Terminal || len(source) > longestMarkdown {
+	if !o.Terminal || len(source) > longestMarkdown || !markdown.Affordable(source) {
 		return o.Verbatim(source, width)
 	}
-	m := markdown{out: o, source: []byte(source)}
+	m := document{out: o, source: []byte(source)}
 	return m.blocks(markdownParser().Parse(text.NewReader(m.source)), width)
 }
 
@@ -53,13 +55,13 @@ func (o Output) Verbatim(source string, width int) []string {
 
 func expandTabs(line string) string { return strings.ReplaceAll(line, "\t", "    ") }
 
-type markdown struct {
+type document struct {
 	out    Output
 	source []byte
 }
 
 // blocks renders the children of a node, with blank lines between them except in a tight list.
-func (m markdown) blocks(parent ast.Node, width int) []string {
+func (m document) blocks(parent ast.Node, width int) []string {
 	var lines []string
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		if len(lines) > 0 && !tight(parent) {
@@ -78,7 +80,7 @@ func tight(node ast.Node) bool {
 	return ok && list.IsTight
 }
 
-func (m markdown) block(node ast.Node, width int) []string {
+func (m document) block(node ast.Node, width int) []string {
 	switch node := node.(type) {
 	case *ast.Heading:
 		return wrap(m.inlines(node, Bold.With(Cyan)), width)
@@ -102,7 +104,7 @@ func (m markdown) block(node ast.Node, width int) []string {
 }
 
 // code shows a block as it was written.
-func (m markdown) code(node ast.Node, width int) []string {
+func (m document) code(node ast.Node, width int) []string {
 	source := string(node.Lines().Value(m.source))
 	if block, ok := node.(*ast.HTMLBlock); ok {
 		if block.HasClosure() {
@@ -129,7 +131,7 @@ func marker(item *ast.ListItem) string {
 	return fmt.Sprintf("%d. ", number)
 }
 
-func (m markdown) table(table *extast.Table) []string {
+func (m document) table(table *extast.Table) []string {
 	var rows [][]string
 	style := Bold
 	for row := table.FirstChild(); row != nil; row, style = row.NextSibling(), Normal {
@@ -142,7 +144,7 @@ func (m markdown) table(table *extast.Table) []string {
 	return Table(rows)
 }
 
-func (m markdown) inlines(parent ast.Node, style Style) string {
+func (m document) inlines(parent ast.Node, style Style) string {
 	var b strings.Builder
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		b.WriteString(m.inline(node, style))
@@ -150,7 +152,7 @@ func (m markdown) inlines(parent ast.Node, style Style) string {
 	return b.String()
 }
 
-func (m markdown) inline(node ast.Node, style Style) string {
+func (m document) inline(node ast.Node, style Style) string {
 	switch node := node.(type) {
 	case *ast.Text:
 		return m.paint(style, m.text(node))
@@ -182,7 +184,7 @@ func (m markdown) inline(node ast.Node, style Style) string {
 }
 
 // text keeps line breaks, since models end lines with verdicts that conditions look for.
-func (m markdown) text(node *ast.Text) string {
+func (m document) text(node *ast.Text) string {
 	value := string(node.Value(m.source))
 	if !node.IsRaw() {
 		value = html.UnescapeString(string(util.UnescapePunctuations([]byte(value))))
@@ -194,7 +196,7 @@ func (m markdown) text(node *ast.Text) string {
 }
 
 // paint escapes last of all, since an entity such as &#27; decodes to a control character.
-func (m markdown) paint(style Style, text string) string {
+func (m document) paint(style Style, text string) string {
 	return m.out.Paint(style, expandTabs(Escape(text)))
 }
 

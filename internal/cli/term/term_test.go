@@ -46,6 +46,7 @@ func TestMarkdown(t *testing.T) {
 		"link target": {"[docs](http://x.example)", "docs (http://x.example)"},
 		"html":        {"Vec<T> &amp; \\*\n\n<!-- hidden\n-->", "Vec<T> & *\n\n<!-- hidden\n-->"},
 		"definition":  {"a\n\n[b]: http://x.example", "a\n\n[b]: http://x.example"},
+		"too deep":    {strings.Repeat(">", 150), strings.Repeat(">", 30) + strings.Repeat("\n"+strings.Repeat(">", 30), 4)},
 		"entity":      {"&#27;[2J", `\u001b[2J`},
 	} {
 		if got := strings.Join(Output{Terminal: true}.Markdown(test.source, 30), "\n"); got != test.want {

@@ -23,6 +23,8 @@ type transcriptView struct {
 	Matches int  `json:"matches,omitempty"`
 	Cut     bool `json:"cut,omitempty"`
 	size    int
+	// joined is the text of the last entry, which may come in many thousand pieces.
+	joined strings.Builder
 }
 
 func (v *transcriptView) add(entry client.TranscriptEntry) error {
@@ -35,11 +37,12 @@ func (v *transcriptView) add(entry client.TranscriptEntry) error {
 	var text string
 	text, v.Cut = clip(strings.ToValidUTF8(entry.Contents(), "\ufffd"), transcriptShown-v.size)
 	v.size += len(text)
-	if last := len(v.Entries) - 1; isStream(entry.Type) && last >= 0 && v.Entries[last].Type == entry.Type {
-		v.Entries[last].Text += text
-	} else {
-		v.Entries = append(v.Entries, entry.With(text))
+	if last := len(v.Entries) - 1; !isStream(entry.Type) || last < 0 || v.Entries[last].Type != entry.Type {
+		v.Entries = append(v.Entries, entry.With(""))
+		v.joined.Reset()
 	}
+	v.joined.WriteString(text)
+	v.Entries[len(v.Entries)-1].Text = v.joined.String()
 	return nil
 }
 

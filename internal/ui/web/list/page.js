@@ -96,8 +96,9 @@ function periodQuery() {
  */
 function latestFirst(rows) {
   const unique = [...new Map(rows.map((row) => [row.uid, row])).values()];
-  return unique.map((row) => ({ row, at: Date.parse(row.created) }))
-    .sort((a, b) => b.at - a.at || (a.row.name < b.row.name ? -1 : 1)).map(({ row }) => row);
+  // A creation time has only seconds, so the start decides within one.
+  return unique.map((row) => ({ row, at: Date.parse(row.created), started: row.started ? Date.parse(row.started) : Infinity }))
+    .sort((a, b) => b.at - a.at || b.started - a.started || (a.row.name < b.row.name ? -1 : 1)).map(({ row }) => row);
 }
 
 /**

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -79,7 +78,7 @@ func TestTheCommandThatAWorktreeRunPrintsFetchesAllItsWork(t *testing.T) {
 			second := f.baton(0, "resume", first, "--from", "work").says("baton diff ")
 			f.equal(f.read("code"), "old\n")
 			f.sh(`"$SELF" ` + regexp.MustCompile(`(?m)^  baton (diff .*)`).FindStringSubmatch(second.stderr.String())[1])
-			f.baton(1, "diff", second.runName(), "--apply").says("does not apply", "already exists")
+			f.baton(1, "diff", second.runName(), "--apply").says("does not apply", "git apply: ", "already exists")
 			f.equal(f.read("code")+f.read(c.other), "old\nnew\nnew\n")
 		})
 	}

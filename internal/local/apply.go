@@ -12,8 +12,8 @@ import (
 func Apply(ctx context.Context, env Env, dir, patch string) (top string, err error) {
 	top = snapshotRoot(dir, env)
 	// The top may be a folder that the repository around it ignores.
-	repository := git.New(top, WithoutProviders(env))
-	if _, err := repository.Feed(ctx, patch, "--work-tree=.", "apply", "--whitespace=nowarn"); err != nil {
+	repository := git.New(top, WithoutProviders(env)).With("GIT_WORK_TREE=.")
+	if _, err := repository.Feed(ctx, patch, "apply", "--whitespace=nowarn"); err != nil {
 		return top, fmt.Errorf("the change does not apply to %s: %w", top, err)
 	}
 	return top, nil

@@ -2,10 +2,7 @@ package controllers
 
 import (
 	"context"
-	"errors"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -17,10 +14,10 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/costreports"
 	"baton.dev/baton/internal/cluster/events"
-	"baton.dev/baton/internal/cluster/runrecords"
+	"baton.dev/baton/internal/cluster/leader"
+	"baton.dev/baton/internal/cluster/runners"
 	"baton.dev/baton/internal/cluster/runstatus"
 	"baton.dev/baton/internal/run/cost"
-	"baton.dev/baton/internal/run/records"
 )
 
 // concurrentCounts keeps a run with many records from holding up the others.
@@ -29,9 +26,11 @@ const concurrentCounts = 4
 // CostReconciler adds a run to its CostReport once it can spend no more: when it has ended, has been
 // deleted, or has come from a backup.
 type CostReconciler struct {
-	Cache  client.Reader
-	Live   client.Client
-	Events events.Recorder
+	Cache    client.Reader
+	Live     client.Client
+	Events   events.Recorder
+	Runners  *runners.Registry
+	Election *leader.Election
 }
 
 // costRequest names a run. It also has the last state of a deleted one, which is nowhere else.
@@ -43,13 +42,13 @@ type costRequest struct {
 // Reconcile counts a run, and then says so in its status.
 func (r *CostReconciler) Reconcile(ctx context.Context, request costRequest) (ctrl.Result, error) {
 	if request.deleted != nil {
-		return ctrl.Result{}, r.count(ctx, request.deleted)
+		return r.countDeleted(ctx, request.deleted)
 	}
 	run := &v1.WorkflowRun{}
 	if err := r.Cache.Get(ctx, request.ObjectKey, run); err != nil || !isDueForCounting(run) {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	if err := r.count(ctx, run); err != nil {
+	if err := costreports.CountRun(ctx, r.Live, run); err != nil {
 		return ctrl.Result{}, err
 	}
 	err := runstatus.SetFields(ctx, r.Live, run, map[string]any{"counted": run.UID})
@@ -60,16 +59,19 @@ func isDueForCounting(run *v1.WorkflowRun) bool {
 	return cost.Uncounted(run) && (run.Status.Phase.Final() || run.Status.Reason == v1.ReasonRestored)
 }
 
-func (r *CostReconciler) count(ctx context.Context, run *v1.WorkflowRun) error {
-	parts, err := cost.Split(ctx, runrecords.Store{Client: r.Live, Run: run}, &run.Status)
-	if err != nil && !records.IsLost(err) && !errors.Is(err, v1.ErrNewer) {
-		return err
+// countDeleted lets a runner that still has the run go first, since only that knows its last calls.
+func (r *CostReconciler) countDeleted(ctx context.Context, run *v1.WorkflowRun) (ctrl.Result, error) {
+	if !run.Status.Phase.Final() {
+		handle := r.Runners.Get(client.ObjectKeyFromObject(run))
+		mine, err := r.Election.MayDrive(ctx, run.Status.State.Owner)
+		if err != nil {
+			return ctrl.Result{}, err
+		}
+		if !mine || (handle != nil && handle.UID == run.UID) {
+			return ctrl.Result{RequeueAfter: ownerRecheck}, nil
+		}
 	}
-	err = costreports.Count(ctx, r.Live, run, parts)
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return nil // Its reports go with the namespace.
-	}
-	return err
+	return ctrl.Result{}, costreports.CountRun(ctx, r.Live, run)
 }
 
 // SetupWithManager makes no request for a run that is under way, so a step costs no write.

@@ -19,6 +19,18 @@ type CostReportSpec struct {
 	// +listType=atomic
 	// +optional
 	Runs []string `json:"runs,omitempty"`
+	// underWay has what the runs that are not yet in rows had spent when the operator last looked.
+	// It is all that is left of a run that was deleted while no operator ran.
+	// +listType=atomic
+	// +optional
+	UnderWay []RunCost `json:"underWay,omitempty"`
+}
+
+// RunCost is the spend of one run so far.
+type RunCost struct {
+	// run is the short hash of the run.
+	Run           string `json:"run"`
+	CostReportRow `json:",inline"`
 }
 
 // CostReportRow is the spend of one workflow on one model.

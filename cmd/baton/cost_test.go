@@ -27,7 +27,11 @@ func TestCostOutlivesALocalRun(t *testing.T) {
 	f.baton(0, "cost").prints(total)
 	f.baton(0, "delete", first, successor)
 
-	f.baton(0, "cost", "--since", "1h").prints(total)
+	recent := f.baton(0, "cost", "--since", "1h")
+	recent.prints(total)
+	if time.Now().UTC().Hour() > 1 { // Earlier, the hour may hold all of the runs' day.
+		recent.says("counting from ", " 00:00 UTC")
+	}
 	f.baton(0, "cost", "--since", "1ms").prints("total 0 0")
 	f.baton(0, "cost", "--month", "2001-01").prints("total 0 0")
 	f.baton(0, "cost", "--by", "month,workflow,model", "-o", "csv").prints("month,workflow,model,calls,tokens,usd", time.Now().UTC().Format("2006-"), ",flow,acme:big,2,220,0.24,")

@@ -29,7 +29,8 @@ func newCostCommand(con console, host local.Host) *cobra.Command {
 		Use:   "cost [RUN...]",
 		Short: "Sum up what runs have spent",
 		Long: "Sum up what runs have spent: all runs by namespace and workflow, or the named ones by step and model.\n" +
-			"Runs that have been deleted count too, except by run or by step. A run counts on the day, in UTC, on which it started.",
+			"Runs that have been deleted count too, except by run or by step. A run counts on the day, in UTC, on which it started.\n" +
+			"Their cost is kept by the day, so --since may have to go back to the start of its first day. It then says so.",
 		Example: "  baton cost -A --since 168h --by namespace,model -o json\n  baton cost -A --month 2027-01 -o csv\n  baton cost --by month",
 		RunE:    action(c.run),
 	}
@@ -37,7 +38,7 @@ func newCostCommand(con console, host local.Host) *cobra.Command {
 	c.where.registerAllNamespaces(cmd)
 	choiceFlag(cmd, &c.output, "output", "o", "print data in this format", "json", "yaml", "csv")
 	cmd.Flags().StringSliceVar(&c.by, "by", nil, "group by any of `"+joinDimensions(",")+"`")
-	cmd.Flags().DurationVar(&c.since, "since", 0, "count only runs that started within this time, such as 24h; the first day may count whole")
+	cmd.Flags().DurationVar(&c.since, "since", 0, "count only runs that started within this time, such as 24h")
 	cmd.Flags().Func("month", "count only runs that started in this `month`, such as 2027-01", func(text string) (err error) {
 		if c.month, err = time.Parse(client.MonthLayout, text); err != nil {
 			return errors.New("it must be a month, such as 2027-01")

@@ -31,8 +31,8 @@ const MonthLayout = "2006-01"
 type CostQuery struct {
 	// By is what to group by. Reports know neither runs nor steps, so those leave out deleted runs.
 	By []Dimension
-	// From is the first time that counts, and Until the first that does not. Zero is no bound. A
-	// report's row counts whole if the last of its runs does.
+	// From is the first time that counts, and Until the first that does not. Zero is no bound.
+	// Until must not lie between the runs of one day.
 	From, Until time.Time
 }
 
@@ -80,6 +80,9 @@ type CostRow struct {
 
 // Costs is what some runs have spent.
 type Costs struct {
+	// From is the first time that counts. It is the start of the day that the query names, if the cost
+	// of that day's deleted runs cannot be divided. A warning then says so.
+	From time.Time `json:"from,omitzero"`
 	// Rows are in the order of time, and then the most expensive first.
 	Rows []CostRow `json:"rows"`
 	// Total leaves out scripted models.

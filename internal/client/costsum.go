@@ -3,12 +3,12 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client/cluster"
@@ -20,21 +20,33 @@ const runsAtOnce = 4
 
 // Costs sums up what was spent in both places, also by runs that have been deleted.
 func (c *Client) Costs(ctx context.Context, query CostQuery) (Costs, error) {
-	sums := newCostSums(query)
-	if err := c.addPlace(ctx, sums, Local); err != nil {
-		return Costs{}, err
-	}
-	err := c.addPlace(ctx, sums, Cluster)
-	if warning := c.clusterWarning(err); warning != nil {
-		sums.warnings, err = append(sums.warnings, warning), nil
-	}
-	return sums.costs(), err
+	return sumUp(query, func(sums *costSums) error {
+		if err := c.addPlace(ctx, sums, Local); err != nil {
+			return err
+		}
+		err := c.addPlace(ctx, sums, Cluster)
+		if warning := c.clusterWarning(err); warning != nil {
+			sums.warnings, err = append(sums.warnings, warning), nil
+		}
+		return err
+	})
 }
 
 // CostsIn is Costs for one place.
 func (c *Client) CostsIn(ctx context.Context, place Place, query CostQuery) (Costs, error) {
+	return sumUp(query, func(sums *costSums) error { return c.addPlace(ctx, sums, place) })
+}
+
+// sumUp starts again from the beginning of the first day, if that day cannot be divided.
+func sumUp(query CostQuery, add func(*costSums) error) (Costs, error) {
 	sums := newCostSums(query)
-	err := c.addPlace(ctx, sums, place)
+	err := add(sums)
+	if errors.Is(err, errWholeDay) {
+		query.From = startOfDay(query.From)
+		sums = newCostSums(query)
+		sums.warnings = []error{fmt.Errorf("counting from %s, since %w", query.From.Format("2006-01-02 15:04 MST"), err)}
+		err = add(sums)
+	}
 	return sums.costs(), err
 }
 
@@ -60,17 +72,11 @@ func (c *Client) addPlace(ctx context.Context, sums *costSums, place Place) erro
 	if err != nil {
 		sums.warnings = append(sums.warnings, fmt.Errorf("the cost of deleted runs may be missing, since %w", err))
 	}
-	counted := sets.New[[2]string]()
-	for _, report := range reports {
-		sums.addReport(&report)
-		for _, id := range report.Spec.Runs {
-			counted.Insert([2]string{report.Namespace, id})
-		}
+	runs, err := sums.addReports(reports, list.Runs, err == nil)
+	if err != nil {
+		return err
 	}
-	return c.addRuns(ctx, sums, slices.DeleteFunc(list.Runs, func(run Run) bool {
-		object := run.Object()
-		return counted.Has([2]string{object.Namespace, cost.ID(object)}) || (err == nil && !cost.Uncounted(object))
-	}))
+	return c.addRuns(ctx, sums, runs)
 }
 
 func (c *Client) costReports(ctx context.Context, place Place, query CostQuery) ([]v1.CostReport, error) {
@@ -151,14 +157,6 @@ func newCostSums(query CostQuery) *costSums {
 	return &costSums{CostQuery: query, groups: map[CostKey]v1.Usage{}}
 }
 
-func (s *costSums) addReport(report *v1.CostReport) {
-	for _, row := range report.Spec.Rows {
-		if s.covers(row.Latest.Time) {
-			s.add(CostKey{Namespace: report.Namespace, Workflow: row.Workflow, Model: row.Model, Scripted: row.Scripted}, row.Latest.Time, row.Usage)
-		}
-	}
-}
-
 func (s *costSums) add(full CostKey, at time.Time, usage v1.Usage) {
 	full.Namespace, full.Day, full.Month = cmp.Or(full.Namespace, LocalNamespace), at.UTC().Format(time.DateOnly), at.UTC().Format(MonthLayout)
 	key := CostKey{Scripted: full.Scripted}
@@ -169,7 +167,7 @@ func (s *costSums) add(full CostKey, at time.Time, usage v1.Usage) {
 }
 
 func (s *costSums) costs() Costs {
-	costs := Costs{Rows: []CostRow{}, Warnings: s.warnings, Unread: s.unread}
+	costs := Costs{From: s.From.UTC(), Rows: []CostRow{}, Warnings: s.warnings, Unread: s.unread}
 	for key, usage := range s.groups {
 		costs.Rows = append(costs.Rows, CostRow{key, usage})
 		if !key.Scripted {

@@ -95,12 +95,82 @@ var _ = Describe("A namespace's cost", func() {
 		Expect(connection.CostReports(ctx, time.Time{}, time.Time{})).Error().To(MatchError(cluster.ErrForbidden))
 	})
 
-	It("counts a run that is deleted under way", func() {
-		r := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, approval: {}, run: one}]}`)
-		r.awaits(inPhase(v1.PhaseWaiting))
-		Expect(total()).To(costOfCalls(1))
-		Expect(k8s.Delete(ctx, r.WorkflowRun)).To(Succeed())
-		Eventually(total).Should(costOfCalls(1))
+	Context("with a run that is deleted under way", func() {
+		reports := func() ([]v1.CostReport, error) {
+			var list v1.CostReportList
+			err := k8s.List(ctx, &list, client.InNamespace(t.name))
+			return list.Items, err
+		}
+		waiting := func() run {
+			r := t.start(`workflow: {steps: [{name: a, prompt: a}, {name: b, approval: {}, run: one}, {name: c, prompt: c}]}`)
+			r.awaits(inPhase(v1.PhaseWaiting))
+			return r
+		}
+
+		It("counts what it has spent", func() {
+			r := waiting()
+			Expect(total()).To(costOfCalls(1))
+			Expect(k8s.Delete(ctx, r.WorkflowRun)).To(Succeed())
+			Eventually(total).Should(costOfCalls(1))
+		})
+
+		It("counts a call in flight as a cancellation does", func() {
+			DeferCleanup(func() { close(t.gate) })
+			const spec = `workflow: {steps: [{name: a, prompt: a}, {name: b, prompt: hold}]}`
+			cancelled, deleted := t.start(spec), t.start(spec)
+			Eventually(t.calls.all).Should(HaveLen(4))
+			cancelled.change(`{cancel: true}`)
+			cancelled.isCounted()
+			each := must(total()).Minus(callCost)
+			Expect(each.Tokens).To(BeNumerically(">", callCost.Tokens))
+
+			Expect(k8s.Delete(ctx, deleted.WorkflowRun)).To(Succeed())
+			Eventually(total).Should(Equal(each.Plus(each)))
+		})
+
+		It("counts it once if the operator had stopped", func() {
+			deleted, kept := waiting(), waiting()
+			op.stop()
+			Expect(total()).To(costOfCalls(2))
+			Expect(k8s.Delete(ctx, deleted.WorkflowRun)).To(Succeed())
+			Expect(total()).To(costOfCalls(2))
+
+			op.start()
+			kept.change(`{cancel: true}`)
+			kept.isCounted()
+			Expect(k8s.Delete(ctx, kept.WorkflowRun)).To(Succeed())
+			Expect(total()).To(costOfCalls(2))
+		})
+
+		It("counts it if the operator had crashed", func() {
+			op.CostNoteInterval, op.ShutdownGrace = 50*time.Millisecond, 100*time.Millisecond
+			op.restartAfter(0)
+			r := waiting()
+			Eventually(reports).Should(ConsistOf(HaveField("Spec.UnderWay", HaveLen(1))))
+			close(op.network.cut)
+			op.stop()
+			Expect(k8s.Delete(ctx, r.WorkflowRun)).To(Succeed())
+			Expect(total()).To(costOfCalls(1))
+		})
+	})
+
+	It("divides a day between its runs, or says that it cannot", func() {
+		const spec = `workflow: {steps: [{name: a, prompt: a}]}`
+		first := t.start(spec)
+		first.isCounted()
+		second := t.start(spec)
+		second.isCounted()
+		from := must(second.status()).StartedAt.UTC()
+		day := from.Truncate(24 * time.Hour)
+		if must(first.status()).StartedAt.Time.Before(day) {
+			Skip("the day has changed")
+		}
+		Expect(viewer.Costs(ctx, baton.CostQuery{From: from})).
+			To(And(HaveField("Total.Amount", costOfCalls(1)), HaveField("From", from), HaveField("Warnings", BeEmpty())))
+
+		Expect(k8s.Delete(ctx, first.WorkflowRun)).To(Succeed())
+		Expect(viewer.Costs(ctx, baton.CostQuery{From: from})).To(And(HaveField("Total.Amount", costOfCalls(2)), HaveField("From", day),
+			HaveField("Warnings", ConsistOf(MatchError(ContainSubstring("counting from "+day.Format(time.DateOnly)+" 00:00 UTC"))))))
 	})
 
 	It("counts a run once after a crash before its status said so, and after a restore, on a busy day", func() {

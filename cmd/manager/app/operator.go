@@ -19,6 +19,7 @@ import (
 	"baton.dev/baton/internal/cluster/cached"
 	"baton.dev/baton/internal/cluster/catalog"
 	"baton.dev/baton/internal/cluster/certs"
+	"baton.dev/baton/internal/cluster/costreports"
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/forges"
 	"baton.dev/baton/internal/cluster/forges/proxy"
@@ -149,6 +150,7 @@ func (o *Operator) addRunnables(mgr ctrl.Manager) error {
 		mgr.Add(o.election),
 		o.addHooks(mgr),
 		leading.Add(o.server),
+		leading.Add(costreports.Notes{Cache: o.cache, Live: o.live, Interval: o.options.CostNoteInterval, Log: mgr.GetLogger().WithName("cost")}),
 		leading.Add(&report.Reporter{Cache: mgr.GetCache(), Live: o.live, Forges: o.forges, Events: o.events, Link: o.options.RunLink, Clock: o.options.Clock}),
 		elected.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			o.quotas.Run(ctx)
@@ -178,7 +180,7 @@ func (o *Operator) addReconcilers(mgr ctrl.Manager) error {
 	return errors.Join(ofRuns, o.addArchive(mgr, remover), setUp(o.election.WhileLeading(mgr),
 		&controllers.AuthorityReconciler{Live: live, Namespace: options.Namespace, Certificates: o.certificates, Clock: clock.RealClock{}},
 		&controllers.BackupReconciler{Cache: cache, Live: live, Writer: o.status, Events: o.events, Clock: clock.RealClock{}},
-		&controllers.CostReconciler{Cache: cache, Live: live, Events: o.events},
+		&controllers.CostReconciler{Cache: cache, Live: live, Events: o.events, Runners: o.runners, Election: o.election},
 		&controllers.ForgeReconciler{Client: live, Cache: cache, Forges: o.forges, Events: o.events},
 		&controllers.ModelProviderReconciler{Client: cache, Catalog: o.catalog, Events: o.events},
 		&controllers.NotificationReconciler{Cache: cache, Live: live, Sender: notifier, Events: o.events, Metrics: o.metrics, Clock: options.Clock},

@@ -48,6 +48,9 @@ type Options struct {
 	// RunLink is the address of a run's page, with {namespace} and {name} in it, or empty.
 	RunLink string
 
+	// CostNoteInterval is how often the spend of unfinished runs is noted. Zero is a minute.
+	CostNoteInterval time.Duration
+
 	Metrics prometheus.Registerer
 	// Clock times TTLs, schedules, triggers and webhooks.
 	Clock clock.PassiveClock

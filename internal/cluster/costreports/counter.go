@@ -4,17 +4,21 @@ package costreports
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/cluster/runrecords"
 	"baton.dev/baton/internal/run/cost"
+	"baton.dev/baton/internal/run/records"
 )
 
 const (
@@ -37,19 +41,35 @@ func New(run *v1.WorkflowRun) *v1.CostReport {
 	}}
 }
 
+// CountRun is Count with the parts that a run's records show. What they no longer show is unattributed.
+func CountRun(ctx context.Context, live client.Client, run *v1.WorkflowRun) error {
+	parts, err := cost.Split(ctx, runrecords.Store{Client: live, Run: run}, &run.Status)
+	if err != nil && !records.IsLost(err) && !errors.Is(err, v1.ErrNewer) {
+		return err
+	}
+	return Count(ctx, live, run, parts)
+}
+
 // Count adds a run's spend and its id to the report of its day in one write. It may be repeated.
 func Count(ctx context.Context, live client.Client, run *v1.WorkflowRun, parts cost.Parts) error {
+	return update(ctx, live, run, func(report *v1.CostReport) (bool, error) {
+		if counted, err := isCounted(ctx, live, report, cost.ID(run)); counted || err != nil {
+			return false, err
+		}
+		cost.Add(&report.Spec, run, parts)
+		return true, moveEarlierRuns(ctx, live, report)
+	})
+}
+
+// update writes the report of a run's day, if change says that it has changed it.
+func update(ctx context.Context, live client.Client, run *v1.WorkflowRun, change func(*v1.CostReport) (bool, error)) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	return retry.OnError(retry.DefaultRetry, raced, func() error {
+	err := retry.OnError(retry.DefaultRetry, raced, func() error {
 		report := New(run)
 		if err := live.Get(ctx, client.ObjectKeyFromObject(report), report); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if counted, err := isCounted(ctx, live, report, cost.ID(run)); counted || err != nil {
-			return err
-		}
-		cost.Add(&report.Spec, run, parts)
-		if err := moveEarlierRuns(ctx, live, report); err != nil {
+		if changed, err := change(report); !changed || err != nil {
 			return err
 		}
 		if report.ResourceVersion == "" {
@@ -57,6 +77,10 @@ func Count(ctx context.Context, live client.Client, run *v1.WorkflowRun, parts c
 		}
 		return live.Update(ctx, report)
 	})
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil // Its reports go with the namespace.
+	}
+	return err
 }
 
 func isCounted(ctx context.Context, live client.Reader, report *v1.CostReport, id string) (bool, error) {

@@ -7,18 +7,28 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/child"
+	"baton.dev/baton/internal/cluster/costreports"
 	"baton.dev/baton/internal/cluster/events"
 	"baton.dev/baton/internal/cluster/runstatus"
 	"baton.dev/baton/internal/cluster/workers"
+	"baton.dev/baton/internal/run/cost"
 	"baton.dev/baton/internal/run/runner"
 )
 
-// draftsTimeout is how long a bucket can keep the Pods of a deleted run from being removed.
-const draftsTimeout = 2 * time.Second
+const (
+	// draftsTimeout is how long a bucket can keep the Pods of a deleted run from being removed.
+	draftsTimeout = 2 * time.Second
+	// countTimeout is the same for its CostReport, which is tried again after countPause.
+	countTimeout = 30 * time.Second
+	countPause   = 200 * time.Millisecond
+)
 
 // Handle is one runner, and the means to control it.
 type Handle struct {
@@ -43,7 +53,11 @@ func (h *Handle) run(ctx context.Context, recorder events.Recorder) (requeue boo
 	if tooLarge {
 		recorder.StatusTooLarge(h.store.Run)
 	}
+	if errors.Is(err, runner.ErrSuperseded) && h.isGone(ctx) {
+		h.deleted.Store(true) // A write can find that out before the cache does.
+	}
 	if h.deleted.Load() {
+		h.count(ctx)
 		h.runner.EndTrace()
 		h.saveDrafts(ctx)
 	}
@@ -54,6 +68,35 @@ func (h *Handle) run(ctx context.Context, recorder events.Recorder) (requeue boo
 		h.log.Error(err, "The runner stopped")
 	}
 	return !tooLarge || h.deleted.Load()
+}
+
+func (h *Handle) isGone(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), countTimeout)
+	defer cancel()
+	var run v1.WorkflowRun
+	err := h.store.Client.Get(ctx, client.ObjectKeyFromObject(h.store.Run), &run)
+	return apierrors.IsNotFound(err) || (err == nil && run.UID != h.UID)
+}
+
+// settled is the run as its runner has left it.
+func (h *Handle) settled() *v1.WorkflowRun {
+	return &v1.WorkflowRun{ObjectMeta: h.store.Run.ObjectMeta, Status: *h.runner.Settled()}
+}
+
+// count adds a deleted run to its CostReport, with the calls that its status could no longer take in.
+func (h *Handle) count(ctx context.Context) {
+	run := h.settled()
+	if !cost.Uncounted(run) {
+		return
+	}
+	var failure error
+	_ = wait.PollUntilContextTimeout(context.WithoutCancel(ctx), countPause, countTimeout, true, func(ctx context.Context) (bool, error) {
+		failure = costreports.CountRun(ctx, h.store.Client, run)
+		return failure == nil, nil
+	})
+	if failure != nil {
+		h.log.Error(failure, "Failed to count the last calls of a deleted run")
+	}
 }
 
 // saveDrafts gives the archive what the attempts of a deleted run had done so far.

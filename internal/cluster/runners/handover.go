@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "baton.dev/baton/api/v1alpha1"
 )
 
 const (
@@ -25,8 +27,8 @@ type Taken func(ctx context.Context, run client.ObjectKey) bool
 
 // HandOver starts no more runners, and stops each as soon as its model calls in flight have been
 // answered. Calls that outlast ctx are cut and charged. It returns when every runner has stored what
-// it knows, and the quotas have their grants back.
-func (r *Registry) HandOver(ctx context.Context, taken Taken) {
+// it knows, and the quotas have their grants back. The result has the runs as they were left.
+func (r *Registry) HandOver(ctx context.Context, taken Taken) (left []v1.WorkflowRun) {
 	r.mu.Lock()
 	r.stopping = true
 	handles := slices.Collect(maps.Values(r.running))
@@ -59,6 +61,12 @@ func (r *Registry) HandOver(ctx context.Context, taken Taken) {
 	all.Wait()
 	r.done.Wait()
 	r.config.Quotas.Close(r.config.Runner.ShutdownGrace)
+	for _, handle := range handles {
+		if !handle.deleted.Load() {
+			left = append(left, *handle.settled())
+		}
+	}
+	return left
 }
 
 // Stopping is true once HandOver has been called.

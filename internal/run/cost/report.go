@@ -15,6 +15,10 @@ import (
 const (
 	// maxRows keeps a report far below the size of an object.
 	maxRows = 1000
+	// maxUnderWay keeps the write that counts a run small.
+	maxUnderWay = 200
+	// maxNames bounds the names in a row, since an annotation can give a workflow one of any length.
+	maxNames = 512
 	// Other is the workflow and the model of what comes after that many rows.
 	Other = "(other)"
 )
@@ -47,6 +51,7 @@ func Add(report *v1.CostReportSpec, run *v1.WorkflowRun, parts Parts) {
 		return
 	}
 	report.Day, report.Runs = DayOf(run), append(report.Runs, ID(run))
+	report.UnderWay = slices.DeleteFunc(report.UnderWay, func(noted v1.RunCost) bool { return noted.Run == ID(run) })
 	for source, usage := range parts {
 		row := rowFor(report, v1.CostReportRow{Workflow: run.WorkflowName(), Model: source.Model, Scripted: source.Scripted})
 		row.Usage = row.Plus(usage)
@@ -59,12 +64,33 @@ func Add(report *v1.CostReportSpec, run *v1.WorkflowRun, parts Parts) {
 	})
 }
 
+// Note keeps what a run has spent so far in the report of its day, until Add counts it. It reports
+// whether that has changed the report.
+func Note(report *v1.CostReportSpec, run *v1.WorkflowRun) bool {
+	var own v1.CostReportSpec
+	Add(&own, run, Unsplit(&run.Status))
+	if len(own.Rows) == 0 || slices.Contains(report.Runs, ID(run)) {
+		return false
+	}
+	next := v1.RunCost{Run: ID(run), CostReportRow: own.Rows[0]}
+	next.Scripted = run.Status.Spend.Scripted
+	i := slices.IndexFunc(report.UnderWay, func(noted v1.RunCost) bool { return noted.Run == next.Run })
+	switch {
+	case i < 0 && len(report.UnderWay) < maxUnderWay:
+		report.Day, report.UnderWay = own.Day, append(report.UnderWay, next)
+	case i >= 0 && next.Minus(report.UnderWay[i].Amount) != v1.Amount{}:
+		report.UnderWay[i] = next
+	default:
+		return false
+	}
+	return true
+}
+
 func rowFor(report *v1.CostReportSpec, wanted v1.CostReportRow) *v1.CostReportRow {
 	matches := func(row v1.CostReportRow) bool {
 		return row.Workflow == wanted.Workflow && row.Model == wanted.Model && row.Scripted == wanted.Scripted
 	}
-	// An annotation can give a workflow a name of any length.
-	tooLong := len(wanted.Workflow)+len(wanted.Model) > 512
+	tooLong := len(wanted.Workflow)+len(wanted.Model) > maxNames
 	if tooLong || (len(report.Rows) >= maxRows && !slices.ContainsFunc(report.Rows, matches)) {
 		wanted.Workflow, wanted.Model = Other, Other
 	}

@@ -28,3 +28,29 @@ func TestAReportKeepsItsTotalAndItsSizeHoweverManyWorkflowsRun(t *testing.T) {
 	g.Expect(report.Rows).To(And(HaveLen(maxRows+1), ContainElement(And(HaveField("Workflow", Other), HaveField("Calls", int64(150))))))
 	g.Expect(report.Day).To(Equal("2027-01-04"))
 }
+
+func TestANoteOnlyGrowsAndGivesWayToTheCount(t *testing.T) {
+	g := NewWithT(t)
+	spent := func(name string, tokens int64) *v1.WorkflowRun {
+		run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Name: name, UID: "uid"}}
+		run.Status.Spend.Tokens = tokens
+		return run
+	}
+	var report v1.CostReportSpec
+	g.Expect(Note(&report, spent("a", 0))).To(BeFalse())
+	g.Expect(Note(&report, spent("a", 1))).To(BeTrue())
+	g.Expect(Note(&report, spent("a", 3))).To(BeTrue())
+	g.Expect(Note(&report, spent("a", 3))).To(BeFalse())
+	g.Expect(Note(&report, spent("a", 2))).To(BeFalse())
+	g.Expect(report.UnderWay).To(ConsistOf(HaveField("Tokens", int64(3))))
+
+	ended := spent("a", 4)
+	Add(&report, ended, Unsplit(&ended.Status))
+	g.Expect(Note(&report, spent("a", 3))).To(BeFalse())
+	g.Expect(report.UnderWay).To(BeEmpty())
+
+	for i := range maxUnderWay + 1 {
+		Note(&report, spent(fmt.Sprint("run", i), 1))
+	}
+	g.Expect(report.UnderWay).To(HaveLen(maxUnderWay))
+}

@@ -132,6 +132,17 @@ func (r *Runner) handOver(ctx context.Context) error {
 	return r.complete(ctx, ctx, func() error { return r.transition(ctx, false) })
 }
 
+// Settled is the last status, with all that its live attempts have spent, whether or not that could
+// be stored. Run must have returned.
+func (r *Runner) Settled() *v1.WorkflowRunStatus {
+	status := r.committer.status.DeepCopy()
+	if r.isOpen() && !r.committer.ended() {
+		r.attempts.settleAll()
+		engine.Settle(status, r.attempts.usage())
+	}
+	return status
+}
+
 // sleep returns when something has happened, or at the given time unless that is zero.
 func (r *Runner) sleep(ctx context.Context, until time.Time) error {
 	if !until.IsZero() {

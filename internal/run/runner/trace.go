@@ -40,7 +40,7 @@ func (r *Runner) traceCalls(attempt int32) func(gateway.Report) {
 // EndTrace is for a run that was deleted under way, which no runner will end. Run must have returned.
 func (r *Runner) EndTrace() {
 	if r.config.Trace != nil && !r.committer.ended() {
-		status := r.committer.status.DeepCopy()
+		status := r.Settled()
 		engine.Abort(status, r.config.Clock.Now(), Deletion)
 		r.config.Trace.RunEnded(status)
 	}

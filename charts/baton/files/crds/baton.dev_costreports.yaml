@@ -139,6 +139,95 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              underWay:
+                description: |-
+                  underWay has what the runs that are not yet in rows had spent when the operator last looked.
+                  It is all that is left of a run that was deleted while no operator ran.
+                items:
+                  description: RunCost is the spend of one run so far.
+                  properties:
+                    cacheReadTokens:
+                      description: cacheReadTokens were read from the prompt cache.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    cacheWriteTokens:
+                      description: cacheWriteTokens were written to the prompt cache.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    calls:
+                      description: calls counts the model calls that were charged.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    estimated:
+                      description: estimated is true when a call reported no usage
+                        and was charged its upper bound.
+                      type: boolean
+                    inputTokens:
+                      description: inputTokens were read by the model, outside its
+                        cache.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    latest:
+                      description: latest is when the last of these runs started.
+                      format: date-time
+                      type: string
+                    model:
+                      description: model is the provider and the model, with a colon
+                        between.
+                      type: string
+                    outputTokens:
+                      description: outputTokens were written by the model, reasoning
+                        excluded.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    reasoningTokens:
+                      description: reasoningTokens were spent on thinking.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    run:
+                      description: run is the short hash of the run.
+                      type: string
+                    scripted:
+                      description: scripted is true if the model answered from a script,
+                        whose price nobody pays.
+                      type: boolean
+                    tokens:
+                      description: tokens counts tokens of every kind.
+                      format: int64
+                      maximum: 9007199254740991
+                      minimum: -9007199254740991
+                      type: integer
+                    unpriced:
+                      description: unpriced is true when a model without a price was
+                        called, so the real cost is unknown.
+                      type: boolean
+                    usd:
+                      description: usd is the cost in dollars.
+                      format: double
+                      type: number
+                    workflow:
+                      description: workflow is the name of the workflow.
+                      type: string
+                  required:
+                  - latest
+                  - model
+                  - run
+                  - workflow
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - day
             type: object

@@ -84,3 +84,18 @@ func TestTheCommandThatAWorktreeRunPrintsFetchesAllItsWork(t *testing.T) {
 		})
 	}
 }
+
+func TestADiffIsAppliedToFilesAsTheyAreCheckedOut(t *testing.T) {
+	const step = `echo more >> old.rot; echo secret > new.rot; printf "b\0\n\0" >> text.u16`
+	for _, format := range []string{"sha1", "sha256"} {
+		t.Run(format, func(t *testing.T) {
+			f := newFixture(t, "old.rot", "hello\n", "text.u16", "a\x00\n\x00", "flow.yaml", flow("\nsteps: [{name: work, run: '"+step+"'}]"),
+				".gitattributes", "*.rot filter=rot\n*.u16 text working-tree-encoding=UTF-16LE\n")
+			f.sh("git init -q --object-format=" + format + `; for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done
+				git add -A; git -c user.name=User -c user.email=user@example.com commit -qm First`)
+
+			f.baton(0, "diff", f.baton(0, "run", "flow.yaml", "--worktree").runName(), "--apply")
+			f.equal(f.read("old.rot")+f.read("new.rot")+f.read("text.u16"), "hello\nmore\nsecret\na\x00\n\x00b\x00\n\x00")
+		})
+	}
+}

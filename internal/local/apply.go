@@ -11,9 +11,7 @@ import (
 // plain "git apply" would skip the files outside the directory without a word.
 func Apply(ctx context.Context, env Env, dir, patch string) (top string, err error) {
 	top = snapshotRoot(dir, env)
-	// The top may be a folder that the repository around it ignores.
-	repository := git.New(top, WithoutProviders(env)).With("GIT_WORK_TREE=.")
-	if _, err := repository.Feed(ctx, patch, "apply", "--whitespace=nowarn"); err != nil {
+	if err := git.New(top, WithoutProviders(env)).Apply(ctx, patch); err != nil {
 		return top, fmt.Errorf("the change does not apply to %s: %w", top, err)
 	}
 	return top, nil

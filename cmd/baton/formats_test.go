@@ -40,10 +40,11 @@ env = {TOKEN = 'hush-3'}`,
 		"script.yaml", "default: {text: OK}")
 	f.env = append(f.env, "HOME="+filepath.Join(f.dir, "home"), "FIRM=Acme")
 
-	converted := f.baton(0, "convert", "w.toml", "--run", "--set=LAND=a", "--set=FIRM=b", "--set=PIN=c", "--set=DB_TOKEN=d",
-		"--set=DB_ARG_2=e", "--set=DB_ARG_3=f", "--set=DB_ARG_6=g", "go")
+	converted := f.baton(0, "convert", "w.toml", "--run", "--set=LAND=a", "--set=FIRM=b", "go")
 	wantParts(t, converted.stdout.String(), true, "In {{inputs.LAND}} for {{inputs.FIRM}}, {{ENV:TEXT}}.")
-	wantParts(t, converted.stdout.String(), false, "Narnia", "Acme", "hush")
+	wantParts(t, converted.stdout.String(), false, "Narnia", "Acme", "hush", "inputs.DB_", "inputs.PIN")
+	converted.says("kubectl create secret generic w-mcp --from-literal=DB_ARG_2=VALUE", "--from-literal=DB_TOKEN=VALUE --from-literal=PIN=VALUE")
+	f.baton(2, "submit", "w.toml", "--set=LAND=a", "--set=FIRM=b", "--set=DB_TOKEN=d", "go").says(`no input "DB_TOKEN"`)
 	planned := f.baton(0, "run", "w.toml", "--dry-run")
 	wantParts(t, planned.stdout.String(), true, "MCP server db: sh -c {{inputs.DB_ARG_2}}")
 	wantParts(t, planned.stderr.String(), true, `reads "FIRM" from your environment`)

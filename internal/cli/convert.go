@@ -53,6 +53,7 @@ func (c *convertCommand) run(_ context.Context, args []string) error {
 	case c.withRun && toArcturn:
 		return usagef("an arcturn file cannot hold a run")
 	}
+	c.source.forCluster = !toArcturn
 	w, err := c.source.load(args[0])
 	if err != nil {
 		return err

@@ -16,6 +16,8 @@ type sourceFlags struct {
 	home            string
 	config, profile string
 	roleDirs        []string
+	// forCluster is set by a command that sends the workflow to a cluster.
+	forCluster bool
 }
 
 func newSourceFlags(env local.Env) *sourceFlags { return &sourceFlags{home: env.Get("HOME")} }
@@ -27,7 +29,7 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 }
 
 func (f *sourceFlags) formatOptions(config *formats.Config) formats.Options {
-	return formats.Options{Dir: ".", Home: f.home, RoleDirs: f.roleDirs, Roles: config.Role, Profile: f.profile}
+	return formats.Options{Dir: ".", Home: f.home, RoleDirs: f.roleDirs, Roles: config.Role, Profile: f.profile, ForCluster: f.forCluster}
 }
 
 // loadConfig checks the flags, and reads the configuration, which is nil if there is none.

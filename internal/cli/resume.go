@@ -57,6 +57,8 @@ func (c *resumeCommand) run(ctx context.Context, args []string) error {
 	}
 	options := client.ResumeOptions{From: c.from, Budget: c.budget, ConfigFile: c.source.config, Models: c.models}
 	if c.file != "" {
+		_, isLocal := run.(*local.Run)
+		c.source.forCluster = !isLocal
 		if options.Workflow, err = c.source.load(c.file); err != nil {
 			return err
 		}

@@ -97,6 +97,7 @@ func (c *submitCommand) run(ctx context.Context, args []string) error {
 func (c *submitCommand) load(ctx context.Context, runs *client.Client, fileOrName string) (w *client.Workflow, stored bool, err error) {
 	_, notHere := formats.Find(fileOrName, c.source.formatOptions(nil))
 	if notHere == nil || len(validation.IsDNS1123Label(fileOrName)) > 0 {
+		c.source.forCluster = true
 		w, err = c.source.load(fileOrName)
 		return w, false, err
 	}

@@ -100,6 +100,28 @@ mcp.servers = [
 	equal(t, "variables of the step", len(document.Spec.Steps[0].Env), 0)
 }
 
+func TestOnAClusterAServersValuesAreSecrets(t *testing.T) {
+	opts := project(t, files{
+		"w.toml": toml("{name='a', role='own', prompt='x'}", "{name='b', role='other', prompt='x', capabilities=['shell']}"),
+		octomindHome + "config/config.toml": `roles = [{name = 'own', mcp.server_refs = ['baton', 'web']}, {name = 'other', mcp.server_refs = ['web']}]
+mcp.servers = [
+  {name = 'baton', type = 'stdio', command = 'npx', args = ['{{INPUT:PIN}}', 'hush@{{ENV:HOST}}/hush2']},
+  {name = 'web', type = 'http', url = 'https://mcp.example/mcp', auth_token = 'hush3'},
+]`,
+	})
+	opts.ForCluster = true
+	document, problems := formats.Load("w.toml", opts)
+	secret := document.Name + "-mcp"
+	expectProblems(t, problems, "kubectl create secret generic "+secret+
+		" --from-literal=BATON_ARG_2=VALUE --from-literal=BATON_ARG_2_2=VALUE --from-literal=PIN=VALUE --from-literal=WEB_AUTH_TOKEN=VALUE")
+	equal(t, "inputs", len(document.Spec.Inputs), 0)
+	equal(t, "servers", asJSON(document.Spec.Roles["own"].MCPServers), `{"baton":{"command":["npx","${MCP_PIN}","${MCP_BATON_ARG_2}${HOST}${MCP_BATON_ARG_2_2}"]},`+
+		`"web":{"url":"https://mcp.example/mcp","headers":{"Authorization":"Bearer ${MCP_WEB_AUTH_TOKEN}"}}}`)
+	equal(t, "secrets of the role with both servers", len(document.Spec.Roles["own"].Secrets), 4)
+	equal(t, "secrets of a copy of the other", asJSON(document.Spec.Roles["other:b"].Secrets),
+		`{"MCP_WEB_AUTH_TOKEN":{"secretRef":{"name":"`+secret+`","key":"WEB_AUTH_TOKEN"}}}`)
+}
+
 func TestARoleThatComesWithAWorkflowSaysWhatItDoes(t *testing.T) {
 	const tap = octomindHome + "taps/me/octomind-own/"
 	const manifest = `mcp.servers = [

@@ -23,6 +23,8 @@ type Options struct {
 	Profile string
 	// KeepMissingRoles converts a file whose roles are not found, and leaves them for the compiler to report.
 	KeepMissingRoles bool
+	// ForCluster takes from a Secret what may be a credential, since a WorkflowRun shows its inputs.
+	ForCluster bool
 }
 
 // Beside lists the directories of that name next to a file, and next to the file's directory.

@@ -38,6 +38,7 @@ func Convert(f *source.File, opts foreign.Options) (*foreign.Workflow, diag.List
 		return nil, report.Problems
 	}
 	report.Add(foreign.LackingInRoles(roles.lacking.at, roles.lacking.roles, roles.lacking.tools)...)
+	roles.askForSecret()
 	newConverter(parsed, roles).workflow(w)
 	report.Add(w.AddSkills(slices.Concat(opts.SkillDirs(f.Path, ".agents/skills"), inTaps(opts, "skills")))...)
 	return w, report.Problems

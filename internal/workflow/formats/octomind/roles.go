@@ -28,6 +28,9 @@ type roles struct {
 	untrusted map[string]string
 	// stored is the user's store of inputs, which is read when one is first asked for.
 	stored func() *source.Node
+	// entries has the text that each key of the workflow's Secret stands for, and secrets has those of each role.
+	entries map[string]string
+	secrets map[string]map[string]v1.SecretSource
 	// lacking gathers the tools that roles run without, at the first use of such a role.
 	lacking struct {
 		roles, tools []string
@@ -41,6 +44,7 @@ func newRoles(w *foreign.Workflow, path string, opts foreign.Options, report *fo
 		nearDirs: foreign.Distinct(foreign.Beside(path, "agents"), opts.InRoleDirs("agents")),
 		taps:     inTaps(opts, "agents"),
 		found:    map[string]v1.AgentRoleSpec{}, untrusted: map[string]string{},
+		entries: map[string]string{}, secrets: map[string]map[string]v1.SecretSource{},
 		stored: sync.OnceValue(func() *source.Node { return readStoredInputs(opts, report) }),
 	}
 }
@@ -133,6 +137,7 @@ func (r *roles) role(name string, n, manifest *source.Node) v1.AgentRoleSpec {
 	}
 	var wanted []string
 	role.MCPServers, wanted = r.servers(name, table.MCP, manifest)
+	role.Secrets = r.secrets[name]
 	for _, capability := range manifest.Get("capabilities").Members() {
 		wanted = append(wanted, capability.Value())
 	}

@@ -54,7 +54,7 @@ var public = regexp.MustCompile(`^(` + strings.Join([]string{
 	`https?://[a-z0-9.-]+(:\d+)?(/v\d)?(/mcp|/sse)?/?`, // an address that says only where the server is
 }, "|") + `)$`)
 
-// text makes an input of whatever the user's configuration writes out, unless it is public.
+// text makes an input or a secret of whatever the user's configuration writes out, unless it is public.
 func (w serverWriter) text(field, written string) string {
 	return fill(written, func(literal string) string {
 		if !w.table.private || public.MatchString(literal) {
@@ -67,22 +67,58 @@ func (w serverWriter) text(field, written string) string {
 func escapeDollars(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 func (w serverWriter) placeholder(a userValue) string {
-	if !a.isVariable() {
+	if !a.isVariable() && !w.opts.ForCluster {
 		return w.input(w.role, a, w.table.node)
 	}
 	w.warnOfRead(w.role, a, w.table.node)
-	return "${" + a.name() + "}"
+	if a.isVariable() {
+		return "${" + a.name() + "}"
+	}
+	return w.fromSecret(a.name(), a.String())
 }
 
 // secret declares an input for a value, under a name that no other value has.
 func (w serverWriter) secret(field, value string) string {
 	base := strings.ToUpper(foreign.Identifier(w.table.Name + "_" + field))
+	if w.opts.ForCluster {
+		return w.fromSecret(base, value)
+	}
 	for name, n := base, 2; ; name, n = base+"_"+strconv.Itoa(n), n+1 {
 		w.workflow.AddInput(name, "Stands for "+field+" of the MCP server "+w.table.Name+".", foreign.Preset{Value: &value}, w.table.node)
 		if held := w.workflow.Presets[name].Value; held != nil && *held == value {
 			return "{{inputs." + name + "}}"
 		}
 	}
+}
+
+// fromSecret gives a text an entry of the workflow's Secret, under a key that no other text has.
+func (w serverWriter) fromSecret(base, text string) string {
+	key := base
+	for n := 2; w.entries[key] != "" && w.entries[key] != text; n++ {
+		key = base + "_" + strconv.Itoa(n)
+	}
+	w.entries[key] = text
+	// The prefix keeps it apart from Baton's variables, the providers' keys and those that a server names.
+	variable := "MCP_" + key
+	if w.secrets[w.role] == nil {
+		w.secrets[w.role] = map[string]v1.SecretSource{}
+	}
+	w.secrets[w.role][variable] = v1.SecretSource{SecretRef: &v1.SecretKeyRef{Name: w.secretName(), Key: key}}
+	return "${" + variable + "}"
+}
+
+func (r *roles) secretName() string { return r.workflow.Name + "-mcp" }
+
+// askForSecret says what the user must put into the workflow's Secret.
+func (r *roles) askForSecret() {
+	if len(r.entries) == 0 {
+		return
+	}
+	command := "kubectl create secret generic " + r.secretName()
+	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
+		command += " --from-literal=" + key + "=VALUE"
+	}
+	r.Add(r.workflow.Origin.Warning("on a cluster, the MCP servers take your settings from the Secret "+r.secretName(), "create it with: "+command))
 }
 
 func (w serverWriter) values(written map[string]string) map[string]string {

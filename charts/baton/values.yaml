@@ -192,11 +192,11 @@ caBundle:
 
 # The settings down to extraEnv are those of the operator's Pod.
 
-# -- One replica leads and the others stand by.
-replicas: 1
+# -- (int) One replica leads, and the others stand by and take hooks. Null means 1, or 2 with hooks.ingress or hooks.httpRoute.
+replicas: null
 podDisruptionBudget:
-  # -- Adds a PodDisruptionBudget for the operator.
-  enabled: false
+  # -- (bool) Adds a PodDisruptionBudget for the operator. Null means only with hooks.ingress or hooks.httpRoute.
+  enabled: null
   maxUnavailable: 1
 # -- debug, info or error.
 logLevel: info

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -94,18 +95,35 @@ var _ = Describe("The operator", Serial, func() {
 		Expect(t.baton("diff", r.Name, "work")).To(ContainSubstring("+ran"))
 	})
 
-	It("spreads its replicas over the nodes in an upgrade", func() {
+	It("has two replicas on two nodes once its hooks are exposed, and takes hooks while both are evicted", func() {
 		var nodes corev1.NodeList
 		Expect(k8s.List(t.ctx, &nodes)).To(Succeed())
 		if len(nodes.Items) < 2 {
 			Skip("the cluster has one node")
 		}
-		atHome("helm", "", "upgrade", release, chart, "--reuse-values", "--force-conflicts", "--set", "replicas=2,podAnnotations.upgraded="+t.name)
+		atHome("helm", "", "upgrade", release, chart, "--reset-then-reuse-values", "--force-conflicts",
+			"--set", "hooks.ingress.enabled=true,hooks.ingress.host=baton.example,podAnnotations.upgraded="+t.name)
 		atHome("kubectl", "", "rollout", "status", "deployment/baton")
 
 		Eventually(t.operators).Should(HaveLen(2))
 		pods := must(t.operators())
 		Expect(pods[0].Spec.NodeName).NotTo(Equal(pods[1].Spec.NodeName))
+
+		// A step stands for a forge, which tries each delivery once.
+		forge := t.start(`steps: [{name: deliver, run: 'touch started; until [ -e stop ]; do ` +
+			`(exec 3<>/dev/tcp/baton-hooks.` + operatorNamespace + `.svc/8080 && printf "POST /hooks/none HTTP/1.0\r\n\r\n" >&3 && head -n 1 <&3) || echo lost; ` +
+			`sleep 0.05; done | sort -u'}]`)
+		sender := forge.podThatMade("started")
+		for _, pod := range pods {
+			// As in a drain, an eviction is repeated until the budget allows it.
+			Eventually(k8s.SubResource("eviction").Create).WithArguments(t.ctx, &pod, &policyv1.Eviction{}).Should(Succeed())
+		}
+		for _, pod := range pods {
+			Eventually(t.operators).ShouldNot(ContainElement(HaveField("UID", pod.UID)))
+		}
+		must(t.kubectl("", "exec", sender.Name, "--", "touch", "stop"))
+		forge.succeeds()
+		Expect(forge.output()).To(MatchRegexp(`^HTTP/1.0 4\d\d [^\n]*\n$`))
 	})
 
 	It("is upgraded in mid-stream without losing a call, and leaves users' objects when uninstalled", Label("callback"), func() {

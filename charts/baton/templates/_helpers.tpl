@@ -54,6 +54,11 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- toYaml $rules }}
 {{- end }}
 
+{{/* Not empty if hooks are exposed. A forge does not repeat a delivery, so some replica must then always be ready. */}}
+{{- define "baton.exposesHooks" -}}
+{{- if or ((.Values.hooks).ingress).enabled ((.Values.hooks).httpRoute).enabled }}true{{ end }}
+{{- end }}
+
 {{- define "baton.uiSelectorLabels" -}}
 app.kubernetes.io/name: baton
 app.kubernetes.io/component: ui

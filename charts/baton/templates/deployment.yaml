@@ -17,7 +17,11 @@ metadata:
   labels:
     {{- include "baton.labels" . | nindent 4 }}
 spec:
+  {{- if kindIs "invalid" .Values.replicas }}
+  replicas: {{ empty (include "baton.exposesHooks" .) | ternary 1 2 }}
+  {{- else }}
   replicas: {{ .Values.replicas }}
+  {{- end }}
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}

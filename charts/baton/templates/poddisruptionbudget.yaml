@@ -1,4 +1,5 @@
-{{- if .Values.podDisruptionBudget.enabled }}
+{{- $enabled := .Values.podDisruptionBudget.enabled }}
+{{- if or $enabled (and (kindIs "invalid" $enabled) (include "baton.exposesHooks" .)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

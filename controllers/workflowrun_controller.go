@@ -135,7 +135,7 @@ func (r *WorkflowRunReconciler) start(ctx context.Context, run *v1.WorkflowRun) 
 	// Its place in a queue is that of its creation, which the next write would hide.
 	queued := quotas.RunOf(run)
 	// A backup must not hold a run that has done work and could pass for a new one.
-	if err := backup.Save(ctx, r.Live, run, r.holdNew, admission.Enlist); err != nil {
+	if err := backup.Save(ctx, r.Live, run, r.hold, admission.Enlist); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	admitted, err := r.Admitter.Admit(ctx, run)
@@ -159,14 +159,6 @@ func (r *WorkflowRunReconciler) drive(ctx context.Context, run *v1.WorkflowRun, 
 		}
 	}
 	return r.Runners.Start(ctx, run, queued, p, inheritance)
-}
-
-// holdNew leaves alone a run that has been waiting to start, which must not get back the finalizer
-// that an uninstall has just taken off.
-func (r *WorkflowRunReconciler) holdNew(run *v1.WorkflowRun) {
-	if !backup.Saved(run) {
-		r.hold(run)
-	}
 }
 
 // hold has the deletion of a run wait for the archive.

@@ -21,6 +21,9 @@ render starter-policy.yaml config/rbac
 render deployment.yaml config/manager
 render services.yaml config/manager
 
+# The integration tests uninstall with the rights that the Job has.
+render release-runs-rbac.yaml test/integration/testdata
+
 # The browser tests need no Helm for what ui.enabled adds and changes.
 for template in ui-rbac.yaml ui-policy.yaml decision-policy.yaml starter-policy.yaml; do
   render $template test/browser/testdata/chart --set ui.enabled=true,ui.url=https://baton.example,ui.oidc.issuer=https://login.example,ui.oidc.clientID=baton

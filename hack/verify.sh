@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 before=$(mktemp -d)
 trap 'rm -r "$before"' EXIT
-folders=(api charts config docs test/browser/testdata/chart)
+folders=(api charts config docs test/browser/testdata/chart test/integration/testdata)
 cp -R "${folders[@]}" "$before"
 make --no-print-directory generate docs
 for folder in "${folders[@]}"; do

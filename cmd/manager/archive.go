@@ -14,13 +14,8 @@ import (
 	_ "gocloud.dev/blob/azureblob" // These three register their schemes.
 	_ "gocloud.dev/blob/gcsblob"
 	_ "gocloud.dev/blob/s3blob"
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"baton.dev/baton/cmd/manager/app"
-	"baton.dev/baton/internal/cluster/archive"
-	"baton.dev/baton/internal/cluster/finalizers"
-	"baton.dev/baton/internal/cluster/forges/subject"
 )
 
 func (s *settings) bindArchiveFlags(flags *flag.FlagSet) {
@@ -28,7 +23,7 @@ func (s *settings) bindArchiveFlags(flags *flag.FlagSet) {
 	flags.StringVar(&s.archiveAddress, "archive-bind-address", ":8444", "Where the archive is served to the API server.")
 	flags.DurationVar(&s.Archive.Retention, "archive-retention", 0, "How long the archive keeps a run after its end. 0 is for ever.")
 	flags.DurationVar(&s.Archive.DeletionWait, "archive-deletion-wait", time.Hour, "How long the deletion of a run waits for its copy. With 0, runs get no finalizer.")
-	flags.BoolVar(&s.releaseRuns, "release-runs", false, "Take Baton's finalizers off all runs, and exit. It is for an uninstall.")
+	flags.BoolVar(&s.releaseRuns, "release-runs", false, "Take away the operator's rights, take Baton's finalizers off all runs, and exit. It is for an uninstall.")
 }
 
 // openArchive does not ask the bucket, so that the operator starts while that is down.
@@ -54,16 +49,4 @@ func (s *settings) openArchive(ctx context.Context) (options app.ArchiveOptions,
 	}
 	options.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", s.archiveAddress)
 	return options, err
-}
-
-func releaseRuns(ctx context.Context) error {
-	config, err := ctrl.GetConfig()
-	if err != nil {
-		return err
-	}
-	live, err := client.New(config, client.Options{})
-	if err != nil {
-		return err
-	}
-	return errors.Join(archive.ReleaseAll(ctx, live), finalizers.RemoveAll(ctx, live, subject.Finalizer))
 }

@@ -14,6 +14,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -21,6 +22,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/cmd/manager/app"
 	"baton.dev/baton/internal/cluster/cached"
+	"baton.dev/baton/internal/cluster/uninstall"
 )
 
 const (
@@ -55,7 +57,7 @@ func main() {
 
 func run(signalled context.Context, settings *settings) error {
 	if settings.releaseRuns {
-		return releaseRuns(signalled)
+		return releaseRuns(signalled, settings.Namespace)
 	}
 	options, err := settings.options(signalled)
 	if err != nil {
@@ -86,6 +88,18 @@ func run(signalled context.Context, settings *settings) error {
 	err = operator.Shutdown(draining)
 	release()
 	return errors.Join(err, <-stopped)
+}
+
+func releaseRuns(ctx context.Context, namespace string) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	live, err := client.New(config, client.Options{})
+	if err != nil {
+		return err
+	}
+	return uninstall.ReleaseRuns(ctx, live, namespace)
 }
 
 func newManager(settings *settings) (ctrl.Manager, error) {

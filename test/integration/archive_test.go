@@ -28,6 +28,7 @@ import (
 	"baton.dev/baton/internal/cluster/archive"
 	"baton.dev/baton/internal/cluster/archiveapi"
 	"baton.dev/baton/internal/cluster/child"
+	"baton.dev/baton/internal/cluster/uninstall"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/run/records"
 	"baton.dev/baton/test/aggregation"
@@ -189,18 +190,30 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Expect(uninstalled.records()).To(owned)
 	})
 
-	It("does not hold again a run that an uninstall has released, unless that starts", func() {
-		r := t.start(`workflowRef: {name: late}`)
-		r.awaits(forReason(v1.ReasonWorkflowNotFound))
-		Expect(r.WorkflowRun).To(Satisfy(child.Held))
-		Expect(archive.Release(ctx, k8s, r.WorkflowRun)).To(Succeed())
-		r.change(`{ttlAfterFinished: 9h}`)
-		r.awaits(HaveField("ObservedGeneration", BeEquivalentTo(2)))
-		Expect(r.WorkflowRun).NotTo(Satisfy(child.Held))
+	It("lets go of every run in an uninstall, and can then hold no other", func() {
+		for _, object := range manifests("testdata/release-runs-rbac.yaml") {
+			t.create(object)
+		}
+		job := must(client.New(impersonating("system:serviceaccount:"+home+":baton-release-runs"), client.Options{}))
+		operator := must(client.New(impersonating("system:serviceaccount:"+home+":baton"), client.Options{}))
+		binding := must(latest(&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "baton-operator"}})())
+		DeferCleanup(func() {
+			binding.ResourceVersion, binding.UID = "", ""
+			Expect(client.IgnoreAlreadyExists(k8s.Create(ctx, binding))).To(Succeed())
+			Eventually(operator.List).WithArguments(ctx, &v1.WorkflowList{}).Should(Succeed())
+		})
+		held := t.start(`workflow: {steps: [{name: a, run: one}, {name: b, approval: {}, run: two}]}`)
+		held.awaits(inPhase(v1.PhaseWaiting))
+		Expect(held.WorkflowRun).To(Satisfy(child.Held))
 
-		t.workflow("late", `steps: [{name: a, approval: {}, prompt: a}]`)
-		r.awaits(forReason(v1.ReasonApproval))
-		Expect(r.WorkflowRun).To(Satisfy(child.Held))
+		Expect(uninstall.ReleaseRuns(ctx, job, home)).To(Succeed())
+		Expect(latest(held.WorkflowRun)()).To(HaveField("Finalizers", BeEmpty()))
+		Expect(held.records()).To(HaveEach(HaveField("OwnerReferences", ConsistOf(HaveField("UID", held.UID)))))
+
+		late := t.start(oneStep)
+		// The operator asks for a run before it writes to it, and tries again after a refusal.
+		Eventually(op.network.count).WithArguments("GET", "/workflowruns/"+late.Name).Should(BeNumerically(">", 1))
+		Expect(latest(late.WorkflowRun)()).To(HaveField("Finalizers", BeEmpty()))
 	})
 
 	It("lets no restored run pass for one that somebody else started", func() {

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
-	"baton.dev/baton/internal/cluster/finalizers"
 	"baton.dev/baton/internal/cluster/forges/subject"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/test/forgetest"
@@ -267,18 +266,6 @@ var _ = Describe("A run on a forge", func() {
 		Eventually(t.events).Should(ContainElement("CommentFailed"))
 		Expect(patch(p.object, `spec: {grants: [{repositories: ["acme/*"], namespaceSelector: {}}]}`)).To(Succeed())
 		p.shows(r, "needs approval")
-	})
-
-	It("does not get back the finalizer that an uninstall has taken off while it waits for its turn", func() {
-		p.start(heldRun).awaits(inPhase(v1.PhaseRunning))
-		next := p.start(oneStep)
-		next.awaits(forReason(v1.ReasonEarlierRun))
-		Expect(finalizers.Remove(ctx, k8s, next.WorkflowRun, subject.Finalizer)).To(Succeed())
-		p.held.Lock() // Nothing else can take it off.
-		defer p.held.Unlock()
-		close(t.gate)
-		next.succeeds()
-		Expect(next.Finalizers).NotTo(ContainElement(subject.Finalizer))
 	})
 
 	It("can be deleted after an hour, if its forge stays down", func() {

@@ -18,14 +18,14 @@ spec:
         app.kubernetes.io/component: uninstall
     spec:
       restartPolicy: Never
-      serviceAccountName: baton
+      serviceAccountName: baton-release-runs
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
         - name: release
           image: {{ include "baton.image" (list . "manager") | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [--release-runs]
+          args: [--release-runs, {{ print "--namespace=" .Release.Namespace | quote }}]
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:

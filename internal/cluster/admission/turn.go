@@ -32,8 +32,7 @@ const (
 const turnRecheck = 30 * time.Second
 
 // Enlist changes the metadata of a new run on an issue or a pull request, so that it gets a status
-// comment and keeps its place in the line. It leaves alone a run that has a place, which must not get
-// back the finalizer that an uninstall has just taken off.
+// comment and keeps its place in the line. It leaves alone a run that has a place.
 func Enlist(run *v1.WorkflowRun) {
 	if fixedPlace(run) != "" || lineOf(run) == "" {
 		return

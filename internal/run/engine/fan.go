@@ -87,7 +87,8 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 	n.nameFailedCopy(frame, ended)
 	n.count(branch, ended)
 	n.learnFrom(frame)
-	if ended.phase == v1.PhaseSucceeded {
+	// What a failed branch has changed stays, so later steps depend on it too.
+	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed {
 		n.Fan.After = converge(n.Fan.After, frame.Scope.After)
 	}
 }

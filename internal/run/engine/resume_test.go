@@ -183,3 +183,19 @@ func TestAFailureUnderContinueOnErrorIsUsedAgainThoughItsGroupNeverEnded(t *test
 		})
 	}
 }
+
+func TestWhatFollowsAToleratedFailureInAFanRunsAgainWithIt(t *testing.T) {
+	for name, tc := range map[string]struct{ fan, again string }{
+		"a member":         {`{name: p, parallel: {}, steps: [{name: a, prompt: a, continueOnError: true}, {name: b, prompt: b}]}`, "p/a"},
+		"under minSuccess": {`{name: p, parallel: {minSuccess: 1}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}`, "p/a"},
+		"a copy":           {`{name: a, prompt: a, continueOnError: true, forEach: {items: '[1]'}}`, "a[0]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, replies := NewWithT(t), script{"a": {boom}}
+			ended := start(t, "steps: ["+tc.fan+", {name: z, prompt: z}]", replies)
+			run, err := ended.Resume(ended.Engine.Program, "a", replies.answerer())
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(paths(run)).To(Equal([]string{tc.again, "z"}))
+		})
+	}
+}

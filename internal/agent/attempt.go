@@ -187,7 +187,14 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 
 func (a *attempt) merge(ctx context.Context) error {
 	if a.AskToMerge {
-		if err := a.broker.AskToMerge(ctx); err != nil {
+		tested := protocol.Result{Output: a.result.Output, JSON: a.result.JSON, Patch: a.result.Patch, PatchFiles: a.result.PatchFiles}
+		a.secrets.maskResult(&tested)
+		err := a.broker.AskToMerge(ctx, &tested)
+		if why, refused := errors.AsType[protocol.RefusedError](err); refused {
+			a.log.Remarkf("the changes are not merged, since %s", why)
+			a.result.Withheld = true
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -192,6 +193,26 @@ func TestAMergeThatIsNotAllowedLeavesNoTrace(t *testing.T) {
 	loser := prompt(v1.ProtocolOpenAI, "Work.")
 	loser.Isolation, loser.AskToMerge, loser.Prompt.Signals.Patch = v1.IsolationMerge, true, "PATCH:"
 	r.Expect(r.run(loser)).To(failWith(v1.ReasonWorkspaceError, "asking to apply the patch"))
+	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
+}
+
+func TestAResultThatFailsItsStepIsReportedAndNotMerged(t *testing.T) {
+	t.Parallel()
+	r := newFixture(t)
+	r.answer(`default: {turns: [{tools: [{name: write, args: {path: new, content: x}}]}, {text: done}]}`)
+	r.intercept = func(out http.ResponseWriter, request *http.Request) bool {
+		if request.URL.Path != protocol.MergePath {
+			return false
+		}
+		var tested protocol.Result
+		if json.NewDecoder(request.Body).Decode(&tested) == nil && tested.Output == "done" && tested.Patch != "" {
+			http.Error(out, "the step failed", http.StatusConflict)
+		}
+		return true
+	}
+	writer := prompt(v1.ProtocolOpenAI, "Work.")
+	writer.Isolation, writer.AskToMerge = v1.IsolationMerge, true
+	r.Expect(r.succeed(writer)).To(And(HaveField("Withheld", true), HaveField("Output", "done"), HaveField("PatchFiles", BeEquivalentTo(1))))
 	r.Expect(os.ReadDir(r.dir)).To(BeEmpty())
 }
 

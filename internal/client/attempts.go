@@ -98,7 +98,7 @@ type endedAttempt struct {
 
 func withoutTexts(record *records.Record) endedAttempt {
 	short := *record.Attempt
-	short.Result = protocol.Result{Failure: short.Failure, Artifacts: short.Artifacts}
+	short.Result = protocol.Result{Failure: short.Failure, Withheld: short.Withheld, Artifacts: short.Artifacts}
 	if change := record.Attempt.Change; change != nil {
 		short.Change = &protocol.Change{Group: change.Group, Changed: change.Changed, Missing: change.Missing}
 	}
@@ -109,3 +109,6 @@ func withoutTexts(record *records.Record) endedAttempt {
 }
 
 func (a endedAttempt) hasSnapshot() bool { return a.Change != nil && a.Change.Missing == "" }
+
+// hasFailed is also true of work that succeeded, and whose result has kept it from being merged.
+func (a endedAttempt) hasFailed() bool { return a.Failure != nil || a.Withheld }

@@ -123,7 +123,7 @@ func diffOfAttempts(read records.Reader, p *program.Program, attempts []endedAtt
 func withoutRepeatedPatches(attempts []endedAttempt) []endedAttempt {
 	last, joint, anySuccess := map[v1.Path]int32{}, map[int64]bool{}, false
 	for _, attempt := range attempts {
-		last[attempt.Path], anySuccess = attempt.ID, anySuccess || attempt.Failure == nil
+		last[attempt.Path], anySuccess = attempt.ID, anySuccess || !attempt.hasFailed()
 		if !attempt.hasPatch && attempt.hasSnapshot() {
 			joint[attempt.Change.Group] = true
 		}
@@ -135,7 +135,7 @@ func withoutRepeatedPatches(attempts []endedAttempt) []endedAttempt {
 		case attempt.hasSnapshot() && attempt.Change.Changed:
 			return joint[attempt.Change.Group]
 		default:
-			return attempt.Failure != nil && (anySuccess || last[attempt.Path] != attempt.ID)
+			return attempt.hasFailed() && (anySuccess || last[attempt.Path] != attempt.ID)
 		}
 	})
 }

@@ -26,7 +26,8 @@ type Assignment struct {
 	Artifacts []string `json:"artifacts,omitempty"`
 	// Caches are those that last across runs.
 	Caches []Cache `json:"caches,omitempty"`
-	// AskToMerge says that a sibling's end may stop the attempt, so it needs permission to apply its patch.
+	// AskToMerge says that the attempt needs permission to apply its patch, since a sibling's end may stop
+	// it, or its result may fail the step.
 	AskToMerge bool `json:"askToMerge,omitempty"`
 	// CABundle holds PEM certificates that git, tools and the agent trust beside the image's own.
 	CABundle string `json:"caBundle,omitempty"`

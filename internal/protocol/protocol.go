@@ -17,8 +17,9 @@ const (
 	// ResultPath takes a Result, with the Secret as bearer token, and answers 204 once it is stored.
 	// It answers 410 if the attempt has been recorded with another end.
 	ResultPath = "/result"
-	// MergePath asks, with the Secret as bearer token, whether the attempt may apply its patch. It
-	// answers 204 once that is stored, and 410 to an attempt that has been stopped.
+	// MergePath asks, with the Secret as bearer token, whether the attempt may apply its patch. The body is
+	// the Result so far. It answers 204 once the permission is stored, 409 if that result is going to
+	// fail the step, and 410 to an attempt that has been stopped.
 	MergePath = "/merge"
 	// PartPath takes a part of a blob, with the Secret as bearer token, and answers 204 once it is stored.
 	// An empty body only says that more may follow.
@@ -76,7 +77,7 @@ const (
 	MaxPartsInRecords = 8 << 20
 )
 
-// RefusedError says why the broker does not store a part. It travels as the body of a 409 Conflict.
+// RefusedError says why the broker does not store a part, or allow a merge. It travels as the body of a 409 Conflict.
 type RefusedError string
 
 func (e RefusedError) Error() string { return string(e) }

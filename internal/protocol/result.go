@@ -20,6 +20,8 @@ type Result struct {
 	PatchFiles int32  `json:"patchFiles,omitempty"`
 	// PatchKept says that the workspace has the patch as a file, at its PatchPath.
 	PatchKept bool `json:"patchKept,omitempty"`
+	// Withheld says that the work succeeded, but the broker did not allow its patch to be applied.
+	Withheld bool `json:"withheld,omitempty"`
 	// Change is set by an attempt that could write to the workspace.
 	Change *Change `json:"change,omitempty"`
 	// EarlierChanges are those of the attempts that the assignment named as unreported.

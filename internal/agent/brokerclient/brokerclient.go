@@ -130,9 +130,14 @@ func (c *Client) readIdentity() error {
 	return nil
 }
 
-// AskToMerge returns once the attempt may apply its patch, or with ErrGone if it never may.
-func (c *Client) AskToMerge(ctx context.Context) error {
-	if _, err := c.post(ctx, protocol.MergePath, string(c.secret), nil); err != nil {
+// AskToMerge returns once the attempt may apply its patch. It returns ErrGone if the attempt has been
+// stopped, and a protocol.RefusedError if the result is going to fail the step.
+func (c *Client) AskToMerge(ctx context.Context, result *protocol.Result) error {
+	body, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	if _, err := c.post(ctx, protocol.MergePath, string(c.secret), body); err != nil {
 		return fmt.Errorf("asking to apply the patch: %w", err)
 	}
 	return nil

@@ -20,7 +20,7 @@ import (
 type Run interface {
 	RequestWork(ctx context.Context, worker, key string) (protocol.Assignment, error)
 	NeedsResult(ctx context.Context, key string) (bool, error)
-	AllowMerge(ctx context.Context, key string) error
+	AllowMerge(ctx context.Context, key string, result *protocol.Result) error
 	StorePart(ctx context.Context, key string, data []byte) error
 	ReadCache(ctx context.Context, key, cache, name string) ([]byte, error)
 	WriteCache(ctx context.Context, key, cache, name string, data []byte) error

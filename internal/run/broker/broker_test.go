@@ -28,12 +28,15 @@ type run struct {
 }
 
 func (r *run) NeedsResult(ctx context.Context, key string) (bool, error) {
-	return true, r.AllowMerge(ctx, key)
+	return true, r.AllowMerge(ctx, key, nil)
 }
 
-func (*run) AllowMerge(_ context.Context, key string) error {
+func (*run) AllowMerge(_ context.Context, key string, result *protocol.Result) error {
 	if key != secret.ModelToken().Key() && key != sibling.ModelToken().Key() {
 		return runner.ErrNoWork
+	}
+	if result != nil && result.Output == "bad" {
+		return protocol.RefusedError("the step fails")
 	}
 	return nil
 }
@@ -72,6 +75,7 @@ func TestStatusesTellAnAgentWhatToDo(t *testing.T) {
 		"a result":                    {protocol.ResultPath, string(secret), `{}`, http.StatusNoContent},
 		"a result by the model token": {protocol.ResultPath, string(secret.ModelToken()), `{}`, http.StatusGone},
 		"a merge":                     {protocol.MergePath, string(secret), ``, http.StatusNoContent},
+		"a merge of what fails":       {protocol.MergePath, string(secret), `{"output": "bad"}`, http.StatusConflict},
 		"a merge by the model token":  {protocol.MergePath, string(secret.ModelToken()), ``, http.StatusGone},
 		"a part":                      {protocol.PartPath, string(secret), `x`, http.StatusNoContent},
 		"a part by the model token":   {protocol.PartPath, string(secret.ModelToken()), `x`, http.StatusGone},

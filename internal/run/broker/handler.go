@@ -91,9 +91,22 @@ func (b *Broker) merge(w http.ResponseWriter, request *http.Request) error {
 	if err != nil {
 		return err
 	}
+	// Only a live attempt gets a buffer.
+	if _, err := run.NeedsResult(request.Context(), token.Key()); err != nil {
+		return err
+	}
+	var result *protocol.Result
+	if request.ContentLength != 0 {
+		received, release, err := b.receiveResult(w, request)
+		if err != nil {
+			return err
+		}
+		defer release()
+		result = &received
+	}
 	ctx, cancel := context.WithTimeout(request.Context(), longPoll)
 	defer cancel()
-	if err := run.AllowMerge(ctx, token.Key()); err != nil {
+	if err := run.AllowMerge(ctx, token.Key(), result); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -116,17 +129,11 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	defer b.posting.Delete(token)
 	var result protocol.Result
 	if needed {
-		release, err := b.acquireBuffer(ctx, request.ContentLength)
-		if err != nil {
+		var release func()
+		if result, release, err = b.receiveResult(w, request); err != nil {
 			return err
 		}
 		defer release()
-		stalled := time.AfterFunc(uploadTime, release)
-		result, err = readResult(w, request)
-		stalled.Stop()
-		if err != nil {
-			return err
-		}
 	} else {
 		// A result that is posted again takes no buffer, or one that cannot be stored would hold up other runs.
 		body, done := limitBody(w, request, protocol.MaxResult)
@@ -141,6 +148,19 @@ func (b *Broker) result(w http.ResponseWriter, request *http.Request) error {
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+// receiveResult reads a result once there is memory for it. Unless it fails, the caller releases that.
+func (b *Broker) receiveResult(w http.ResponseWriter, request *http.Request) (result protocol.Result, release func(), err error) {
+	if release, err = b.acquireBuffer(request.Context(), request.ContentLength); err != nil {
+		return result, nil, err
+	}
+	stalled := time.AfterFunc(uploadTime, release)
+	defer stalled.Stop()
+	if result, err = readResult(w, request); err != nil {
+		release()
+	}
+	return result, release, err
 }
 
 // readResult replaces a result that is too large with a failure that says so.

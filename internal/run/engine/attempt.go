@@ -88,7 +88,9 @@ func (t *transition) accept(n *node, attempt *records.Attempt) {
 		t.waits.askQuestion(n, question)
 		n.journal().NoteQuestion(oneLine(question, arcturn.NoteLength))
 	} else {
-		t.succeed(n, n.outputOf(t.store, attempt))
+		ended := success(n.outputOf(t.store, attempt))
+		ended.withheld = attempt.Withheld
+		t.succeed(n, ended)
 	}
 }
 
@@ -118,11 +120,11 @@ func (n *node) keepConversation(attempt *records.Attempt) {
 	}
 }
 
-func (t *transition) succeed(n *node, output v1.Ref) {
+func (t *transition) succeed(n *node, ended *result) {
 	if n.step.FollowUp != nil {
 		n.update(func(outcome *v1.Outcome) { outcome.FollowUp = true })
 	}
-	t.decided[n.Frame] = *success(output)
+	t.decided[n.Frame] = *ended
 }
 
 // retryOrFail leaves a leaf ready for another attempt, or ends it. attempt is nil for one that no worker was given.

@@ -18,7 +18,7 @@ type Decided struct {
 	ID string
 }
 
-// Refusal says why a decision had no effect. The status is unchanged.
+// Refusal says why a decision had no effect, or why a merge is not allowed. The status is unchanged.
 type Refusal struct{ Why string } //nolint:errname // It is an answer to a person, not a fault.
 
 func (r *Refusal) Error() string { return r.Why }
@@ -90,7 +90,7 @@ func (e Decided) answer(t *transition, n *node) {
 		words = arcturn.WithPatchLine(strings.TrimSpace(words), n.step, asked.Attempt)
 	}
 	t.state.Answered = t.store.addText(records.Text{Value: words, From: n.Leaf.Earlier, EarlierAnswer: t.state.Answered})
-	t.succeed(n, t.state.Answered)
+	t.succeed(n, success(t.state.Answered))
 }
 
 func (e Decided) check(t *transition) error {

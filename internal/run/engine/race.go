@@ -7,24 +7,6 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
-// Merging lets an attempt apply its patch, unless it has been stopped. Since that cannot be undone,
-// its branch takes a place among the successes that each stopEarly around it waits for.
-type Merging struct{ Attempt int32 }
-
-func (e Merging) apply(t *transition) error {
-	n := t.tree.runningLeaf(e.Attempt)
-	if n == nil || n.Stop != nil {
-		return ErrNoSuchWork
-	}
-	n.Leaf.Merging = true
-	for at := range n.outward() {
-		if fan := at.parent; at.Stop == nil && fan != nil && fan.Fan != nil && fan.rules().StopEarly && fan.rules().MinSuccess != nil {
-			at.Placed = true
-		}
-	}
-	return nil
-}
-
 // isRace reports whether n is a fan that takes its first success.
 func (n *node) isRace() bool {
 	if n.Fan == nil {

@@ -17,6 +17,8 @@ type result struct {
 	copies *v1.FanOut
 	// sentBack is set on a rejection that takes its step's onReject.
 	sentBack bool
+	// withheld is set on a leaf whose patch was not applied, and whose step therefore must fail.
+	withheld bool
 }
 
 func success(output v1.Ref) *result {

@@ -46,7 +46,7 @@ func findInherited(v view, reusable v1.Ref) *inherited {
 	} else if found {
 		earlier.stop = &between
 	}
-	if !v.at.wouldEndAlike(earlier) {
+	if !v.at.wouldEndAlike(earlier) || !wouldMergeAlike(v, earlier.Attempt) {
 		return nil
 	}
 	return earlier
@@ -108,7 +108,7 @@ func (t *transition) endWithInherited(n *node, earlier *inherited) {
 		t.fail(n, *attempt.Failure, attempt.Try, attempt)
 	case earlier.answer != "":
 		n.noteAfter(attempt)
-		t.succeed(n, earlier.answer)
+		t.succeed(n, success(earlier.answer))
 	default:
 		t.accept(n, attempt)
 	}

@@ -217,7 +217,7 @@ func (t *transition) concludeVisit(n *node, ended result) result {
 
 // conclude applies output and failWhen to a step that has succeeded so far.
 func conclude(v view, store *store, ended result) *result {
-	n := v.at
+	n, withheld := v.at, ended.withheld
 	if n.step.Output != nil {
 		n.bind(ended)
 		text, err := n.step.Output.RenderWithin(v, protocol.MaxOutput)
@@ -235,6 +235,9 @@ func conclude(v view, store *store, ended result) *result {
 		if failed {
 			return failuref(v1.ReasonFailWhen, "%s failed: %s", n.title(), n.step.FailWhen).with(ended.latest)
 		}
+	}
+	if withheld { // The patch line, which they can read, has changed since the test.
+		return failuref(v1.ReasonFailWhen, "%s failed the test before its merge", n.title()).with(ended.latest)
 	}
 	return &ended
 }

@@ -143,7 +143,7 @@ func (p *Plan) mayHaveChanged(attempt *records.Attempt) bool {
 }
 
 func (p *Plan) replay(read records.Reader) (sets.Set[int32], error) {
-	store := scratch{read: read, added: map[v1.Ref]*records.Record{}}
+	store := records.NewScratch(read)
 	from := p.inheritance
 	from.Reusable, _ = store.Add(&records.Record{Reusable: p.reusable}) // It cannot fail.
 	return engine.Engine{Program: p.successor, Records: store}.Replay(from)

@@ -2,7 +2,6 @@ package resume
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -84,24 +83,3 @@ func (r *reader) eachAttempt(ctx context.Context, visit func(context.Context, *r
 	}
 	return group.Wait()
 }
-
-// scratch is the engine.Records of a replay, which stores nothing.
-type scratch struct {
-	read  records.Reader
-	added map[v1.Ref]*records.Record
-}
-
-func (s scratch) Read(ref v1.Ref) (*records.Record, error) {
-	if record, found := s.added[ref]; found {
-		return record, nil
-	}
-	return s.read(ref)
-}
-
-func (s scratch) Add(record *records.Record) (v1.Ref, error) {
-	ref := v1.Ref(fmt.Sprint("scratch-", len(s.added)))
-	s.added[ref] = record
-	return ref, nil
-}
-
-func (scratch) Full() bool { return false }

@@ -106,7 +106,7 @@ func (a *agent) resultOf(assignment protocol.Assignment) protocol.Result {
 	}
 	result := w.work(a, assignment)
 	if assignment.AskToMerge && result.Failure == nil {
-		result.Failure = a.merge(string(assignment.Path))
+		a.merge(string(assignment.Path), &result)
 	}
 	if result.Failure == nil && a.alive.Err() == nil {
 		w.keep(assignment, checkpoint{result: &result})
@@ -114,10 +114,14 @@ func (a *agent) resultOf(assignment protocol.Assignment) protocol.Result {
 	return result
 }
 
-func (a *agent) merge(path string) *v1.Cause {
-	w := a.world
-	if err := a.ask(func(ctx context.Context, l *leader) error { return l.AllowMerge(ctx, a.key) }); err != nil {
-		return &v1.Cause{Reason: v1.ReasonWorkspaceError, Message: err.Error()}
+func (a *agent) merge(path string, result *protocol.Result) {
+	w, tested := a.world, *result
+	err := a.ask(func(ctx context.Context, l *leader) error { return l.AllowMerge(ctx, a.key, &tested) })
+	if _, result.Withheld = errors.AsType[protocol.RefusedError](err); result.Withheld {
+		return
+	} else if err != nil {
+		result.Failure = &v1.Cause{Reason: v1.ReasonWorkspaceError, Message: err.Error()}
+		return
 	}
 	w.locked(func() {
 		if w.merged != "" && w.merged != path {
@@ -125,7 +129,6 @@ func (a *agent) merge(path string) *v1.Cause {
 		}
 		w.merged = path
 	})
-	return nil
 }
 
 // begin checks the promises that an attempt's start could break.
@@ -164,7 +167,7 @@ func (a *agent) ask(request func(context.Context, *leader) error) error {
 			unlink()
 			cancel()
 			_, refused := errors.AsType[*ledger.Refusal](err)
-			final := err == nil || refused || errors.Is(err, runner.ErrNoWork) || errors.Is(err, gateway.ErrUnknownToken)
+			final := err == nil || refused || errors.As(err, new(protocol.RefusedError)) || errors.Is(err, runner.ErrNoWork) || errors.Is(err, gateway.ErrUnknownToken)
 			if final && l.crashed.Err() == nil && !w.chance(w.faults.fail) {
 				return errors.Join(err, a.alive.Err())
 			}

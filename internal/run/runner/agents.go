@@ -77,15 +77,17 @@ func agentFailure(reported *v1.Cause) *v1.Cause {
 	return &failure
 }
 
-// AllowMerge returns once the stored status lets an attempt apply its patch, or with ErrNoWork if
-// the attempt has been stopped.
-func (r *Runner) AllowMerge(ctx context.Context, key string) error {
+// AllowMerge returns once the stored status lets an attempt apply its patch. It returns ErrNoWork if
+// the attempt has been stopped, and a protocol.RefusedError if its result, which may be nil, fails the step.
+func (r *Runner) AllowMerge(ctx context.Context, key string, result *protocol.Result) error {
 	a, err := r.atWork(ctx, key)
 	if err != nil {
 		return err
 	}
-	err = r.submit(ctx, engine.Merging{Attempt: a.id()})
-	if errors.Is(err, engine.ErrNoSuchWork) {
+	err = r.submit(ctx, engine.Merging{Attempt: a.id(), Result: result})
+	if refusal, refused := errors.AsType[*engine.Refusal](err); refused {
+		return protocol.RefusedError(refusal.Why)
+	} else if errors.Is(err, engine.ErrNoSuchWork) {
 		return ErrNoWork
 	}
 	return err

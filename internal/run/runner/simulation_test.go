@@ -26,6 +26,8 @@ var simulated = []string{
 	`steps: [{name: l, loop: {max: 2}, budget: {usd: 0.4}, continueOnError: true, parallel: {}, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}, {name: c, run: c}]`,
 	`{timeout: 6s, steps: [{name: r, parallel: {minSuccess: 1, stopEarly: true}, steps: [{name: a, prompt: a}, {name: b, run: b}]}, {name: c, prompt: "{{r}}", timeout: 1s, totalTimeout: 1500ms, retries: 1}]}`,
 	`steps: [{name: a, prompt: "{{item}}", isolation: Merge, join: Plain, forEach: {items: "lists.range(3)", minSuccess: 1, stopEarly: true}}]`,
+	`steps: [{name: r, join: Plain, parallel: {minSuccess: 1, stopEarly: true}, steps: [
+		{name: a, prompt: a, isolation: Merge, failWhen: "steps.a.output == '<r/a>'"}, {name: b, prompt: b, isolation: Merge}]}]`,
 	`steps: [{name: a, run: a, retries: 2, forEach: {items: "lists.range(16)"}}, {name: b, prompt: "{{a}}"}]`,
 	`{parallel: {}, steps: [{name: d, needs: [b, c], prompt: "{{a}} {{c}}", session: s}, {name: a, prompt: a, session: s}, {name: b, needs: [a], run: "echo {{a}}"}, {name: c, prompt: c}]}`,
 	`{workflows: {w: {budget: {usd: 0.4}, steps: [{name: a, prompt: "{{input}}"}, {name: b, run: "echo {{a}}", retries: 2}]}},

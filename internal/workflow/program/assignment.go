@@ -29,7 +29,7 @@ func (p *Program) Assignment(step *Step, scope expr.Scope, followUp bool) (proto
 	r := &renderer{scope: scope}
 	assignment := protocol.Assignment{
 		Isolation: step.Isolation, Workdir: r.workdir(step), Artifacts: step.Artifacts,
-		Env: r.env(step.Env), AskToMerge: step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
+		Env: r.env(step.Env), AskToMerge: step.IsTestedBeforeMerge() || step.Isolation == v1.IsolationMerge && step.CanBeStoppedEarly(),
 		Secrets: slices.Sorted(maps.Keys(step.Shape.Secrets)), Fork: p.Fork, LeftOut: step.Shape.LeftOut,
 	}
 	assignment.Caches = r.caches(step, p)

@@ -270,6 +270,12 @@ func (s *Step) InJournal() bool {
 	return s.Kind != KindClone && s.Reported() == s && (s.Kind != KindGroup || s.ForEach != nil || s.Use != nil || s.ReportAs != "")
 }
 
+// IsTestedBeforeMerge reports whether the step's output and failWhen decide if its patch is applied.
+// Those of a step with copies or passes see them all, and so come after their merges.
+func (s *Step) IsTestedBeforeMerge() bool {
+	return s.Isolation == v1.IsolationMerge && (s.Output != nil || s.FailWhen != nil) && s.ForEach == nil && s.Loop == nil
+}
+
 // CanBeStoppedEarly reports whether the step is in a fan with stopEarly.
 func (s *Step) CanBeStoppedEarly() bool {
 	for at := range s.Enclosing {

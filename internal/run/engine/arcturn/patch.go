@@ -29,6 +29,8 @@ func patchStatus(step *program.Step, attempt *records.Attempt) string {
 		return ""
 	case attempt.Patch == "":
 		return patchEmpty
+	case attempt.Withheld:
+		return patchCaptured
 	case attempt.Failure == nil:
 		return patchApplied
 	case attempt.Failure.Reason == v1.ReasonMergeConflict:

@@ -161,8 +161,25 @@ func (r *Run) Next() (engine.Event, error) {
 		return engine.Held{Cause: r.Status.State.Hold}, nil
 	}
 	r.Now = first.Finished
+	if err := r.askToMerge(first); err != nil {
+		return nil, err
+	}
 	r.records[records.AttemptRef(first.ID)] = &records.Record{Attempt: first}
 	return engine.Finished{Attempt: first}, nil
+}
+
+// askToMerge has a patch tested as its agent would, on a copy of the status, since Next applies no event.
+func (r *Run) askToMerge(attempt *records.Attempt) error {
+	if attempt.Patch == "" || attempt.Failure != nil || !r.Engine.Program.Step(attempt.Step).IsTestedBeforeMerge() {
+		return nil
+	}
+	err := r.Engine.Apply(r.Status.DeepCopy(), r.Now, engine.Merging{Attempt: attempt.ID, Result: &attempt.Result})
+	if _, refused := errors.AsType[*engine.Refusal](err); refused {
+		attempt.Withheld, attempt.Change = true, nil
+	} else if !errors.Is(err, engine.ErrNoSuchWork) {
+		return err
+	}
+	return nil
 }
 
 func (r *Run) begin(task engine.Task) (engine.Event, error) {

@@ -169,6 +169,8 @@ type VisitFrame struct {
 	Left *metav1.Duration `json:"left,omitempty"`
 	// Review belongs to the step's approval.
 	Review Review `json:"review,omitzero"`
+	// Decision names what a person has said to the approval, while changes are taken out before it takes effect.
+	Decision Ref `json:"decision,omitempty"`
 	// Given names the record of a used workflow's inputs.
 	Given Ref `json:"given,omitempty"`
 	// Tally sums up the attempts inside.

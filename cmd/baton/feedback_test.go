@@ -34,3 +34,31 @@ default: {text: A plan.}`)
 	f.equal(f.pushed(), "flow.yaml\nreview.yaml\nscript.yaml\nsecond\n")
 	f.baton(0, "get", resumed).prints("gate", "approved by")
 }
+
+func TestARejectionAfterAResumeTakesOutWhatFollowedTheGate(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps:
+- {name: fix, run: "echo fixed >> work"}
+- {name: gate, approval: {onReject: {goto: fix}}}
+- {name: note, run: "echo noted >> notes; git add notes; git commit -qm Note"}
+- {name: check, run: 'test -e "$HOME/ready"'}
+- {name: publish, push: {branch: out, message: m}}`))
+	f.commitAll()
+	run := f.baton(3, "run", "flow.yaml").runName()
+	f.baton(1, "approve", run)
+
+	f.sh(`touch "$HOME/ready"`)
+	resumed := f.baton(3, "resume", run).runName()
+	f.baton(3, "reject", resumed, "Once more")
+	f.baton(0, "approve", resumed)
+	f.equal(f.sh(`cd "$HOME/remote.git"; git show out:work out:notes; git log --format=%s out`), "fixed\nfixed\nnoted\nm\nNote\nFirst\n")
+}
+
+func TestAStepThatItsFailWhenFailsMergesNothing(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow(`
+steps:
+- {name: bad, run: "touch bad; echo broken", isolation: Merge, failWhen: "steps.bad.output.contains('broken')", continueOnError: true}
+- {name: good, run: "touch good; echo fine", isolation: Merge, failWhen: "steps.good.output.contains('broken')"}`))
+	f.baton(0, "run", "flow.yaml")
+	f.equal(f.sh("ls"), "flow.yaml\ngood\n")
+}

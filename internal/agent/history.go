@@ -15,6 +15,7 @@ import (
 	"baton.dev/baton/internal/agent/git"
 	"baton.dev/baton/internal/protocol"
 	"baton.dev/baton/internal/snapshot"
+	"baton.dev/baton/internal/snapshot/gitdir"
 	"baton.dev/baton/internal/snapshot/history"
 )
 
@@ -130,9 +131,10 @@ func (a *attempt) restore(ctx context.Context) error {
 	if h == nil || err != nil || !h.Exists() {
 		return failure.Or(v1.ReasonWorkspaceError, err)
 	}
-	var options history.ReverseOptions
-	if a.Restore.OwnClone {
-		options.Git = git.New(a.host.workspace, a.env).Feed
+	options := history.ReverseOptions{LastAttempt: a.Restore.LastAttempt}
+	top := snapshot.FindRoot(a.host.workspace, h.Options)
+	if _, isRepository := gitdir.At(top); a.Restore.OwnClone || a.host.privateCopy && isRepository {
+		options.Git = git.New(top, a.env).Feed
 	}
 	outcome, err := h.TakeOut(ctx, a.Restore.Attempts, options)
 	if err != nil {

@@ -34,6 +34,8 @@ type host struct {
 	gitSettings, ignoredFile string
 	// snapshots is the store of a local run.
 	snapshots string
+	// privateCopy is true in a local run that does not work in place.
+	privateCopy bool
 	// secretsID is empty unless the Pod holds Secrets.
 	secretsID string
 	// checkpoints is unset if there is no place for them outside the workspace.
@@ -63,6 +65,7 @@ func newHost(env proc.Env) (*host, error) {
 		inPod: env.Get(protocol.EnvCA) != "", gitCredentials: env.Get(protocol.EnvGitCredentials),
 		gitSettings: env.Get(protocol.EnvGitSettings), ignoredFile: env.Get(protocol.EnvIgnoredFile),
 		snapshots: env.Get(protocol.EnvSnapshots), temp: cmp.Or(env.Get(protocol.EnvTempDir), os.TempDir()),
+		privateCopy: env.Get(protocol.EnvPrivateCopy) != "",
 		secretsID:   env.Get(protocol.EnvSecretsID),
 		checkpoints: env.Get(protocol.EnvCheckpoints),
 		idleCopies:  env.Get(protocol.EnvIdleCopies),

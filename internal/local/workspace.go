@@ -67,6 +67,9 @@ func (r *Run) workerEnv(base Env) Env {
 		protocol.EnvGitSettings + "=" + r.workspacePath(settingsDir),
 		protocol.EnvTempDir + "=" + r.workspacePath(tempDir),
 	}
+	if !r.InPlace() {
+		env = append(env, protocol.EnvPrivateCopy+"=true")
+	}
 	if r.workspace().Version1 {
 		env = append(env, protocol.EnvIgnoredFile+"="+r.path(ignoredFile))
 	}

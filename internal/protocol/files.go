@@ -3,6 +3,9 @@ package protocol
 // EnvSnapshots names the folder of a local run's snapshots.
 const EnvSnapshots = "BATON_SNAPSHOTS"
 
+// EnvPrivateCopy is set unless a local run works in place. The commits in its workspace are then its own.
+const EnvPrivateCopy = "BATON_PRIVATE_COPY"
+
 // EnvTempDir names the folder for an agent's temporary files, such as the copy of a Scratch step.
 // Whoever sets it removes the folder once the agent has ended. Unset, it is the system's.
 const EnvTempDir = "BATON_TEMP_DIR"
@@ -102,6 +105,9 @@ type Restore struct {
 	Attempts []int32 `json:"attempts,omitempty"`
 	// OwnClone says that the repository is Baton's own, so those attempts' commits are taken out too.
 	OwnClone bool `json:"ownClone,omitempty"`
+	// LastAttempt is the predecessor's, unless this is the restore with which the run begins. A later
+	// resume of that run must know what was taken out.
+	LastAttempt int32 `json:"lastAttempt,omitempty"`
 }
 
 // Review asks for what an approver is shown.

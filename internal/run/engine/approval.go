@@ -12,6 +12,29 @@ import (
 
 // This file has what comes of a person's word on an approval: steps.NAME.decision, and onReject.
 
+// decideApproval is endApproval for an event.
+func (t *transition) decideApproval(n *node, decision *records.Decision) {
+	if ended := t.endApproval(n, decision); ended != nil {
+		t.decided[n.Frame] = *ended
+	}
+}
+
+// followDecision starts the work of a visit that was approved, and returns the failure of any other.
+// decision is nil after a timeout.
+func (t *transition) followDecision(n *node, decision *records.Decision) *result {
+	switch {
+	case decision == nil:
+		return failuref(v1.ReasonTimeout, "%s was not approved within %s", n.title(), n.step.Approval.Timeout)
+	case !decision.Approved:
+		return t.reject(n, *decision)
+	}
+	explain(t.summaries.of(n.step), v1.Cause{Message: "approved by " + decision.User})
+	t.keepApproval(n)
+	t.keepDecision(n, *decision)
+	t.startClock(n)
+	return nil
+}
+
 // keepDecision makes a decision known to the steps that read it.
 func (t *transition) keepDecision(n *node, decision records.Decision) {
 	n.update(func(outcome *v1.Outcome) { outcome.Decision = t.store.add(&records.Record{Decision: &decision}) })

@@ -54,29 +54,20 @@ func (e Decided) apply(t *transition) error {
 }
 
 func (e Decided) applyToStep(t *transition, n *node) {
-	n.Wait = 0
 	noteDecision(t.state, n.Path, e.Action == v1.ActionReject)
-	switch e.Action {
-	case v1.ActionApprove:
-		if t.isUnreviewedLocalPush(n) {
-			t.beginReview(n)
-			return
-		}
-		explain(t.summaries.of(n.step), v1.Cause{Message: "approved by " + e.User})
-		t.keepApproval(n)
-		t.keepDecision(n, records.Decision{Approved: true, Comment: e.Message, User: e.User})
-		t.startClock(n)
-	case v1.ActionAnswer:
+	switch approved := e.Action == v1.ActionApprove; {
+	case approved && t.isUnreviewedLocalPush(n):
+		t.beginReview(n)
+	case n.Visit != nil:
+		t.decideApproval(n, &records.Decision{Approved: approved, Comment: e.Message, User: e.User})
+	case e.Action == v1.ActionAnswer:
 		explain(t.summaries.of(n.step), v1.Cause{Message: "answered by " + e.User})
 		t.summaries.of(n.step).Preview = preview(e.Message)
 		e.answer(t, n)
 	default:
-		if n.Visit != nil {
-			t.decided[n.Frame] = *t.reject(n, records.Decision{Comment: e.Message, User: e.User})
-			return
-		}
 		t.decided[n.Frame] = *failure(rejection(n.title(), e.User, e.Message))
 	}
+	n.Wait = 0
 }
 
 // answer ends a leaf with a person's words in the place of the model's. Its changes to files are kept.

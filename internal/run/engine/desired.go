@@ -88,6 +88,7 @@ func (e Engine) Desired(status *v1.WorkflowRunStatus) Desired {
 	for _, wait := range status.Waits {
 		wake(wait.Deadline)
 	}
+	desired.restoreAlone()
 	return desired
 }
 

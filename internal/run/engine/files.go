@@ -135,6 +135,9 @@ func (f files) complete(assignment *protocol.Assignment, v view, now time.Time) 
 		if index, err := v.read(f.status.State.Reusable); err == nil {
 			assignment.Restore.Attempts = index.Reusable.Undone
 		}
+		if n.parent.parent != nil {
+			assignment.Restore.LastAttempt = f.status.State.Inherited
+		}
 	case program.KindPush:
 		assignment.Push.Approved, _ = f.approval(n, v.read)
 	}

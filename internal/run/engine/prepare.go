@@ -17,15 +17,23 @@ func (n *node) isPreparing() bool {
 
 // advancePreparation returns a failure if the visit cannot go on.
 func (t *transition) advancePreparation(n *node) *result {
-	ended := t.advance(n.only())
+	ended, restoring := success(""), n.isRestoring()
+	if t.replayed == nil { // A replay waits for no internal step.
+		ended = t.advance(n.only())
+	}
 	if ended == nil {
 		return nil
 	}
 	n.Children = nil
-	if ended.phase != v1.PhaseSucceeded {
+	switch {
+	case ended.phase != v1.PhaseSucceeded:
+		// No step may work on files that could not be put back.
+		ended.cause.Fatal = ended.cause.Fatal || restoring
 		return failure(ended.cause)
-	}
-	if n.step.Approval != nil {
+	case n.step.Approval == nil:
+	case restoring:
+		return t.afterRestore(n)
+	default:
 		n.Visit.Review.Record = ended.latest.Output
 	}
 	return t.askOrStart(n)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -26,7 +28,12 @@ func visitFrame(group v1.Path, step *program.Step) *v1.Frame {
 // advanceVisit takes a step through its when and its approval, and then through its work.
 func (t *transition) advanceVisit(n *node) *result {
 	if n.Wait != 0 {
-		return t.waits.expireApproval(n)
+		if !hasCome(t.now, t.waits.get(n.Wait).Deadline) {
+			return nil
+		}
+		if ended := t.endApproval(n, nil); ended != nil {
+			return ended
+		}
 	}
 	if n.isDeferred() {
 		t.entered++
@@ -37,10 +44,14 @@ func (t *transition) advanceVisit(n *node) *result {
 			return ended
 		}
 	}
-	if n.isPreparing() {
-		if ended := t.advancePreparation(n); ended != nil || n.Visit.Since == nil {
+	for n.isPreparing() {
+		internal := n.Children[0]
+		if ended := t.advancePreparation(n); ended != nil || slices.Contains(n.Children, internal) {
 			return ended
 		}
+	}
+	if n.Visit.Since == nil {
+		return nil
 	}
 	if n.step.Kind == program.KindApproval {
 		return &result{phase: v1.PhaseSucceeded}

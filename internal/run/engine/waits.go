@@ -44,13 +44,6 @@ func (w waits) askApproval(v view) *result {
 	return nil
 }
 
-func (w waits) expireApproval(n *node) *result {
-	if !hasCome(w.now, w.get(n.Wait).Deadline) {
-		return nil
-	}
-	return failuref(v1.ReasonTimeout, "%s was not approved within %s", n.title(), n.step.Approval.Timeout)
-}
-
 func (w waits) askQuestion(n *node, question string) {
 	wait := v1.Wait{Reason: v1.ReasonQuestion}
 	if approval := n.step.Approval; approval != nil {

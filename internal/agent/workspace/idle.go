@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/gob"
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"baton.dev/baton/internal/agent/mirror"
 	"baton.dev/baton/internal/snapshot/regular"
@@ -21,13 +23,20 @@ const (
 )
 
 // Release ends the use of the copy, and leaves its unchanged files for a later one, if there is a
-// place for them. All else stays in the caller's directory, the copy's repository included.
+// place for them and nothing can still write to them. All else stays in the caller's directory, the copy's repository included.
 func (c *Copy) Release() {
 	if c.options.Idle == "" {
 		return
 	}
+	// A container or a daemon that the step has started is no child of this process, and may live on.
+	// Under a new name, the copy can be told from all others, and nothing more can reach it by its path.
+	name := rand.Text()
+	parent, released := filepath.Dir(c.top), filepath.Join(c.temp, name)
+	if os.Rename(parent, released) != nil || mayBeHeld(name) {
+		return
+	}
 	dir, err := os.MkdirTemp(c.temp, "idle")
-	if err != nil || c.files.Salvage(c.Dir, filepath.Join(dir, idleFiles)) != nil {
+	if err != nil || c.files.Salvage(released+strings.TrimPrefix(c.Dir, parent), filepath.Join(dir, idleFiles)) != nil {
 		return // The next step makes a new copy.
 	}
 	var record bytes.Buffer

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package workspace
+
+// mayBeHeld is always true where other processes cannot be looked at.
+func mayBeHeld(string) bool { return true }

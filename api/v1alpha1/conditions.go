@@ -88,6 +88,7 @@ const (
 	ReasonOOMKilled        Reason = "OOMKilled"
 	ReasonOutcomeUnknown   Reason = "OutcomeUnknown"
 	ReasonBudgetExceeded   Reason = "BudgetExceeded"
+	ReasonMaskWritten      Reason = "MaskWritten"
 	ReasonHalted           Reason = "Halted"
 	ReasonRejected         Reason = "Rejected"
 	ReasonPushRefused      Reason = "PushRefused"

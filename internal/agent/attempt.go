@@ -47,6 +47,8 @@ type attempt struct {
 	copy *workspace.Copy
 	// change is nil unless the step may be changing the workspace.
 	change *history.Attempt
+	// writtenMasks are those that the change was found to have.
+	writtenMasks writtenMasks
 	// temporaryStore holds the snapshots where there is no other place for them.
 	temporaryStore string
 	stableDirs     []heldDir
@@ -75,6 +77,8 @@ func (a *attempt) run(ctx context.Context) *protocol.Result {
 	shareWithGroup(a.host.shared)
 	a.endChange(ctx)
 	switch {
+	case len(a.writtenMasks) > 0:
+		err = maskFailure(a.writtenMasks, "a resume or an undo takes its changes out")
 	case err == nil:
 	case ctx.Err() != nil:
 		err = failure.Newf(v1.ReasonInterrupted, "the agent was told to stop")
@@ -186,6 +190,9 @@ func (a *attempt) workInCopy(ctx context.Context) error {
 }
 
 func (a *attempt) merge(ctx context.Context) error {
+	if err := a.checkCopyForMasks(); err != nil {
+		return err
+	}
 	if a.AskToMerge {
 		tested := protocol.Result{Output: a.result.Output, JSON: a.result.JSON, Patch: a.result.Patch, PatchFiles: a.result.PatchFiles}
 		a.secrets.maskResult(&tested)

@@ -21,6 +21,9 @@ func (a *attempt) guardOf(store string) history.Guard {
 	inspect := func(ctx context.Context, change history.Unreported) error {
 		// An attempt that overlapped this one may have found some.
 		a.secrets.Add(secrets.Found(store)...)
+		if err := a.noteMasks(store, change); err != nil {
+			return fmt.Errorf("searching the changes for masks: %w", err)
+		}
 		if !a.secrets.own || a.secrets.IsEmpty() {
 			return nil
 		}
@@ -64,7 +67,7 @@ func refuseUnsearched(now *history.Snapshot) error {
 	return nil
 }
 
-// refuseSecrets fails a push, or the review before it, that would publish a secret.
+// refuseSecrets fails a push, or the review before it, that would publish a secret, or a mask in its place.
 func (a *attempt) refuseSecrets(ctx context.Context, plan *git.Plan, push *protocol.Push) error {
 	search, err := plan.FindSecrets(ctx, a.secrets.Masker)
 	if err != nil || plan.Commit == "" {
@@ -75,7 +78,7 @@ func (a *attempt) refuseSecrets(ctx context.Context, plan *git.Plan, push *proto
 		search.Text(request.Title.String()+"\n"+request.Body.String(), "the pull request")
 	}
 	if len(search.Found) == 0 {
-		return nil
+		return a.refuseMasks(search.Objects, plan)
 	}
 	return fmt.Errorf("nothing was pushed, since that would publish a secret: %s; correct the step that put it there, "+
 		"or add one that takes it out, and go on with baton resume --file", describeFindings(search.Found))

@@ -53,7 +53,7 @@ var Reasons = []v1.Reason{
 	v1.ReasonCommandFailed, v1.ReasonCutOff, v1.ReasonSchemaMismatch, v1.ReasonTurnLimit, v1.ReasonModelError,
 	v1.ReasonModelUnavailable, v1.ReasonWorkspaceError, v1.ReasonMergeConflict, v1.ReasonSetupFailed, v1.ReasonTimeout,
 	v1.ReasonInterrupted, v1.ReasonOOMKilled, v1.ReasonAgentFailed, v1.ReasonBudgetExceeded, v1.ReasonLimitExceeded,
-	v1.ReasonNoProgress,
+	v1.ReasonNoProgress, v1.ReasonMaskWritten,
 }
 
 // Delta is what one attempt added to a conversation. Only the agent reads its contents.

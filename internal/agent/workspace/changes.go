@@ -48,6 +48,9 @@ func (c *Copy) Patch(ctx context.Context, secrets *mask.Masker, omitNew map[stri
 	return secrets.String(out.String()), len(changes), nil
 }
 
+// Changes returns those that Patch has found, and the objects that they name.
+func (c *Copy) Changes() (*object.Database, []object.Change) { return c.store.Objects(), c.changes }
+
 // findChanges returns the changes as they would be in the workspace.
 func (c *Copy) findChanges(ctx context.Context) ([]object.Change, error) {
 	now, err := c.store.Take(ctx)

@@ -20,6 +20,7 @@ var (
 	// permanent failures would only happen again.
 	permanent = []v1.Reason{
 		v1.ReasonBudgetExceeded, v1.ReasonHalted, v1.ReasonExpressionError, v1.ReasonLimitExceeded, v1.ReasonSetupFailed,
+		v1.ReasonMaskWritten, // A retry would build on the file that has lost its value.
 	}
 	// empty failures are those after which retryEmpty gives another attempt.
 	empty = []v1.Reason{v1.ReasonEmptyAnswer, v1.ReasonNoProgress}

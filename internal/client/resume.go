@@ -143,7 +143,7 @@ func (c *Client) draftSuccessor(ctx context.Context, predecessor *local.Run, opt
 	return &successorDraft{ended, p, setup}, problems, nil
 }
 
-// clusterSuccessor submits a run with resumeFrom.
+// clusterSuccessor submits a run with resumeFrom. The operator gives it the event, pod and workspace.
 func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowRun, options ResumeOptions, dryRun bool) (Run, diag.List, error) {
 	// resumeFrom takes a name, and an archived run may share its own with a later one.
 	if named, err := c.findOnCluster(ctx, predecessor.Namespace, predecessor.Name); err != nil {
@@ -153,9 +153,9 @@ func (c *Client) clusterSuccessor(ctx context.Context, predecessor *v1.WorkflowR
 	}
 	old := &predecessor.Spec
 	spec := v1.WorkflowRunSpec{
-		Event: old.Event, Workspace: old.Workspace, Pod: old.Pod, TTLAfterFinished: old.TTLAfterFinished,
-		Budget:     successorBudget(predecessor, old.Budget, options.Budget),
-		ResumeFrom: &v1.ResumeFrom{Run: predecessor.Name, Step: options.From, Models: options.Models, DryRun: dryRun},
+		TTLAfterFinished: old.TTLAfterFinished,
+		Budget:           successorBudget(predecessor, old.Budget, options.Budget),
+		ResumeFrom:       &v1.ResumeFrom{Run: predecessor.Name, Step: options.From, Models: options.Models, DryRun: dryRun},
 	}
 	var warnings diag.List
 	if w := options.Workflow; w != nil {

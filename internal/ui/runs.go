@@ -37,19 +37,23 @@ type eventView struct {
 func viewOf(run *v1.WorkflowRun) runView {
 	view := runView{
 		UID: run.OriginUID(), Namespace: cmp.Or(run.Namespace, localNamespace), Name: run.Name, Workflow: run.WorkflowName(),
-		Created: run.CreationTimestamp.Time, StartedBy: run.Starter().String(), Status: run.Status,
+		Created: run.CreationTimestamp.Time, StartedBy: run.Starter().String(), Event: eventViewOf(run.Spec.Event), Status: run.Status,
 	}
 	view.Status.Phase = cmp.Or(run.Status.Phase, v1.PhasePending)
 	view.Status.State = v1.State{Hold: run.Status.State.Hold}
 	if from := run.Spec.ResumeFrom; from != nil {
 		view.ResumedFrom = from.Run
 	}
-	if event := run.Spec.Event; event != nil {
-		text, _ := clip(trigger.Describe(event), longestEvent)
-		title, _ := clip(event.Title, longestEvent)
-		view.Event = &eventView{Text: text, Title: title, URL: trigger.Link(event)}
-	}
 	return view
+}
+
+func eventViewOf(event *v1.Event) *eventView {
+	if event == nil {
+		return nil
+	}
+	text, _ := clip(trigger.Describe(event), longestEvent)
+	title, _ := clip(event.Title, longestEvent)
+	return &eventView{Text: text, Title: title, URL: trigger.Link(event)}
 }
 
 // programView is the shape of a run's diagram.
@@ -60,6 +64,8 @@ type programView struct {
 	KeepsFiles bool       `json:"keepsFiles,omitempty"`
 	// Parallel is nil for a workflow whose steps run in order.
 	Parallel *v1.Concurrency `json:"parallel,omitempty"`
+	// Event is also that of a successor, whose spec does not repeat it.
+	Event *eventView `json:"event,omitempty"`
 }
 
 type stepView struct {
@@ -78,7 +84,9 @@ type stepView struct {
 func programViewOf(p *program.Program) *programView {
 	input, _ := clip(p.Run.Input, longestShown)
 	root := stepViewOf(p.Root)
-	return &programView{Input: input, Steps: root.Members, FinalSteps: root.FinalSteps, KeepsFiles: root.KeepsFiles, Parallel: p.Root.Parallel}
+	return &programView{
+		Input: input, Steps: root.Members, FinalSteps: root.FinalSteps, KeepsFiles: root.KeepsFiles, Parallel: p.Root.Parallel, Event: eventViewOf(p.Run.Event),
+	}
 }
 
 func stepViewOf(step *program.Step) stepView {

@@ -62,7 +62,7 @@ interface Step {
 }
 
 interface ProgramStep extends Step { name: string; kind: string; resolved?: string; unpriced?: boolean; keepsFiles?: boolean; members?: ProgramStep[]; finalSteps?: ProgramStep[] }
-interface Program { input: string; keepsFiles?: boolean; steps: ProgramStep[]; finalSteps?: ProgramStep[]; parallel?: object }
+interface Program { input: string; keepsFiles?: boolean; steps: ProgramStep[]; finalSteps?: ProgramStep[]; parallel?: object; event?: Run["event"] }
 interface Attempt { id: number; step: string; path: string; item?: string; phase: Phase; try?: number; started: string; finished?: string }
 interface Activity { n: number; attempt: number; at: string; tool?: string; detail?: string; error?: string; stream?: string }
 interface Remark { attempt: number; text: string; failed?: boolean }

@@ -74,6 +74,7 @@ func TestTheServerStartsOnlyWhatThePagesCan(t *testing.T) {
 	const (
 		stored, inline = "workflowRef: {name: release}", "workflow: {steps: [{name: a, run: a}]}"
 		restored       = "baton.dev/origin: tried/00000000-0000-0000-0000-000000000000"
+		resumed        = "startedBy: 'oidc:ann', resumeFrom: {run: a}, "
 		prefix, shape  = `start with "oidc:"`, "only start a stored Workflow"
 	)
 	for _, c := range []struct{ writer, annotations, spec, refusal string }{
@@ -88,7 +89,11 @@ func TestTheServerStartsOnlyWhatThePagesCan(t *testing.T) {
 		{"ann", "", "startedBy: 'oidc:ann', " + stored, "your own name"},
 		{"ann", "", inline, ""},
 		{pagesAccount, "", "startedBy: 'oidc:ann', input: a, inputs: {b: 1}, " + stored, ""},
-		{pagesAccount, "baton.dev/workflow: a", "startedBy: 'oidc:ann', resumeFrom: {run: a}, budget: {usd: 1}, pod: {image: same}", ""},
+		{pagesAccount, "baton.dev/workflow: a", "startedBy: 'oidc:ann', resumeFrom: {run: a}, budget: {usd: 1}, ttlAfterFinished: 1h", ""},
+		{pagesAccount, "", resumed + "pod: {image: other}", shape},
+		{pagesAccount, "", resumed + "workspace: {claimName: other}", shape},
+		{pagesAccount, "", resumed + "event: {type: IssueOpened, forge: hub, repository: acme/shop, number: 1}", shape},
+		{"ann", "", "resumeFrom: {run: a}, pod: {image: other}, workspace: {claimName: other}", ""},
 	} {
 		var run unstructured.Unstructured
 		f.must(yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: %s, kind: WorkflowRun, metadata: {namespace: %s, name: tried, annotations: {%s}}, spec: {%s}}",

@@ -10,7 +10,9 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/runrecords"
+	"baton.dev/baton/internal/run/migrate"
 	runresume "baton.dev/baton/internal/run/resume"
+	"baton.dev/baton/internal/workflow/program"
 )
 
 var _ = Describe("A resumed run", func() {
@@ -87,6 +89,28 @@ var _ = Describe("A resumed run", func() {
 		Entry("after the Workflow was edited", func() { Expect(patch(workflow, `spec: {steps: [{name: a, prompt: other}]}`)).To(Succeed()) }),
 		Entry("after the Workflow was deleted", func() { Expect(k8s.Delete(ctx, workflow)).To(Succeed()) }),
 	)
+
+	It("inherits the pod, the workspace and the event that it leaves out, also from a run that has inherited them", func() {
+		first := t.start(`{workflowRef: {name: chain}, input: hello, pod: {image: given}, workspace: {caches: [{path: /given}]},
+			event: {type: Push, forge: hub, repository: acme/shop, payload: '{"size": "large"}'}}`)
+		first.awaits(inPhase(v1.PhaseFailed))
+		second := t.start(`resumeFrom: {run: ` + first.Name + `}`)
+		second.awaits(inPhase(v1.PhaseFailed))
+		Expect(k8s.Delete(ctx, first.WorkflowRun)).To(Succeed())
+		programOf := func(r run) *program.Program {
+			return must(migrate.LoadProgram(ctx, runrecords.Store{Client: k8s, Run: r.WorkflowRun}, &r.Status))
+		}
+
+		Expect(patch(workflow, `spec: {workspace: {caches: [{path: /written}]}, steps: [{name: a, prompt: "{{event.payload.size}}"}]}`)).To(Succeed())
+		third := t.start(`{workflowRef: {name: chain}, resumeFrom: {run: ` + second.Name + `}}`)
+		third.succeeds()
+		Expect(third.output()).To(Equal("large"))
+		Expect(programOf(third)).To(And(HaveField("Pod.Image", "given"), HaveField("Workspace.Caches", ConsistOf(HaveField("Path", "/given")))))
+
+		fourth := t.start(`{workflowRef: {name: chain}, pod: {}, resumeFrom: {run: ` + third.Name + `}}`)
+		fourth.succeeds()
+		Expect(programOf(fourth).Pod.Image).NotTo(Equal("given"))
+	})
 
 	It("can be tried without taking anything over, and then with another model", func() {
 		correct("{{a}} again")

@@ -23,11 +23,11 @@ spec:
       expression: dyn(object)
     - name: before
       expression: dyn(oldObject)
-    # A successor repeats these settings of the run that it resumes.
+    # A successor inherits the event, pod and workspace, which choose the images and Secrets of its steps.
     - name: fieldsOfNewRun
       expression: >-
         has(object.spec.resumeFrom)
-          ? ['startedBy', 'resumeFrom', 'budget', 'event', 'pod', 'ttlAfterFinished', 'workspace']
+          ? ['startedBy', 'resumeFrom', 'budget', 'ttlAfterFinished']
           : ['startedBy', 'workflowRef', 'input', 'inputs']
   validations:
     - expression: oldObject != null || object.spec.?startedBy.orValue('').startsWith('{{ . }}')

@@ -35,13 +35,11 @@ const resumeRecheck = 5 * time.Second
 // admitSuccessor admits a run that resumes another. It takes nothing over until nothing else can
 // block the run.
 func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corrected *v1.WorkflowSpec, request *compile.RunRequest) (Admitted, error) {
-	predecessor, ended, err := a.loadPredecessor(ctx, run)
+	predecessor, ended, had, err := a.loadPredecessor(ctx, run)
 	if err != nil {
 		return Admitted{}, err
 	}
-	if request.Event == nil { // Only the spec is sure to have the payload.
-		request.Event = predecessor.Spec.Event
-	}
+	inherited := had.fill(request)
 	asked := request.Workspace
 	if asked == nil && corrected != nil {
 		asked = corrected.Workspace
@@ -84,23 +82,37 @@ func (a Admitter) admitSuccessor(ctx context.Context, run *v1.WorkflowRun, corre
 	} else if from.DryRun {
 		return Admitted{}, dryRun(ctx, plan)
 	}
-	var inheritance *engine.Inheritance
-	if err := a.inTurn(ctx, run, func() (err error) {
-		if err = a.inheritParts(ctx, plan, predecessor, run); err == nil {
-			inheritance, err = plan.HandOver(ctx, successorName(run), runrecords.Store{Client: a.Live, Run: run})
-		}
-		return err
-	}); err != nil {
+	inheritance, err := a.handOver(ctx, plan, inherited, predecessor, run)
+	if err != nil {
 		return Admitted{}, err
 	}
-	// The copies are most of the predecessor's records, and never more.
-	run.Status.Records.Bytes = predecessor.Status.Records.Bytes
 	if needsLock {
 		if err := lockClaim(ctx, a.Live, &claim, run, clone); err != nil {
 			return Admitted{}, err
 		}
 	}
 	return Admitted{Program: compiled, Inheritance: inheritance}, transferClaim(ctx, a.Live, &claim, predecessor, run)
+}
+
+// handOver fills a successor's records once it has its turn.
+func (a Admitter) handOver(ctx context.Context, plan *resume.Plan, inherited overrides, predecessor, run *v1.WorkflowRun) (inheritance *engine.Inheritance, err error) {
+	var size int64
+	if err := a.inTurn(ctx, run, func() (err error) {
+		store := runrecords.Store{Client: a.Live, Run: run}
+		if err := a.inheritParts(ctx, plan, predecessor, run); err != nil {
+			return err
+		}
+		if size, err = inherited.save(ctx, store); err != nil {
+			return err
+		}
+		inheritance, err = plan.HandOver(ctx, successorName(run), store)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	// The copies are most of the predecessor's records, and never more.
+	run.Status.Records.Bytes = predecessor.Status.Records.Bytes + size
+	return inheritance, nil
 }
 
 // getKeptClaim reads the claim that has a predecessor's files.
@@ -125,21 +137,25 @@ func dryRun(ctx context.Context, plan *resume.Plan) error {
 
 // loadPredecessor reads the run to resume, and blocks until its Pods have ended. A successor that
 // names no workflow takes the name of that run's, even while it is blocked.
-func (a Admitter) loadPredecessor(ctx context.Context, run *v1.WorkflowRun) (*v1.WorkflowRun, *resume.Predecessor, error) {
+func (a Admitter) loadPredecessor(ctx context.Context, run *v1.WorkflowRun) (*v1.WorkflowRun, *resume.Predecessor, overrides, error) {
 	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.ResumeFrom.Run}
 	predecessor, store, err := a.openEnded(ctx, key)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, overrides{}, err
 	}
 	run.Status.Workflow = cmp.Or(run.RequestedWorkflowName(), predecessor.WorkflowName())
 	ended, err := resume.Load(ctx, store, &predecessor.Status)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, overrides{}, err
+	}
+	had, err := loadOverrides(ctx, store, predecessor)
+	if err != nil {
+		return nil, nil, overrides{}, err
 	}
 	if err := backup.Save(ctx, a.Live, run, func(run *v1.WorkflowRun) { enlistSuccessor(run, predecessor) }); err != nil {
-		return nil, nil, err
+		return nil, nil, overrides{}, err
 	}
-	return predecessor, ended, checkPodsEnded(ctx, a.Cache, key, predecessor.OriginUID())
+	return predecessor, ended, had, checkPodsEnded(ctx, a.Cache, key, predecessor.OriginUID())
 }
 
 // successorName is how a predecessor's records name its successor.

@@ -46,7 +46,7 @@ export function runPage(root, signal, [namespace, name]) {
       <div class="heading">
         <div>
           <div class="title"><h1>${run.name}</h1><span role="status">${phaseBadge(state, run.status)}</span>${archived(run.status)}</div>
-          ${origin(run)}
+          ${origin(run, run.event ?? state.program?.event)}
         </div>
         ${controls.buttons(run)}
       </div>
@@ -98,9 +98,12 @@ function phaseBadge(state, { phase, reason = "" }) {
 /** @param {RunStatus} status */
 const archived = ({ records }) => when(records?.archived && records.removed, () => tag("note", "archived", "Its results are read from the archive"));
 
-/** @param {Run} run */
-function origin(run) {
-  const { workflow, created, startedBy, resumedFrom, event } = run;
+/**
+ * @param {Run} run
+ * @param {Run["event"]} event
+ */
+function origin(run, event) {
+  const { workflow, created, startedBy, resumedFrom } = run;
   return html`
     <p class="muted">${workflow} · ${placeOf(run)} · created ${fromNow(created)}${when(startedBy, (name) => ` by ${name}`)}${
       when(resumedFrom, (name) => html` · resumes <a href=${addressOf({ ...run, name })}>${name}</a>`)}</p>

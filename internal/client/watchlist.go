@@ -24,7 +24,10 @@ func (c *Client) WatchList(ctx context.Context, place Place, report func(ListCha
 		if err != nil {
 			return err
 		} else if connection != nil {
-			return connection.WatchList(ctx, withMine(ctx, connection.Decider().Waits, report))
+			decider := connection.Decider()
+			return decider.Follow(ctx, func(ctx context.Context) error {
+				return connection.WatchList(ctx, withMine(ctx, decider.Waits, report))
+			})
 		}
 	case !c.config.clusterOnly():
 		host, err := c.Host()

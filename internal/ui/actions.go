@@ -40,6 +40,11 @@ func (s server) act(w http.ResponseWriter, r *http.Request, run client.Run) erro
 	return writeJSON(w, viewOf(next))
 }
 
+// sendDenials lets an open page find out that a role has been granted.
+func sendDenials(w http.ResponseWriter, r *http.Request, run client.Run) error {
+	return writeJSON(w, client.DenialsOn(run)(r.Context(), run.Object()))
+}
+
 // requireShown fails if a page has shown a run, and another has its name by now.
 func requireShown(run client.Run, shown types.UID) error {
 	if object := run.Object(); shown != "" && shown != object.OriginUID() {

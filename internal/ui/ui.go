@@ -90,6 +90,7 @@ func API(config Config) http.Handler {
 
 	const run = "/api/run/{namespace}/{name}"
 	api.Handle("GET "+run+"/events", handler(s.streamEvents))
+	api.Handle("GET "+run+"/denied", s.onRun(sendDenials))
 	api.Handle("GET "+run+"/results/{ref}", s.onRun(sendResult))
 	api.Handle("GET "+run+"/results/{ref}/{part}", s.onRun(sendWhole))
 	api.Handle("GET "+run+"/transcripts/{attempt}", s.onRun(sendTranscript))

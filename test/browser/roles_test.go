@@ -59,6 +59,23 @@ func TestARunOffersOnlyWhatAPersonMayDo(t *testing.T) {
 	}
 }
 
+func TestAnOpenPageGainsWhatANewRoleAllows(t *testing.T) {
+	f := newFixture(t)
+	f.tolerated = signInErrors
+	s, shop := f.site(), f.namespace("shop")
+	f.grant(shop, "oidc:jo@example.com", "baton-view")
+	f.apply(shop, "WorkflowRun", "broken", `{workflow: {steps: [{name: test, run: fail}]}}`)
+	f.awaitRun(shop, "broken", func(run *v1.WorkflowRun) bool { return run.Status.Phase.Final() })
+	p := f.visit(s.url + "/#/runs/" + shop + "/broken")
+	p.loginAs("jo")
+	p.arriveAt(".heading")
+	p.see(".inspector", "Results are closed to you")
+
+	f.grant(shop, "oidc:jo@example.com", "baton-run")
+	p.see(".heading .actions .button", "Resume")
+	p.see("[data-step=test]", "test")
+}
+
 func TestOpenPagesLoseWhatARoleAllowed(t *testing.T) {
 	f := newFixture(t)
 	s, shop := f.site(), f.namespace("shop")

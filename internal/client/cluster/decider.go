@@ -3,15 +3,18 @@ package cluster
 import (
 	"context"
 	"slices"
+	"sync"
+	"time"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/run/engine"
 )
 
-// Decider knows which waits the caller may answer. It asks the cluster once for each namespace, and
-// is not safe for concurrent use.
+// Decider knows which waits the caller may answer. It asks the cluster once for each namespace.
 type Decider struct {
 	cluster *Cluster
+
+	mu      sync.Mutex
 	caller  engine.Decided
 	allowed map[string]bool
 }
@@ -24,6 +27,8 @@ func (d *Decider) Waits(ctx context.Context, run *v1.WorkflowRun) ([]v1.Wait, er
 	if len(run.Status.Waits) == 0 {
 		return nil, nil
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if d.caller.User == "" {
 		user, err := d.cluster.whoami(ctx)
 		if err != nil {
@@ -40,4 +45,43 @@ func (d *Decider) Waits(ctx context.Context, run *v1.WorkflowRun) ([]v1.Wait, er
 		d.allowed[run.Namespace] = allowed
 	}
 	return slices.DeleteFunc(slices.Clone(run.Status.Waits), func(wait v1.Wait) bool { return !allowed || !d.caller.MayDecide(&wait) }), nil
+}
+
+// Follow runs a watch that asks the Decider, and starts it again whenever a new role has changed an answer.
+func (d *Decider) Follow(ctx context.Context, watch func(context.Context) error) error {
+	for {
+		watching, stop := context.WithCancel(ctx)
+		outdated := make(chan bool)
+		go func() {
+			granted := d.awaitGrant(watching)
+			stop()
+			outdated <- granted
+		}()
+		err := watch(watching)
+		if stop(); !<-outdated {
+			return err
+		}
+	}
+}
+
+// awaitGrant returns true once the caller may decide where they could not, or false when the context ends.
+func (d *Decider) awaitGrant(ctx context.Context) bool {
+	for turn := 0; ; {
+		select {
+		case <-time.After(roleCheck):
+		case <-ctx.Done():
+			return false
+		}
+		d.mu.Lock()
+		denied := nextDenied(d.allowed, &turn)
+		d.mu.Unlock()
+		for _, namespace := range denied {
+			if d.cluster.In(namespace).allows(ctx, createDecisions) {
+				d.mu.Lock()
+				clear(d.allowed)
+				d.mu.Unlock()
+				return true
+			}
+		}
+	}
 }

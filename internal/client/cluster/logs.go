@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -15,11 +16,11 @@ import (
 	"baton.dev/baton/internal/run/engine"
 )
 
-const (
-	// maxStreams bounds the load that one follower puts on the kubelets.
-	maxStreams = 16
-	logRetry   = 300 * time.Millisecond
-)
+// maxStreams bounds the load that one follower puts on the kubelets.
+const maxStreams = 16
+
+// logRetry spaces the tries to open a log.
+var logRetry = wait.Backoff{Duration: 300 * time.Millisecond, Factor: 2, Steps: 10, Cap: 10 * time.Second}
 
 // podLogs streams the activity of a run's live attempts. A log that cannot be read is no error:
 // the attempt's record has the same lines a little later.
@@ -68,44 +69,60 @@ func (l *podLogs) close() {
 	l.readers.Wait()
 }
 
+// read follows a worker's log until it is told to stop or the cluster refuses. A stream that ends is
+// opened again, since a failed access review or a lost connection ends it just as its container would.
+// It then repeats the earlier lines, which a follower knows by their numbers.
 func (l *podLogs) read(ctx context.Context, worker string) {
-	name := l.nameOf(ctx, worker)
-	if name == "" {
-		return
-	}
-	for {
-		log, err := l.cluster.core.Get().Namespace(l.run.Namespace).Resource("pods").Name(name).
-			SubResource("log").Param("follow", "true").Stream(ctx)
-		if err == nil {
-			protocol.ReadActivity(log, l.activity)
-			_ = log.Close()
-		}
-		// An agent can be at work before the kubelet has noticed that its container started.
-		if !apierrors.IsBadRequest(err) {
+	for pauses := logRetry; ; {
+		pause := logRetry.Duration
+		switch err := l.readOnce(ctx, worker); {
+		case apierrors.IsBadRequest(err):
+			// An agent can be at work before the kubelet has noticed that its container started.
+		case err == nil || isTransient(err):
+			pause = pauses.Step()
+		default:
 			return
 		}
 		select {
-		case <-time.After(logRetry):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (l *podLogs) nameOf(ctx context.Context, worker string) string {
+func (l *podLogs) readOnce(ctx context.Context, worker string) error {
+	name, err := l.nameOf(ctx, worker)
+	if err != nil {
+		return err
+	}
+	log, err := l.cluster.core.Get().Namespace(l.run.Namespace).Resource("pods").Name(name).
+		SubResource("log").Param("follow", "true").Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	protocol.ReadActivity(log, l.activity)
+	return nil
+}
+
+func (l *podLogs) nameOf(ctx context.Context, worker string) (string, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.names[worker] == "" {
 		pods := &metav1.PartialObjectMetadataList{}
 		pods.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("PodList"))
 		ofRun := client.MatchingLabels{v1.LabelRunUID: string(l.run.UID)}
-		if l.cluster.client.List(ctx, pods, client.InNamespace(l.run.Namespace), ofRun) != nil {
-			return ""
+		if err := l.cluster.client.List(ctx, pods, client.InNamespace(l.run.Namespace), ofRun); err != nil {
+			return "", err
 		}
 		l.names = map[string]string{}
 		for _, pod := range pods.Items {
 			l.names[string(pod.UID)] = pod.Name
 		}
 	}
-	return l.names[worker]
+	if l.names[worker] == "" {
+		return "", apierrors.NewNotFound(corev1.Resource("pods"), worker)
+	}
+	return l.names[worker], nil
 }

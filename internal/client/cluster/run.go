@@ -86,7 +86,7 @@ func (r *Run) isDeleted(ctx context.Context) bool {
 func (r *Run) deletedError() error { return fmt.Errorf("the run %s %w", r.object.Name, ErrDeleted) }
 
 // Watch reports the run and each change of it until it has ended, and what its agents print if
-// activity is not nil. The two may be called concurrently.
+// activity is not nil. The two may be called concurrently, and a line may come again.
 func (r *Run) Watch(ctx context.Context, changed func(*v1.WorkflowRun), activity func(protocol.Activity)) error {
 	if r.deleted {
 		changed(r.object)

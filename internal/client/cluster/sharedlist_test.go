@@ -140,6 +140,17 @@ func TestASharedListFollowsAChangeOfRoles(t *testing.T) {
 	})
 }
 
+func TestAQuietListFindsANewRoleAmongManyNamespaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, w := NewWithT(t), newWatched(t, "a/1", "b/1", "c/1", "d/1", "e/1", "f/1", "g/1")
+		ann := w.read(t)
+		g.Expect(ann.told()).To(HaveExactElements("whole []"))
+		ann.roles.Store("g", nil)
+		time.Sleep(2 * roleCheck)
+		g.Expect(ann.told()).To(HaveExactElements("whole [+g/1]"))
+	})
+}
+
 func TestASlowReaderHoldsUpNobodyAndCatchesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, w := NewWithT(t), newWatched(t, "a/1")

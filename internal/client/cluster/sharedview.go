@@ -11,9 +11,6 @@ import (
 	"baton.dev/baton/internal/run/runlist"
 )
 
-// roleCheck is how often a list in which nothing changes asks whether its namespaces may still be shown.
-const roleCheck = 10 * time.Second
-
 // sharedView is the part of a SharedList that one user may see.
 type sharedView struct {
 	list   *SharedList
@@ -21,6 +18,8 @@ type sharedView struct {
 	report func(runlist.Change) error
 	// verdicts has the namespaces that have had runs since the last whole change.
 	verdicts map[string]bool
+	// turn counts through the hidden ones, for nextDenied.
+	turn int
 }
 
 // follow is WatchList. When the user's roles change, it reports the whole list again.
@@ -44,10 +43,12 @@ func (v *sharedView) followFromStart(ctx context.Context) (err error) {
 			}
 			err = v.show(ctx, change)
 		case <-checks.C:
-			// A user has few namespaces, and may lack very many. Those are asked about when they change.
-			shown := maps.Clone(v.verdicts)
-			maps.DeleteFunc(shown, func(_ string, allowed bool) bool { return !allowed })
-			err = v.check(ctx, shown)
+			due := maps.Clone(v.verdicts)
+			maps.DeleteFunc(due, func(_ string, allowed bool) bool { return !allowed })
+			for _, namespace := range nextDenied(v.verdicts, &v.turn) {
+				due[namespace] = true
+			}
+			err = v.check(ctx, due)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}

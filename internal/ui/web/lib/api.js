@@ -73,6 +73,9 @@ export async function repeat(pause, signal, work) {
   }
 }
 
+/** How often a page that has been denied something asks again, in milliseconds. */
+export const roleCheck = 10_000;
+
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 

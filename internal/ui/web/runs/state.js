@@ -1,6 +1,6 @@
 // What is known of one run, kept up to date from the server's stream.
 
-import { messageOf, repeat, stream } from "../lib/api.js";
+import { get, messageOf, repeat, roleCheck, stream } from "../lib/api.js";
 import { isFinal } from "../lib/format.js";
 import { Fetcher } from "./fetcher.js";
 
@@ -46,6 +46,7 @@ export class RunState {
   #byStep = new Map();
   /** @type {Map<string, number>} the id of the latest attempt at each path */
   #latestAt = new Map();
+  #connection = new AbortController();
   #changed;
 
   /**
@@ -57,7 +58,8 @@ export class RunState {
     this.path = path;
     this.fetcher = new Fetcher(path, signal, changed);
     this.#changed = changed;
-    repeat(1000, signal, () => this.#follow(signal));
+    this.#connect(signal);
+    repeat(roleCheck, signal, () => this.#checkRoles(signal));
   }
 
   /** @param {number} id */
@@ -96,6 +98,27 @@ export class RunState {
    * @returns {{value?: Result, error?: string}}
    */
   result(ref) { return this.fetcher.get(`results/${ref}`); }
+
+  /**
+   * Follows the run until nothing more will come, in place of an earlier call.
+   * @param {AbortSignal} signal
+   */
+  #connect(signal) {
+    this.#connection.abort();
+    this.#connection = new AbortController();
+    const stop = AbortSignal.any([signal, this.#connection.signal]);
+    repeat(1000, stop, () => this.#follow(stop));
+  }
+
+  /**
+   * A stream has what the person's roles allowed when it was opened, so a new role needs a new one.
+   * @param {AbortSignal} signal
+   */
+  async #checkRoles(signal) {
+    if (this.gone || Object.keys(this.denied).length === 0) return;
+    const denied = await get(`${this.path}/denied`, signal).catch(() => this.denied);
+    if (JSON.stringify(denied) !== JSON.stringify(this.denied)) this.#connect(signal);
+  }
 
   /**
    * Follows one connection, and reports whether nothing more will come. A hidden tab gives its

@@ -1,6 +1,6 @@
 // The form that starts one Workflow.
 
-import { messageOf, post } from "../lib/api.js";
+import { messageOf, post, repeat, roleCheck } from "../lib/api.js";
 import { Fetched } from "../lib/fetched.js";
 import { icon } from "../lib/icons.js";
 import { drawer, when } from "../lib/view.js";
@@ -31,6 +31,7 @@ export function formPage(root, signal, [namespace, name]) {
   });
   /** @type {Fetched<StartForm>} */
   const form = new Fetched(signal, draw).load(path);
+  repeat(roleCheck, signal, () => { if (form.value?.mayStart === false) form.load(path); });
   draw();
 
   async function start() {

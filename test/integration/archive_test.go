@@ -365,18 +365,39 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		second.succeeds()
 		resumeOf(first).awaits(forReason(v1.ReasonCannotResume), saying("resumed already"))
 
-		remove(second) // With no garbage collector, its claim stays.
+		remove(second)
+		t.collectOwner(second)
 		resumed, _, err := member.Resume(ctx, must(member.Find(ctx, second.Name)), baton.ResumeOptions{From: "b"})
 		Expect(err).NotTo(HaveOccurred())
 		third := run{resumed.Object()}
 		third.succeeds()
 		Expect(t.calls.all()).To(HaveLen(4))
-		Expect(t.claims()).To(ConsistOf(HaveField("OwnerReferences", ConsistOf(HaveField("UID", third.UID)))))
+		Expect(t.claims()).To(ConsistOf(ownedBy(first, third)))
 
 		remove(third)
 		Expect(k8s.DeleteAllOf(ctx, &corev1.PersistentVolumeClaim{}, client.InNamespace(t.name))).To(Succeed())
 		resumeOf(third).awaits(forReason(v1.ReasonCannotResume), saying("which is gone"))
 		Expect(member.Costs(ctx, baton.CostQuery{})).To(HaveField("Total.Amount", costOfCalls(4)))
+	})
+
+	It("lets a run that has expired be resumed like one that was deleted, and opens no shell on files that are gone", func() {
+		expired := func(workspace string) run {
+			r := t.start(`{ttlAfterFinished: 0s, workflow: {workspace: ` + workspace + `, steps: [{name: a, prompt: a}, {name: b, prompt: b}]}}`)
+			Eventually(r.status).Should(HaveField("Records", v1.RecordsStatus{Archived: true, Removed: v1.ReasonExpired}))
+			return r
+		}
+		resumeOf := func(r run) run { return t.start(`resumeFrom: {run: ` + r.Name + `, step: b}`) }
+		withoutFiles := expired("{type: None}")
+		resumeOf(withoutFiles).succeeds()
+		Expect(t.calls.all()).To(HaveLen(3))
+		resumeOf(withoutFiles).awaits(forReason(v1.ReasonCannotResume), saying("resumed already"))
+
+		withFiles := expired("{}")
+		resumeOf(withFiles).awaits(forReason(v1.ReasonCannotResume), saying("which is gone"))
+		admin := t.clientOf(t.member("cluster-admin"))
+		target := must(admin.FindDebugTarget(ctx, must(admin.Find(ctx, withFiles.Name)), ""))
+		_, err := must(admin.SubmitDebug(ctx, target)).AwaitPod(ctx, func(*v1.WorkflowRun) {})
+		Expect(err).To(MatchError(ContainSubstring("the run has no files any more")))
 	})
 
 	It("takes artifacts past etcd, or into it while the bucket is down, and prunes those of a run that it never got", func() {
@@ -392,6 +413,8 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		remove(first)
 		second := t.start(`resumeFrom: {run: ` + first.Name + `, step: b}`)
 		Eventually(second.status).Should(archived)
+		third := t.start(`resumeFrom: {run: ` + second.Name + `, step: b}`)
+		Eventually(third.status).Should(archived)
 
 		store.down.Store(true)
 		unlucky := t.start(keepsTwoFiles)
@@ -405,6 +428,7 @@ var _ = Describe("The archive", Ordered, ContinueOnFailure, func() {
 		Eventually(store.keysOf).WithArguments(live).Should(BeEmpty())
 		Eventually(store.keysOf).WithArguments(first).Should(BeEmpty())
 		Expect(artifactsFor(member, second.Name)).To(Equal(both))
+		Expect(artifactsFor(member, third.Name)).To(Equal(both))
 		Eventually(unlucky.status).Should(archived)
 		Expect(artifactsFor(member, unlucky.Name)).To(HaveKeyWithValue("small", small))
 	})

@@ -2,10 +2,12 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "baton.dev/baton/api/v1alpha1"
@@ -14,6 +16,25 @@ import (
 	runresume "baton.dev/baton/internal/run/resume"
 	"baton.dev/baton/internal/workflow/program"
 )
+
+func ownedBy(runs ...run) types.GomegaMatcher {
+	var owners []types.GomegaMatcher
+	for _, r := range runs {
+		owners = append(owners, HaveField("UID", r.UID))
+	}
+	return HaveField("OwnerReferences", ConsistOf(owners))
+}
+
+// collectOwner takes a deleted run off the claims that have other owners, as the garbage collector would.
+func (t *team) collectOwner(deleted run) {
+	GinkgoHelper()
+	for _, claim := range t.claims() {
+		if len(claim.OwnerReferences) > 1 {
+			claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == deleted.UID })
+			Expect(k8s.Update(ctx, &claim)).To(Succeed())
+		}
+	}
+}
 
 var _ = Describe("A resumed run", func() {
 	var workflow *v1.Workflow
@@ -45,6 +66,35 @@ var _ = Describe("A resumed run", func() {
 
 		resume().awaits(forReason(v1.ReasonCannotResume), saying(successor.Name))
 	})
+
+	It("shares the volume with the old run, which has it until its own TTL is over too", func() {
+		successor := t.start(`resumeFrom: {run: ` + failed.Name + `}`)
+		successor.awaits(inPhase(v1.PhaseFailed))
+		Expect(t.claims()).To(ConsistOf(ownedBy(failed, successor)))
+
+		successor.change(`{ttlAfterFinished: 0s}`)
+		Eventually(successor.status).Should(removedFor(v1.ReasonExpired))
+		Expect(t.claims()).To(ConsistOf(And(ownedBy(failed), HaveField("DeletionTimestamp", BeNil()))))
+		failed.change(`{ttlAfterFinished: 0s}`)
+		Eventually(failed.status).Should(removedFor(v1.ReasonExpired))
+		Expect(t.claims()).NotTo(ContainElement(HaveField("DeletionTimestamp", BeNil())))
+	})
+
+	DescribeTable("that has been deleted leaves no run to go on from files that it may have changed",
+		func(workspace func() string, then types.GomegaMatcher) {
+			first := t.start(`{workflowRef: {name: chain}, input: hello, workspace: ` + workspace() + `}`)
+			first.awaits(inPhase(v1.PhaseFailed))
+			deleted := t.start(`resumeFrom: {run: ` + first.Name + `}`)
+			deleted.awaits(inPhase(v1.PhaseFailed))
+			Expect(k8s.Delete(ctx, deleted.WorkflowRun)).To(Succeed())
+			t.collectOwner(deleted)
+
+			t.start(`resumeFrom: {run: ` + first.Name + `}`).awaits(then)
+		},
+		Entry("in Baton's volume", func() string { return "{}" }, saying("may have changed its files")),
+		Entry("in a user's claim", func() string { return "{claimName: " + t.claims()[0].Name + "}" }, saying("may have changed its files")),
+		Entry("which a run without a volume does not have", func() string { return "{type: None}" }, forReason(v1.ReasonCommandFailed)),
+	)
 
 	DescribeTable("does not count once it can never start", func(end func(run)) {
 		correct("{{nothing}}")
@@ -91,8 +141,9 @@ var _ = Describe("A resumed run", func() {
 	)
 
 	It("inherits the pod, the workspace and the event that it leaves out, also from a run that has inherited them", func() {
-		first := t.start(`{workflowRef: {name: chain}, input: hello, pod: {image: given}, workspace: {caches: [{path: /given}]},
-			event: {type: Push, forge: hub, repository: acme/shop, payload: '{"size": "large"}'}}`)
+		pull := t.thread()
+		pull.event.Payload = `{"size": "large"}`
+		first := pull.start(`{workflowRef: {name: chain}, input: hello, pod: {image: given}, workspace: {caches: [{path: /given}]}}`)
 		first.awaits(inPhase(v1.PhaseFailed))
 		second := t.start(`resumeFrom: {run: ` + first.Name + `}`)
 		second.awaits(inPhase(v1.PhaseFailed))
@@ -101,7 +152,7 @@ var _ = Describe("A resumed run", func() {
 			return must(migrate.LoadProgram(ctx, runrecords.Store{Client: k8s, Run: r.WorkflowRun}, &r.Status))
 		}
 
-		Expect(patch(workflow, `spec: {workspace: {caches: [{path: /written}]}, steps: [{name: a, prompt: "{{event.payload.size}}"}]}`)).To(Succeed())
+		Expect(patch(workflow, `spec: {workspace: {caches: [{path: /written}]}, steps: [{name: a, prompt: "${{ event.payload.size }}"}]}`)).To(Succeed())
 		third := t.start(`{workflowRef: {name: chain}, resumeFrom: {run: ` + second.Name + `}}`)
 		third.succeeds()
 		Expect(third.output()).To(Equal("large"))
@@ -135,7 +186,7 @@ var _ = Describe("A resumed run", func() {
 		Eventually(failed.status).Should(HaveField("Records.Removed", v1.ReasonExpired))
 		Expect(failed.records()).To(BeEmpty())
 		Expect(successor.output()).To(Equal("hello again"))
-		Expect(t.claims()).To(HaveLen(1))
+		Expect(t.claims()).To(ConsistOf(ownedBy(successor)))
 	})
 
 	It("says so when the old run's records are gone", func() {

@@ -98,6 +98,11 @@ func (a Admitter) admitNew(ctx context.Context, run *v1.WorkflowRun, spec v1.Wor
 		return Admitted{}, err
 	}
 	compiled.Debug = run.Labels[v1.LabelGenerated] == v1.GeneratedForDebug && len(compiled.Steps) == 1 && compiled.Has(program.KindRun)
+	if compiled.Debug {
+		if err := a.checkFilesKept(ctx, run.Namespace, compiled.Workspace); err != nil {
+			return Admitted{}, err
+		}
+	}
 	claim, err := a.claimToLock(ctx, run, compiled.Workspace)
 	if err != nil {
 		return Admitted{}, err
@@ -120,6 +125,20 @@ func (a Admitter) admitNew(ctx context.Context, run *v1.WorkflowRun, spec v1.Wor
 		admitted.Inheritance, err = a.continueSessions(ctx, run, compiled, earlier)
 	}
 	return admitted, err
+}
+
+// checkFilesKept refuses a debug run whose Pod would wait for ever for the claim of the run to look at.
+func (a Admitter) checkFilesKept(ctx context.Context, namespace string, workspace *v1.Workspace) error {
+	if workspace == nil || workspace.ClaimName == "" {
+		return nil
+	}
+	var claim corev1.PersistentVolumeClaim
+	err := a.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: workspace.ClaimName}, &claim)
+	if apierrors.IsNotFound(err) || claim.DeletionTimestamp != nil {
+		return stalled(v1.ReasonInvalid, fmt.Sprintf("the run has no files any more, since its PersistentVolumeClaim %s is gone, "+
+			"as it is once a run has been deleted or has expired; the archive keeps no volumes", workspace.ClaimName), 0)
+	}
+	return err
 }
 
 // claimToLock is nil unless a run clones into an existing claim.

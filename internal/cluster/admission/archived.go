@@ -19,7 +19,7 @@ func (a Admitter) openEnded(ctx context.Context, key client.ObjectKey) (*v1.Work
 	run := &v1.WorkflowRun{}
 	err := a.Live.Get(ctx, key, run)
 	kept := run.Status.Records
-	hasLeft := apierrors.IsNotFound(err) || kept.Removed == v1.ReasonArchived
+	hasLeft := apierrors.IsNotFound(err) || kept.Archived && kept.Removed != ""
 	if a.Archive == nil || (!hasLeft && !kept.Archived) {
 		return run, runrecords.Store{Client: a.Live, Run: run}, err
 	}

@@ -9,13 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/cluster/backup"
-	"baton.dev/baton/internal/cluster/child"
 	"baton.dev/baton/internal/cluster/conditions"
 	"baton.dev/baton/internal/cluster/pods"
 	"baton.dev/baton/internal/cluster/runrecords"
@@ -164,7 +162,7 @@ func successorName(run *v1.WorkflowRun) string {
 }
 
 // forgetUnusedSuccessor lets a run be resumed again if its successor ended before it had started, or
-// has been deleted. The run gets back a claim that such a successor still owns.
+// has been deleted and cannot have changed its files. The run gets back a claim that the former has.
 func (a Admitter) forgetUnusedSuccessor(ctx context.Context, ended *resume.Predecessor, predecessor *v1.WorkflowRun, claim *corev1.PersistentVolumeClaim) error {
 	marked, err := ended.Successor(ctx)
 	if err != nil || marked == "" {
@@ -177,11 +175,13 @@ func (a Admitter) forgetUnusedSuccessor(ctx context.Context, ended *resume.Prede
 	}
 	switch {
 	case successorName(successor) != marked:
-		// It may have started, and have passed the claim on to a successor of its own.
-		if owner := metav1.GetControllerOf(claim); owner != nil && owner.Kind == "WorkflowRun" && owner.UID != predecessor.UID {
-			return nil
+		if !filesUntouched(claim, predecessor) {
+			return fmt.Errorf("%w: it was resumed by %s, which has been deleted and may have changed its files; resume the latest run that has had them, "+
+				"if the cluster or the archive has that, or copy them out with baton debug and start a new run", resume.ErrCannotResume, name)
 		}
 		err = checkPodsEnded(ctx, a.Cache, key, types.UID(uid))
+	case successor.Restored() && !filesUntouched(claim, predecessor):
+		return nil // A backup may have left out the status which says that it had started.
 	case successor.EndedUnstarted():
 		err = transferClaim(ctx, a.Live, claim, successor, predecessor)
 	default:
@@ -191,6 +191,12 @@ func (a Admitter) forgetUnusedSuccessor(ctx context.Context, ended *resume.Prede
 		return err
 	}
 	return ended.ForgetSuccessor(ctx, marked)
+}
+
+// filesUntouched reports whether a run is known to have no files that a successor has worked in. A
+// user's claim without a clone does not say who has had it.
+func filesUntouched(claim *corev1.PersistentVolumeClaim, run *v1.WorkflowRun) bool {
+	return claim.Name == "" || run.Status.State.Attempts == 0 || isLatestOwner(claim, run) || holderOf(claim) == refOf(run)
 }
 
 // checkCloneKept is checkClaimFree for a successor, which also needs its predecessor's clone to be
@@ -232,14 +238,4 @@ func inheritFork(request *compile.RunRequest, predecessor *v1.WorkflowRun, had *
 	claim := request.Workspace.ClaimName
 	request.Fork = request.Fork || had.Fork
 	request.OwnClaim = claim == pods.ClaimName(predecessor) || had.Workspace != nil && claim == had.Workspace.ClaimName
-}
-
-// transferClaim gives a claim that one run owns to another.
-func transferClaim(ctx context.Context, live client.Writer, claim *corev1.PersistentVolumeClaim, from, to *v1.WorkflowRun) error {
-	if !metav1.IsControlledBy(claim, from) {
-		return nil
-	}
-	patch, owned := client.MergeFrom(claim.DeepCopy()), child.Meta(to, "")
-	claim.Labels, claim.OwnerReferences = owned.Labels, owned.OwnerReferences
-	return live.Patch(ctx, claim, patch)
 }

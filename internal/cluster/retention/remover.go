@@ -3,6 +3,7 @@ package retention
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +37,7 @@ type Remover struct {
 
 // +kubebuilder:rbac:groups=baton.dev,resources=workflowruns,verbs=delete
 // +kubebuilder:rbac:groups=baton.dev,resources=runrecords,verbs=deletecollection
-// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list;delete
+// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list;patch;delete
 
 // Needed reports whether an ended run must stay as it is, for its records or until it has moved to the
 // archive. A restored run does not wait for that, since the archive may keep another end of it.
@@ -97,16 +98,25 @@ func (r Remover) DeleteRecords(ctx context.Context, run *v1.WorkflowRun) error {
 	return r.Live.DeleteAllOf(ctx, records, client.InNamespace(run.Namespace), client.MatchingLabels(child.Labels(run)))
 }
 
-// removeVolume keeps a claim that a user brought, and one that a successor has taken over.
+// removeVolume gives up a run's share in its claim, and deletes one that has no other owner. A claim
+// that a user brought is not the run's. One that has passed to a successor has the labels of that.
 func (r Remover) removeVolume(ctx context.Context, run *v1.WorkflowRun) error {
 	var claims corev1.PersistentVolumeClaimList
-	if err := r.Live.List(ctx, &claims, client.InNamespace(run.Namespace), client.MatchingLabels(child.Labels(run))); err != nil {
+	if err := r.Live.List(ctx, &claims, client.InNamespace(run.Namespace), client.HasLabels{v1.LabelRunUID}); err != nil {
 		return err
 	}
+	isRun := func(owner metav1.OwnerReference) bool { return owner.UID == run.UID }
 	for i := range claims.Items {
-		if claim := &claims.Items[i]; metav1.IsControlledBy(claim, run) {
+		claim := &claims.Items[i]
+		if !slices.ContainsFunc(claim.OwnerReferences, isRun) {
+			continue
+		}
+		if len(claim.OwnerReferences) == 1 {
 			return deleteUnchanged(ctx, r.Live, claim)
 		}
+		patch := client.MergeFromWithOptions(claim.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, isRun)
+		return client.IgnoreNotFound(r.Live.Patch(ctx, claim, patch))
 	}
 	return nil
 }

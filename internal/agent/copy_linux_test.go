@@ -27,7 +27,8 @@ func TestACopyThatAnotherProcessHoldsIsNotReused(t *testing.T) {
 			r.write("lib/file", "text")
 			r.env = append(r.env, protocol.EnvIdleCopies+"="+idle)
 			step := r.start(isolated(v1.IsolationScratch, `ln -s "$PWD" `+outside+`/copy; until test -e `+outside+`/held; do sleep 0.01; done`))
-			r.Eventually(filepath.Join(outside, "copy")).Should(BeADirectory())
+			link := filepath.Join(outside, "copy")
+			r.Eventually(link).Should(BeADirectory())
 
 			daemon := exec.CommandContext(t.Context(), holder[0], append(holder[1:], outside)...)
 			daemon.Dir = outside

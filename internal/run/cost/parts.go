@@ -4,6 +4,7 @@ package cost
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -68,7 +69,12 @@ func split(ctx context.Context, store records.Store, status *v1.WorkflowRunStatu
 	if err == nil && readAttempts {
 		err = parts.addAttempts(ctx, store, status, p)
 	}
-	parts.addRest(status, p != nil && allScripted(p))
+	// A deleted run's program may be gone already, and then only the status knows of a script.
+	scripted := errors.Is(err, records.ErrNotFound) && status.Spend.Scripted
+	if p != nil {
+		scripted = allScripted(p)
+	}
+	parts.addRest(status, scripted)
 	return parts, err
 }
 

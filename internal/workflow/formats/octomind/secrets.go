@@ -114,11 +114,11 @@ func (r *roles) askForSecret() {
 	if len(r.entries) == 0 {
 		return
 	}
-	command := "kubectl create secret generic " + r.secretName()
+	command := []string{"kubectl create secret generic", r.secretName()}
 	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
-		command += " --from-literal=" + key + "=VALUE"
+		command = append(command, "--from-literal="+key+"=VALUE")
 	}
-	r.Add(r.workflow.Origin.Warning("on a cluster, the MCP servers take your settings from the Secret "+r.secretName(), "create it with: "+command))
+	r.Add(r.workflow.Origin.Warning("on a cluster, the MCP servers take your settings from the Secret "+r.secretName(), "create it with: "+strings.Join(command, " ")))
 }
 
 func (w serverWriter) values(written map[string]string) map[string]string {

@@ -24,6 +24,7 @@ const maxAlternateDepth = 5
 type Database struct {
 	format Format
 	dir    string
+	sizes  sizeCache
 
 	mu    sync.Mutex
 	dirs  []string // Where objects are read, dir first.
@@ -195,15 +196,6 @@ func (db *Database) readAs(id ID, want Type) ([]byte, error) {
 		return nil, errorAt(id, corrupt("it is a %s, not a %s", kind, want))
 	}
 	return data, err
-}
-
-// Size returns the size that an object's header states. Only a read proves it.
-func (db *Database) Size(id ID) (int64, error) {
-	r, err := db.Open(id)
-	if err != nil {
-		return 0, err
-	}
-	return r.Size, r.Close()
 }
 
 // Has reports whether any folder has something under this ID. Only a read proves it.

@@ -10,19 +10,15 @@ var errDelta = errors.New("a delta does not fit its base")
 // applyDelta follows a delta: the sizes of the base and of the result, and then instructions
 // that copy from the base or insert bytes.
 func applyDelta(base, delta []byte) ([]byte, error) {
-	baseSize, n := binary.Uvarint(delta)
-	if n <= 0 || baseSize != uint64(len(base)) {
-		return nil, errDelta
-	}
-	size, m := binary.Uvarint(delta[n:])
+	baseSize, size, rest, err := deltaSizes(delta)
 	switch {
-	case m <= 0:
+	case err != nil:
+		return nil, err
+	case baseSize != uint64(len(base)):
 		return nil, errDelta
-	case size > MaxSize:
-		return nil, ErrTooLarge
 	}
 	result := make([]byte, 0, min(size, uint64(len(base)+len(delta))))
-	for rest := delta[n+m:]; len(rest) > 0; {
+	for len(rest) > 0 {
 		var part []byte
 		part, rest = nextPart(base, rest)
 		if len(part) == 0 || uint64(len(result)+len(part)) > size {
@@ -34,6 +30,21 @@ func applyDelta(base, delta []byte) ([]byte, error) {
 		return nil, errDelta
 	}
 	return result, nil
+}
+
+func deltaSizes(delta []byte) (base, result uint64, rest []byte, err error) {
+	base, n := binary.Uvarint(delta)
+	if n <= 0 {
+		return 0, 0, nil, errDelta
+	}
+	result, m := binary.Uvarint(delta[n:])
+	switch {
+	case m <= 0:
+		return 0, 0, nil, errDelta
+	case result > MaxSize:
+		return 0, 0, nil, ErrTooLarge
+	}
+	return base, result, delta[n+m:], nil
 }
 
 // nextPart returns the bytes that the first instruction adds, or none if it is not valid.

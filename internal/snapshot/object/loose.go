@@ -92,13 +92,38 @@ func (db *Database) WriteFrom(kind Type, size int64, r io.Reader) (ID, error) {
 		os.Remove(file.Name())
 		return "", fmt.Errorf("store a %s: %w", kind, err)
 	}
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.written = append(db.written, id)
+	db.sizes.put(id, size)
+	db.flushLater(id)
 	return id, nil
 }
 
-// Flush makes the objects that this database has written outlast a power cut.
+// Keep is WriteFrom for contents that the database's own folder probably has. It only reads that object, if it is whole.
+func (db *Database) Keep(kind Type, size int64, r io.ReaderAt) (ID, error) {
+	id, err := db.format.HashFrom(kind, size, io.NewSectionReader(r, 0, size))
+	if err != nil || !db.Owns(id) || !db.isWhole(id) {
+		return db.WriteFrom(kind, size, io.NewSectionReader(r, 0, size))
+	}
+	db.flushLater(id)
+	return id, nil
+}
+
+func (db *Database) isWhole(id ID) bool {
+	r, err := db.Open(id)
+	if err != nil {
+		return false
+	}
+	defer r.Close()
+	_, err = io.Copy(io.Discard, r)
+	return err == nil
+}
+
+func (db *Database) flushLater(id ID) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.written = append(db.written, id)
+}
+
+// Flush makes the objects that this database has written or kept outlast a power cut.
 func (db *Database) Flush() error {
 	const waiters = 32 // A file system answers many at once with one commit of its journal.
 	db.mu.Lock()

@@ -96,6 +96,26 @@ func TestGitReadsWhatIsWritten(t *testing.T) {
 	r.Expect(r.sh("git fsck --no-dangling 2>/dev/null; find .git/objects -name 'tmp*'")).To(BeEmpty())
 }
 
+func TestKeepWritesOnlyWhatIsMissingOrDamaged(t *testing.T) {
+	g, dir, text := NewWithT(t), t.TempDir(), strings.Repeat("a line\n", 10_000)
+	db := object.NewDatabase(object.SHA1, dir)
+	keep := func() (path string, info os.FileInfo) {
+		id, err := db.Keep(object.TypeBlob, int64(len(text)), strings.NewReader(text))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(db.ReadBlob(id)).To(BeEquivalentTo(text))
+		path = filepath.Join(dir, string(id[:2]), string(id[2:]))
+		info, err = os.Stat(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		return path, info
+	}
+	path, first := keep()
+	_, second := keep()
+	g.Expect(os.SameFile(first, second)).To(BeTrue())
+
+	g.Expect(errors.Join(os.Chmod(path, 0o600), os.Truncate(path, first.Size()/2))).To(Succeed())
+	keep()
+}
+
 func TestADamagedPackNeverGivesWrongContents(t *testing.T) {
 	r := newRepository(t, object.SHA1, strings.Replace(versions, "30000", "700", 1)+"; git repack -qad; chmod u+w .git/objects/pack/*")
 	ids := strings.Fields(r.sh("git cat-file --batch-all-objects --batch-check='%(objectname)'"))

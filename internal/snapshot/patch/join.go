@@ -9,6 +9,9 @@ import (
 // Join makes one patch of two for the same file. Where the second does not begin with what the first has
 // left, or the file is no text, it is the one after the other.
 func Join(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
 	last := strings.LastIndex(first, "\ndiff --git ") + 1
 	a, earlier, okFirst := parseText(first[last:])
 	b, later, okSecond := parseText(second)

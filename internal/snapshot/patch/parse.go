@@ -51,7 +51,11 @@ func parseHunks(text string) (hunks []hunk, ok bool) {
 	lines := splitLines([]byte(text))
 	for i := 0; i < len(lines); i++ {
 		mark, line := lines[i][0], lines[i][1:]
-		if m := hunkHeader.FindStringSubmatch(lines[i]); m != nil {
+		if mark == '@' {
+			m := hunkHeader.FindStringSubmatch(lines[i])
+			if m == nil {
+				return nil, false
+			}
 			hunks = append(hunks, hunk{origin: origin{linesAbove(m[1], m[2]), linesAbove(m[3], m[4]), m[5]}})
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -22,7 +23,7 @@ type files struct {
 func (f files) nearestFolder(name string) (string, error) {
 	folder := "."
 	for part := range strings.SplitSeq(path.Dir(name), "/") {
-		info, err := f.root.Lstat(path.Join(folder, part))
+		info, err := f.lstatInFolder(path.Join(folder, part))
 		switch {
 		case errors.Is(err, fs.ErrNotExist), err == nil && !info.IsDir():
 			return folder, nil
@@ -34,19 +35,29 @@ func (f files) nearestFolder(name string) (string, error) {
 	return folder, nil
 }
 
+// lstatInFolder is for a name whose parents are known to be folders. A Root would open each of them again.
+func (f files) lstatInFolder(name string) (fs.FileInfo, error) {
+	if filepath.IsLocal(name) && name != "." {
+		if info, err := os.Lstat(filepath.Join(f.root.Name(), name)); !errors.Is(err, syscall.ENAMETOOLONG) {
+			return info, err
+		}
+	}
+	return f.root.Lstat(name)
+}
+
 // lstat returns nil if there is nothing at the path.
 func (f files) lstat(name string) (fs.FileInfo, error) {
 	if folder, err := f.nearestFolder(name); err != nil || folder != path.Dir(name) {
 		return nil, err
 	}
-	info, err := f.root.Lstat(name)
+	info, err := f.lstatInFolder(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	return info, err
 }
 
-type hashFunc func(kind object.Type, size int64, contents io.Reader) (object.ID, error)
+type hashFunc func(kind object.Type, size int64, contents io.ReaderAt) (object.ID, error)
 
 // entry is the zero Entry for all but files and links.
 func (f files) entry(name string, info fs.FileInfo, hash hashFunc) (entry object.Entry, err error) {
@@ -74,7 +85,9 @@ func (f files) entry(name string, info fs.FileInfo, hash hashFunc) (entry object
 // holds reports whether a file has the contents of an entry. The executable bit does not count,
 // since some file systems have none.
 func (f files) holds(name string, info fs.FileInfo, want object.Entry) (bool, error) {
-	entry, err := f.entry(name, info, f.format.HashFrom)
+	entry, err := f.entry(name, info, func(kind object.Type, size int64, contents io.ReaderAt) (object.ID, error) {
+		return f.format.HashFrom(kind, size, io.NewSectionReader(contents, 0, size))
+	})
 	return entry.Exists() && entry.ID == want.ID && entry.Mode.IsRegular() == want.Mode.IsRegular(), err
 }
 

@@ -121,5 +121,5 @@ func (t Target) Read(db *object.Database, path string) (object.Entry, error) {
 	if err != nil {
 		return object.Entry{}, err
 	}
-	return tree.entry(path, info, db.WriteFrom)
+	return tree.entry(path, info, db.Keep)
 }

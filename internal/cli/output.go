@@ -11,7 +11,6 @@ import (
 	"baton.dev/baton/internal/cli/term"
 	"baton.dev/baton/internal/client"
 	"baton.dev/baton/internal/local"
-	"baton.dev/baton/internal/run/records"
 )
 
 func newOutputCommand(con console, host local.Host) *cobra.Command {
@@ -35,7 +34,7 @@ func newOutputCommand(con console, host local.Host) *cobra.Command {
 			case patch:
 				return printPatch(ctx, con, run, ref)
 			}
-			return printOutput(ctx, con.out, run.Records(), ref, con.out.Terminal)
+			return printOutput(ctx, con.out, run, ref, con.out.Terminal)
 		}),
 	}
 	where.register(cmd)
@@ -43,9 +42,9 @@ func newOutputCommand(con console, host local.Host) *cobra.Command {
 	return cmd
 }
 
-func printOutput(ctx context.Context, to term.Output, store records.Store, ref v1.Ref, endLine bool) error {
+func printOutput(ctx context.Context, to term.Output, run client.Run, ref v1.Ref, endLine bool) error {
 	out := &lastByte{to: to.Data(), last: '\n'}
-	err := records.ReaderOf(ctx, store).WriteOutput(out, ref)
+	err := client.ReaderOf(ctx, run).WriteOutput(out, ref)
 	if err == nil && endLine && out.last != '\n' {
 		_, err = io.WriteString(out, "\n")
 	}

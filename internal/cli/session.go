@@ -100,7 +100,7 @@ func (s *session) attach(ctx context.Context, run client.Active) error {
 func (s *session) conclude(ctx context.Context, run client.Run, latest *v1.WorkflowRun) error {
 	status := &latest.Status
 	if result, has := resultOf(status); has && s.format == formatText {
-		if err := printOutput(context.WithoutCancel(ctx), s.con.out, run.Records(), result, true); err != nil {
+		if err := printOutput(context.WithoutCancel(ctx), s.con.out, run, result, true); err != nil {
 			return err
 		}
 	}

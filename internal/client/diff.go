@@ -27,7 +27,7 @@ func RunDiff(ctx context.Context, run Run) (Diff, error) {
 	if !p.SharesFiles() {
 		return Diff{}, fmt.Errorf("the steps of %s share no files: name a step to see its change", run.Object().Name)
 	}
-	stored, err := records.ReaderOf(ctx, run.Records()).RunDiff(state)
+	stored, err := ReaderOf(ctx, run).RunDiff(state)
 	if err != nil || stored.Missing != "" || hasEverySnapshot(state) {
 		return diffOf(stored), err
 	}
@@ -73,12 +73,12 @@ func StepDiff(ctx context.Context, run Run, step v1.Path) (Diff, error) {
 	if len(attempts) == 0 && step.Step() != string(step) {
 		return Diff{}, fmt.Errorf("no attempt at %s has ended in %s", step, run.Object().Name)
 	}
-	return diffOfAttempts(records.ReaderOf(ctx, run.Records()), p, attempts)
+	return diffOfAttempts(ReaderOf(ctx, run), p, attempts)
 }
 
 // OutputDiff is what the attempts behind an output have changed, as steps.NAME.patch has it.
 func OutputDiff(ctx context.Context, run Run, output v1.Ref) (Diff, error) {
-	read := records.ReaderOf(ctx, run.Records())
+	read := ReaderOf(ctx, run)
 	refs, err := read.AttemptsBehind(output)
 	if err != nil || len(refs) == 0 {
 		return Diff{}, err

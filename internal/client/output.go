@@ -40,7 +40,7 @@ func FindOutput(ctx context.Context, run Run, step string) (v1.Ref, error) {
 }
 
 func latestAttemptAt(ctx context.Context, run Run, path string) (v1.Ref, error) {
-	read := records.ReaderOf(ctx, run.Records())
+	read := ReaderOf(ctx, run)
 	for id := run.Object().Status.State.Attempts; id > 0; id-- {
 		record, err := read(records.AttemptRef(id))
 		switch {

@@ -88,7 +88,7 @@ func recordOf(r *http.Request, run client.Run) (records.Reader, v1.Ref, error) {
 	if err := checkRef(string(ref)); err != nil {
 		return nil, "", err
 	}
-	read := records.ReaderOf(r.Context(), run.Records())
+	read := client.ReaderOf(r.Context(), run)
 	record, err := read(ref)
 	return func(wanted v1.Ref) (*records.Record, error) {
 		if wanted == ref {

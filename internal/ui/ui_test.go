@@ -23,6 +23,7 @@ type oneRecord struct {
 }
 
 func (o oneRecord) Open(context.Context, string, string) (client.Run, error) { return o, nil }
+func (o oneRecord) Object() *v1.WorkflowRun                                  { return &v1.WorkflowRun{} }
 func (o oneRecord) Records() records.Store                                   { return o }
 func (o oneRecord) Get(context.Context, v1.Ref) ([]byte, error)              { return o.data, nil }
 

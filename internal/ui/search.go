@@ -58,9 +58,12 @@ func (s *search) filter(entry client.TranscriptEntry, text string) error {
 		s.view.Matches++
 		return s.view.add(entry)
 	}
+	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsRune(text, ansi.ESC) && !s.matches(text) {
+		return nil
+	}
 	var kept strings.Builder
 	for line := range strings.Lines(text) {
-		if line = ansi.Strip(strings.ToValidUTF8(line, "\ufffd")); s.matches(line) {
+		if line = ansi.Strip(line); s.matches(line) {
 			s.view.Matches++
 			kept.WriteString(line)
 		}

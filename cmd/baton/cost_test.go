@@ -7,6 +7,18 @@ import (
 	"time"
 )
 
+func TestTheCostOfAnEndedLocalRunTakesNoRecords(t *testing.T) {
+	f := newFixture(t, "flow.yaml", flow("\nsteps: [{name: a, prompt: x}, {name: b, approval: {}, prompt: x}]"))
+	f.serveModel()
+	f.env = append(f.env, "ACME_KEY=s3cret")
+	f.baton(3, "run", "flow.yaml", "--config", "config.yaml")
+	f.baton(0, "cost").prints("total 1 110 $0.12\n")
+	f.baton(0, "approve", f.run())
+	f.must(os.RemoveAll(filepath.Join(f.state, "baton", "runs", f.run(), "records")))
+
+	f.baton(0, "cost", f.run()).prints("a acme:big 1 110 $0.12\n", "b acme:big 1 110 $0.12\n", "total 2 220 $0.24\n")
+}
+
 func TestCostOutlivesALocalRun(t *testing.T) {
 	f := newFixture(t, "flow.yaml", flow("\nsteps: [{name: a, prompt: x}]"))
 	f.serveModel()

@@ -33,6 +33,7 @@ func TestADamagedRunIsNamedAndCanBeDeleted(t *testing.T) {
 			f.must(yaml.Unmarshal(f.baton(0, "get", damaged, "-o", "json").stdout.Bytes(), &run))
 			whole := f.baton(0, "run", "flow.yaml", "--config", "config.yaml").runName()
 			f.must(os.Truncate(filepath.Join(f.state, "baton", "runs", damaged, c.file(run.Status.State)), c.keep))
+			f.must(os.Truncate(filepath.Join(f.state, "baton", "runs", damaged, "cost.json"), c.keep))
 
 			f.baton(0, "get").prints(whole)
 			f.baton(0, "cost", "--by", "step").says("warning:", damaged).prints(c.total)

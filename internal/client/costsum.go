@@ -12,6 +12,7 @@ import (
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/client/cluster"
+	"baton.dev/baton/internal/local"
 	"baton.dev/baton/internal/run/cost"
 )
 
@@ -126,6 +127,11 @@ func (c *Client) addRuns(ctx context.Context, sums *costSums, runs []Run) error 
 }
 
 func (c *Client) partsOf(ctx context.Context, run Run, split bool) (cost.Parts, error) {
+	if here, isLocal := run.(*local.Run); isLocal {
+		if parts, noted := here.NotedCost(); noted {
+			return parts, nil
+		}
+	}
 	if listed, onCluster := run.(*cluster.Run); onCluster {
 		whole, err := listed.Whole(ctx)
 		if err != nil {

@@ -35,13 +35,49 @@ func (h Host) CostReports() (reports []v1.CostReport, err error) {
 	return reports, err
 }
 
+type costPart struct {
+	Source cost.Source `json:"source"`
+	Usage  v1.Usage    `json:"usage"`
+}
+
+// NotedCost is what the driver that ended the run found it to have spent, if it left a note.
+func (r *Run) NotedCost() (parts cost.Parts, noted bool) {
+	var list []costPart
+	if readJSON(r.path(costFile), &list) != nil {
+		return nil, false
+	}
+	parts = cost.Parts{}
+	for _, part := range list {
+		parts[part.Source] = part.Usage
+	}
+	return parts, true
+}
+
+// noteCost leaves no note after an error, since readers can do without one.
+func (r *Run) noteCost(ctx context.Context) {
+	status, err := r.stored()
+	if err != nil || !status.Phase.Final() || !cost.HasSpent(&status) {
+		return
+	}
+	if parts, err := cost.Split(ctx, r.Records(), &status); err == nil {
+		var list []costPart
+		for source, usage := range parts {
+			list = append(list, costPart{source, usage})
+		}
+		_ = writeJSON(r.path(costFile), list)
+	}
+}
+
 // keepCost counts a run that has stopped. It may be repeated.
 func (r *Run) keepCost(ctx context.Context) error {
 	status, err := r.stored()
 	if err != nil || !cost.HasSpent(&status) {
 		return nil //nolint:nilerr // A run that is too damaged to tell its cost can still be deleted.
 	}
-	parts, _ := cost.Split(ctx, r.Records(), &status) // What cannot be read is counted without its model.
+	parts, noted := r.NotedCost()
+	if !noted {
+		parts, _ = cost.Split(ctx, r.Records(), &status) // What cannot be read is counted without its model.
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -154,6 +154,7 @@ func (r *Run) closeFiles(ctx context.Context, p *program.Program, to purpose, ha
 	defer r.unlock()
 	if !hadEnded {
 		_ = r.clearTemp()
+		r.noteCost(ctx)
 	}
 	if !to.startsSteps() || !r.history().Exists() {
 		return

@@ -30,6 +30,8 @@ const (
 	workersFile = "workers"
 	tempDir     = "tmp"
 	noticesFile = "notices.json"
+	// costFile has the spend of an ended run by step and model. The records have it too, but take far longer to read.
+	costFile = "cost.json"
 	// interruptedFile lists the attempts that were cut short, and whose changes have yet to be taken out.
 	interruptedFile = "interrupted.json"
 	// ignoredFile exists for a run of version 1 that pushes, and for its successors.

@@ -26,8 +26,9 @@ const concurrentReads = 16
 
 // Source is what a part of a run's spend went on.
 type Source struct {
-	Step, Model string
-	Scripted    bool
+	Step     string `json:"step"`
+	Model    string `json:"model"`
+	Scripted bool   `json:"scripted,omitempty"`
 }
 
 // Parts is a run's own spend. What it has inherited is counted under the run that spent it.

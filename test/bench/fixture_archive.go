@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -37,9 +36,8 @@ func simulateArchive(ctx context.Context, s settings, pod func(context.Context, 
 		}
 		s.managerFlags = append(slices.Clip(s.managerFlags), "--archive-url="+s3.URL(server.Endpoint, "bench"), fmt.Sprint("--archive-bind-address=127.0.0.1:", port))
 		return simulate(ctx, s, scenario{modelURL: unusedModel, pod: pod, aggregates: true, measure: func(ctx context.Context, sim *simulation) ([]figure, error) {
-			l.env = []string{"KUBECONFIG=" + filepath.Join(l.home, "kubeconfig")}
 			_, err := aggregation.Register(ctx, sim.client, s.namespace, port)
-			if err := errors.Join(err, os.WriteFile(filepath.Join(l.home, "kubeconfig"), sim.kubeconfig, 0o600)); err != nil {
+			if err := errors.Join(err, l.connect(sim)); err != nil {
 				return nil, err
 			}
 			err = wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {

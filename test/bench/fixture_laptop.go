@@ -38,6 +38,12 @@ func onLaptop(s settings, measure func(laptop) ([]figure, error)) ([]figure, err
 	return figures, errors.Join(err, os.RemoveAll(home))
 }
 
+// connect gives the laptop a cluster.
+func (l laptop) connect(sim *simulation) error {
+	dir := filepath.Join(l.home, ".kube")
+	return errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "config"), sim.kubeconfig, 0o600))
+}
+
 // run returns a command's standard error.
 func (l laptop) run(ctx context.Context, args ...string) (string, error) {
 	var shown bytes.Buffer

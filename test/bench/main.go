@@ -63,6 +63,8 @@ var parts = []part{
 	{name: "snapshots", measure: measureSnapshots},
 	{name: "copies", measure: measureCopies},
 	{name: "cli", measure: measureCommands},
+	{name: "local-commands", measure: measureLocalCommands},
+	{name: "cluster-commands", measure: measureClusterCommands},
 	{name: "binaries", measure: measureBinaries},
 	{name: "grep", measure: measureGrep},
 	{name: "bucket", measure: measureBucket},

@@ -133,15 +133,10 @@ func runScripted(ctx context.Context, l laptop, file string) string {
 	return ""
 }
 
-// generate writes and runs a chain in which each step has a condition and a template.
+// generate writes and runs a chain.
 func generate(ctx context.Context, l laptop, length int) (subject, error) {
-	steps := chainOf(length)
-	for i := 1; i < length; i++ {
-		steps[i].When = fmt.Sprintf("steps.%s.succeeded", steps[i-1].Name)
-		steps[i].Prompt = fmt.Sprintf("Go on with {{input}} from {{%s}}", steps[i-1].Name)
-	}
 	file := fmt.Sprintf("chain-%d.yaml", length)
-	if err := l.writeObject(file, "Workflow", v1.WorkflowSpec{Steps: steps}); err != nil {
+	if err := l.writeObject(file, "Workflow", v1.WorkflowSpec{Steps: conditionalChainOf(length)}); err != nil {
 		return subject{}, err
 	}
 	shown, err := l.run(ctx, "run", file, "--script", script, "Begin.")

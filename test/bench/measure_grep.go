@@ -36,16 +36,20 @@ var searches = []struct{ kind, pattern string }{
 	{"a pattern without one", `\b[A-Z][a-z]+[A-Z]\w{28,}\b`},
 }
 
+func goSource(ctx context.Context) (dir string, err error) {
+	root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output()
+	return filepath.Join(string(bytes.TrimSpace(root)), "src"), err
+}
+
 // measureGrep times the agent's tools beside ripgrep, on Go's own source or on the folders in TREES. A
 // tool's result has no limit here, so that both do all the work.
 func measureGrep(ctx context.Context, _ settings) (all []figure, err error) {
 	trees := filepath.SplitList(os.Getenv("TREES"))
 	if len(trees) == 0 {
-		root, err := exec.CommandContext(ctx, "go", "env", "GOROOT").Output()
+		source, err := goSource(ctx)
 		if err != nil {
 			return nil, err
 		}
-		source := filepath.Join(string(bytes.TrimSpace(root)), "src")
 		trees = []string{source, filepath.Join(source, "net", "http")}
 	}
 	for _, tree := range trees {

@@ -16,6 +16,16 @@ func chainOf(length int) (steps []v1.Step) {
 	return steps
 }
 
+// conditionalChainOf is a chain in which each later step has a condition and a template.
+func conditionalChainOf(length int) []v1.Step {
+	steps := chainOf(length)
+	for i := 1; i < length; i++ {
+		steps[i].When = fmt.Sprintf("steps.%s.succeeded", steps[i-1].Name)
+		steps[i].Prompt = fmt.Sprintf("Go on with {{input}} from {{%s}}", steps[i-1].Name)
+	}
+	return steps
+}
+
 func loopOf(step v1.Step, passes int) v1.Step {
 	step.Loop = &v1.Loop{Max: int32(passes)}
 	return step

@@ -136,13 +136,14 @@ func kindAfter(previous LineKind, line string) LineKind {
 // diffOf gives each file one entry, however many parts changed it.
 func diffOf(stored records.Diff) Diff {
 	diff, positions := Diff{Unlisted: stored.Unlisted, Missing: stored.Missing}, map[string]int{}
+	texts := map[string][]string{}
 	add := func(path, text string, tooLarge bool) {
 		if _, known := positions[path]; !known {
 			positions[path] = len(diff.Files)
 			diff.Files = append(diff.Files, FileDiff{Path: path})
 		}
 		file := &diff.Files[positions[path]]
-		file.Text, file.TooLarge = patch.Join(file.Text, text), file.TooLarge || tooLarge
+		texts[path], file.TooLarge = append(texts[path], text), file.TooLarge || tooLarge
 	}
 	for _, part := range stored.Parts {
 		if part.Path != "" {
@@ -158,10 +159,11 @@ func diffOf(stored records.Diff) Diff {
 			rest = rest[end:]
 		}
 	}
-	diff.Files = slices.DeleteFunc(diff.Files, func(file FileDiff) bool { return file.Text == "" })
-	for i := range diff.Files {
+	for i, file := range diff.Files {
+		diff.Files[i].Text = patch.Join(texts[file.Path]...)
 		diff.Files[i].describe()
 	}
+	diff.Files = slices.DeleteFunc(diff.Files, func(file FileDiff) bool { return file.Text == "" })
 	return diff
 }
 

@@ -6,13 +6,32 @@ import (
 	"strings"
 )
 
-// Join makes one patch of two for the same file. Where the second does not begin with what the first has
-// left, or the file is no text, it is the one after the other.
-func Join(first, second string) string {
+// nextSection begins each section of a patch but the first.
+const nextSection = "\ndiff --git "
+
+// Join makes one patch of several for the same file. Where one does not begin with what those before it have
+// left, or the file is no text, it comes after them as it is.
+func Join(patches ...string) string {
+	if len(patches) <= 1 {
+		return strings.Join(patches, "")
+	}
+	// By halves, so that what has been joined is not read again for each patch.
+	half := len(patches) / 2
+	joined, later := Join(patches[:half]...), patches[half:]
+	if whole := Join(later...); !strings.Contains(whole, nextSection) {
+		return joinTwo(joined, whole)
+	}
+	for _, next := range later {
+		joined = joinTwo(joined, next)
+	}
+	return joined
+}
+
+func joinTwo(first, second string) string {
 	if first == "" || second == "" {
 		return first + second
 	}
-	last := strings.LastIndex(first, "\ndiff --git ") + 1
+	last := strings.LastIndex(first, nextSection) + 1
 	a, earlier, okFirst := parseText(first[last:])
 	b, later, okSecond := parseText(second)
 	// A change of the mode alone names no contents.

@@ -37,9 +37,10 @@ func TestJoinedPatchesLeadFromTheFirstVersionToTheLast(t *testing.T) {
 	first, last := map[string]object.Entry{}, map[string]object.Entry{}
 	var all strings.Builder
 	for i := range 300 {
-		path, text, joined := fmt.Sprint([]string{"plain", "with space", "q\"ü"}[i%3], i), editLines(random, "", random.IntN(150)), ""
+		path, text := fmt.Sprint([]string{"plain", "with space", "q\"ü"}[i%3], i), editLines(random, "", random.IntN(150))
 		var before object.Entry
-		for step := range 2 + random.IntN(4) {
+		var patches []string
+		for step := range 2 + random.IntN(6) {
 			text = editLines(random, text, random.IntN(4))
 			after := r.entry([]object.Mode{object.ModeFile, object.ModeFile, object.ModeExecutable}[random.IntN(3)], text)
 			if random.IntN(10) == 0 {
@@ -48,10 +49,11 @@ func TestJoinedPatchesLeadFromTheFirstVersionToTheLast(t *testing.T) {
 			if step == 0 {
 				first[path] = after
 			} else {
-				joined = patch.Join(joined, r.diff(path, before, after))
+				patches = append(patches, r.diff(path, before, after))
 			}
 			before, last[path] = after, after
 		}
+		joined := patch.Join(patches...)
 		r.Expect(strings.Count(joined, "diff --git")).To(Equal(strings.Count(r.diff(path, first[path], last[path]), "diff --git")), joined)
 		all.WriteString(joined)
 	}
@@ -59,6 +61,12 @@ func TestJoinedPatchesLeadFromTheFirstVersionToTheLast(t *testing.T) {
 	r.Expect(os.WriteFile(filepath.Join(r.dir, "all"), []byte(all.String()), 0o600)).To(Succeed())
 	r.Expect(r.git("", "apply", "--cached", "--verbose", "--whitespace=nowarn", "all")).NotTo(ContainSubstring("offset"))
 	r.Expect(r.git("", "write-tree")).To(Equal(string(r.tree(last)) + "\n"))
+}
+
+func TestPatchesAreJoinedUpToOneThatCannotBe(t *testing.T) {
+	r := newRepository(t, object.SHA1)
+	a, b, c, d, binary := r.file("a\n"), r.file("b\n"), r.file("c\n"), r.file("d\n"), r.file("\x00")
+	r.Expect(patch.Join(r.diff("f", a, b), r.diff("f", b, c), r.diff("f", c, d), r.diff("f", d, binary))).To(Equal(r.diff("f", a, d) + r.diff("f", d, binary)))
 }
 
 func TestPatchesThatCannotBeJoinedStayAsTheyAre(t *testing.T) {

@@ -73,10 +73,10 @@ var _ = Describe("A resumed run", func() {
 		Expect(t.claims()).To(ConsistOf(ownedBy(failed, successor)))
 
 		successor.change(`{ttlAfterFinished: 0s}`)
-		Eventually(successor.status).Should(removedFor(v1.ReasonExpired))
+		Eventually(successor.status).Should(HaveField("Records.Removed", v1.ReasonExpired))
 		Expect(t.claims()).To(ConsistOf(And(ownedBy(failed), HaveField("DeletionTimestamp", BeNil()))))
 		failed.change(`{ttlAfterFinished: 0s}`)
-		Eventually(failed.status).Should(removedFor(v1.ReasonExpired))
+		Eventually(failed.status).Should(HaveField("Records.Removed", v1.ReasonExpired))
 		Expect(t.claims()).NotTo(ContainElement(HaveField("DeletionTimestamp", BeNil())))
 	})
 

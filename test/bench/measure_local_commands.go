@@ -132,5 +132,5 @@ func copyRun(dir, from, to string) error {
 	for _, own := range []string{from, string(run.UID)} {
 		header = bytes.ReplaceAll(header, []byte(own), []byte(to))
 	}
-	return os.WriteFile(filepath.Join(dir, to, "run.json"), header, 0o600)
+	return os.WriteFile(filepath.Join(dir, to, "run.json"), header, 0o600) //nolint:gosec,nolintlint // The folder is our own. Whether gosec sees that varies.
 }

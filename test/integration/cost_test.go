@@ -78,7 +78,7 @@ var _ = Describe("A namespace's cost", func() {
 		second.succeeds()
 		second.isCounted()
 		first.change(`{ttlAfterFinished: 0s}`)
-		Eventually(first.status).Should(removedFor(v1.ReasonExpired))
+		Eventually(first.status).Should(expired)
 		Expect(total()).To(costOfCalls(3))
 
 		Expect(k8s.DeleteAllOf(ctx, &v1.WorkflowRun{}, client.InNamespace(t.name))).To(Succeed())

@@ -14,9 +14,7 @@ import (
 
 const oneStep = `workflow: {steps: [{name: a, run: one}]}`
 
-func removedFor(reason v1.Reason) OmegaMatcher {
-	return HaveField("Records", v1.RecordsStatus{Removed: reason})
-}
+var expired = HaveField("Records", v1.RecordsStatus{Removed: v1.ReasonExpired})
 
 var _ = Describe("A TTL", func() {
 	BeforeEach(func() { op.DefaultTTL = time.Hour })
@@ -34,7 +32,7 @@ var _ = Describe("A TTL", func() {
 		Eventually(func() (v1.WorkflowRunStatus, error) {
 			t.apply(manifest)
 			return r.status()
-		}).Should(removedFor(v1.ReasonExpired))
+		}).Should(expired)
 		op.restartAfter(0)
 		t.apply(manifest)
 		t.start(oneStep).succeeds()
@@ -71,7 +69,7 @@ var _ = Describe("A TTL", func() {
 		brought := t.claims()[0]
 		r := t.start(oneStep + "\nttlAfterFinished: 0s\nworkspace: {claimName: " + brought.Name + "}")
 
-		Eventually(r.status).Should(removedFor(v1.ReasonExpired))
+		Eventually(r.status).Should(expired)
 		Expect(exists(&corev1.PersistentVolumeClaim{ObjectMeta: brought.ObjectMeta})()).To(BeTrue())
 	})
 })

@@ -73,6 +73,8 @@ type State struct {
 	Continued map[string]ContinuedSession `json:"continued,omitempty"`
 	// Sessions are those of the Root's scope, once the run has ended.
 	Sessions map[string]Ref `json:"sessions,omitempty"`
+	// PackedSteps is set only in what WorkflowRunStatus.Packed returns.
+	PackedSteps []byte `json:"packedSteps,omitempty"`
 	// Root is the visit of the workflow itself, and nil once the run has ended.
 	Root *Frame `json:"root,omitempty"`
 }

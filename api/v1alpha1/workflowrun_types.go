@@ -199,7 +199,9 @@ type WorkflowRunStatus struct {
 	// +listType=atomic
 	// +optional
 	Waits []Wait `json:"waits,omitempty"`
-	// steps sums up each step that has started, in the order of their first start.
+	// steps sums up each step that has started, in the order of their first start. While a run with
+	// more than 50 is under way, those that have succeeded or were skipped are left out, except among
+	// the last 10. "baton get" shows them all.
 	// +listType=atomic
 	// +optional
 	Steps []StepStatus `json:"steps,omitempty"`

@@ -2474,6 +2474,11 @@ func (in *State) DeepCopyInto(out *State) {
 			(*out)[key] = val
 		}
 	}
+	if in.PackedSteps != nil {
+		in, out := &in.PackedSteps, &out.PackedSteps
+		*out = make([]byte, len(*in))
+		copy(*out, *in)
+	}
 	if in.Root != nil {
 		in, out := &in.Root, &out.Root
 		*out = new(Frame)

@@ -96,7 +96,7 @@ func (t *stepTimes) gaps(spec v1.WorkflowSpec) (gaps samples) {
 type graphRun struct {
 	gaps samples
 	took time.Duration
-	// largest is the size of the largest status that a poll saw.
+	// largest is the size of the largest stored status that a poll saw before the end.
 	largest int
 }
 
@@ -107,8 +107,10 @@ func runGraph(ctx context.Context, sim *simulation, times *stepTimes, spec v1.Wo
 			if err := sim.client.Get(ctx, client.ObjectKeyFromObject(run), run); err != nil {
 				return false, err
 			}
-			status, _ := json.Marshal(run.Status) // It has just been decoded.
-			measured.largest = max(measured.largest, len(status))
+			if !run.Status.Phase.Final() {
+				status, _ := json.Marshal(run.Status.Packed()) // It has just been decoded.
+				measured.largest = max(measured.largest, len(status))
+			}
 			return run.Status.Phase.Final() || run.Status.Reason == v1.ReasonInvalid, nil
 		})
 	}
@@ -148,7 +150,7 @@ func graphFigures(short, list, chain, layered, wide, flat graphRun) []figure {
 	const inList = "a list of 500"
 	size := func(title string, graph, without graphRun, against string) figure {
 		kibibytes := func(r graphRun) quantity { return quantity{float64(r.largest) / 1024, "KiB"} }
-		return figure{title: "Largest status, " + title, value: kibibytes(graph), baseline: kibibytes(without), against: against, goal: atMost(1.2)}
+		return figure{title: "Largest live status, " + title, value: kibibytes(graph), baseline: kibibytes(without), against: against, goal: atMost(1.2)}
 	}
 	return []figure{
 		{title: "Gap in a list of 500, median", value: millis(list.gaps.median()), baseline: millis(short.gaps.median()), against: "a list of 50"},

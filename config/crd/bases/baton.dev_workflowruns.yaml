@@ -11199,8 +11199,10 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               steps:
-                description: steps sums up each step that has started, in the order
-                  of their first start.
+                description: |-
+                  steps sums up each step that has started, in the order of their first start. While a run with
+                  more than 50 is under way, those that have succeeded or were skipped are left out, except among
+                  the last 10. "baton get" shows them all.
                 items:
                   description: StepStatus sums up one declared step over all its visits
                     and copies.

@@ -12,7 +12,7 @@ import (
 
 // updateToFit writes a run's status. If that does not fit, it writes it without the texts that are only shown.
 func updateToFit(ctx context.Context, c client.StatusClient, run *v1.WorkflowRun) error {
-	err := c.Status().Update(ctx, run)
+	err := updatePacked(ctx, c, run)
 	if !objectsize.IsRefusal(err) {
 		return err
 	}
@@ -24,5 +24,14 @@ func updateToFit(ctx context.Context, c client.StatusClient, run *v1.WorkflowRun
 	for i := range status.Steps {
 		status.Steps[i].Message, status.Steps[i].Preview = "", ""
 	}
-	return c.Status().Update(ctx, run)
+	return updatePacked(ctx, c, run)
+}
+
+// updatePacked leaves the run's own status as it is.
+func updatePacked(ctx context.Context, c client.StatusClient, run *v1.WorkflowRun) error {
+	packed := *run
+	packed.Status = run.Status.Packed()
+	err := c.Status().Update(ctx, &packed)
+	run.ObjectMeta = packed.ObjectMeta
+	return err
 }

@@ -29,8 +29,8 @@ type Tasks struct {
 }
 
 // Reconcile starts and removes workers until there is one for each ready task, and a spare for
-// each task ahead. It returns when to call it again, or zero.
-func (p *Pool) Reconcile(ctx context.Context, demand Demand, now time.Time) time.Time {
+// each task ahead. It starts no spare before sparesFrom, and returns when to call it again, or zero.
+func (p *Pool) Reconcile(ctx context.Context, demand Demand, now, sparesFrom time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -41,9 +41,13 @@ func (p *Pool) Reconcile(ctx context.Context, demand Demand, now time.Time) time
 	again := deadline.Earliest(p.reviewProblems(demand, idle, now), p.expireSpares(demand, idle, now))
 	p.removeSurplus(ctx, demand, idle)
 	// A spare could take the room that a needed worker is about to be refused.
-	if short := p.startNeeded(ctx, demand, idle, now); !short && !p.sparesOff {
-		p.startSpares(ctx, demand, idle)
+	if short := p.startNeeded(ctx, demand, idle, now); short || p.sparesOff {
+		return again
 	}
+	if now.Before(sparesFrom) {
+		return deadline.Earliest(again, sparesFrom)
+	}
+	p.startSpares(ctx, demand, idle)
 	return again
 }
 

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"maps"
-	"slices"
 
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/internal/run/engine"
@@ -36,11 +35,21 @@ func (a *accounts) open(spend v1.Spend) {
 
 func (a *accounts) hasDefaultUSD() bool { return a.program.Budget.USD == nil }
 
-// grant puts into a status what may be spent before the next write, and lets that be spent once
+// grant puts into a draft what may be spent before the next write, and lets that be spent once
 // store has succeeded. With ahead, the grant covers calls that have not been asked for yet.
-func (a *accounts) grant(status *v1.WorkflowRunStatus, ahead bool, store func() error) error {
-	mayCall := func(live engine.Live) bool { return isPrompt(a.program.Step(live.Step)) }
-	grant := a.run.Propose(ahead && slices.ContainsFunc(engine.Running(status), mayCall))
+func (a *accounts) grant(d *draft, ahead bool, store func() error) error {
+	status, callers, starting := d.status, 0, 0
+	for _, live := range engine.Running(status) {
+		if !isPrompt(a.program.Step(live.Step)) {
+			continue
+		}
+		callers++
+		if _, assigned := d.assignments[live.ID]; assigned {
+			starting++
+		}
+	}
+	a.run.Expect(starting)
+	grant := a.run.Propose(ahead && callers > 0)
 	status.Spend.Granted = grant
 	if grant.Minus(status.Spend.Amount) == (v1.Amount{}) {
 		status.Spend.Granted = v1.Amount{}

@@ -42,3 +42,16 @@ func TestAResultDoesNotWaitLongForItsSiblings(t *testing.T) {
 		g.Expect(w.stored().Steps).To(ContainElement(And(HaveField("Name", "a"), HaveField("Phase", v1.PhaseSucceeded))))
 	})
 }
+
+func TestPromptsThatBeginTogetherWaitForNoFurtherWrite(t *testing.T) {
+	const workflow = `{parallel: {}, steps: [{name: a, prompt: a}, {name: b, run: b, needs: [a]},
+		{name: g, needs: [b], parallel: {}, steps: [{name: c, prompt: c}, {name: d, prompt: d}, {name: e, prompt: e}, {name: f, prompt: f}]}]}`
+	inWorld(t, workflow, func(g Gomega, w *world) {
+		w.writeTime = slowWrite
+		g.Expect(w.finish().Phase).To(Equal(v1.PhaseSucceeded))
+		g.Expect(w.executions).To(HaveLen(6))
+		for _, prompt := range w.executions[2:] {
+			g.Expect(prompt.done.Sub(prompt.began)).To(Equal(w.executions[0].done.Sub(w.executions[0].began)))
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/utils/lru"
 
+	"baton.dev/baton/internal/run/deadline"
 	"baton.dev/baton/internal/run/engine"
 	"baton.dev/baton/internal/workflow/program"
 )
@@ -20,6 +21,9 @@ const (
 	// So a forecast goes past guessedCommands of them.
 	guessedCommands = 4
 	shortestGuess   = 100 * time.Millisecond
+	// Steps have the machine to themselves for this part of the horizon, and for at most maxHeadStart.
+	headStartsInHorizon = 16
+	maxHeadStart        = 100 * time.Millisecond
 )
 
 // Durations remembers how long the steps of workflows have taken, which says how many workers to
@@ -66,4 +70,16 @@ func (s stepTimes) horizon(workerStart time.Duration) engine.Horizon {
 		}
 		return within
 	}}
+}
+
+// sparesFrom is when spares may be started, or zero for at once. Starting a worker takes the CPU from
+// steps that are just beginning, so those go first if none is expected to end before a spare is ready.
+func sparesFrom(running []engine.Task, horizon engine.Horizon) (from time.Time) {
+	for _, task := range running {
+		if horizon.Expect(task.Step) < horizon.Within {
+			return time.Time{}
+		}
+		from = deadline.Earliest(from, task.Attempt.Since.Add(min(horizon.Within/headStartsInHorizon, maxHeadStart)))
+	}
+	return from
 }

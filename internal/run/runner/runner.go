@@ -120,8 +120,9 @@ func (r *Runner) act(ctx context.Context) time.Time {
 	// A grant is asked for as soon as a worker is, so that no step's first call waits for a quota's write.
 	r.config.Quotas.Expect(r.callsModels && len(desired.Ready)+len(desired.Running) > 0)
 	overdue := r.attempts.supervise(ctx, desired.Running, now)
-	ahead := engine.Engine{Program: r.config.Program}.Ahead(r.committer.status, r.stepTimes.horizon(r.pool.WorkerStart()))
-	return deadline.Earliest(overdue, r.pool.Reconcile(ctx, demandOf(desired, ahead), now))
+	horizon := r.stepTimes.horizon(r.pool.WorkerStart())
+	ahead := engine.Engine{Program: r.config.Program}.Ahead(r.committer.status, horizon)
+	return deadline.Earliest(overdue, r.pool.Reconcile(ctx, demandOf(desired, ahead), now, sparesFrom(desired.Running, horizon)))
 }
 
 // handOver settles what the live attempts have spent, so that the next runner finds nothing unconfirmed.

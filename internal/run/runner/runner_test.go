@@ -95,6 +95,22 @@ func TestNoShortStepWaitsForAWorker(t *testing.T) {
 	})
 }
 
+func TestALongStepBeginsBeforeTheNextSpareIsStarted(t *testing.T) {
+	inWorld(t, chain, func(g Gomega, w *world) {
+		var madeAtStart, madeSoonAfter []int
+		w.work = func(a *agent, _ protocol.Assignment) protocol.Result {
+			sleep(a.alive, time.Millisecond)
+			w.locked(func() { madeAtStart = append(madeAtStart, w.made) })
+			sleep(a.alive, podStart/4)
+			w.locked(func() { madeSoonAfter = append(madeSoonAfter, w.made) })
+			sleep(a.alive, time.Minute)
+			return protocol.Result{Output: "done"}
+		}
+		g.Expect(w.finish().Phase).To(Equal(v1.PhaseSucceeded))
+		g.Expect([]int{madeAtStart[1], madeSoonAfter[1]}).To(Equal([]int{2, 3}))
+	})
+}
+
 func TestARunStartsFewerSparesForCommandsThatWereLongInAnEarlierOne(t *testing.T) {
 	durations := runner.NewDurations()
 	for _, spares := range []int{4, 1} {

@@ -27,9 +27,18 @@ type grant struct {
 	bound, cost v1.Amount
 	// peak is the most that was reserved at once since the last proposal.
 	peak v1.Amount
+	// starting is what Expect was told last.
+	starting int
 }
 
 func decay(recent, latest v1.Amount) v1.Amount { return greater(scaled(recent, 3, 4), latest) }
+
+// Expect says how many steps the owner's next write starts, so that each finds room for its first call.
+func (a *Account) Expect(steps int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.grant.starting = steps
+}
 
 // Propose returns the grant for the owner's next write. It covers what is spent and reserved and
 // the calls that wait, and with ahead it leaves room for calls to come. Only money that is spent, or
@@ -64,7 +73,9 @@ func (a *Account) withHeadroom(open v1.Amount) v1.Amount {
 		open = open.Plus(next)
 	}
 	spending := greater(scaled(g.cost, callsAhead, 1), scaled(g.bound, 1, 4))
-	return greater(open, g.peak).Plus(lesser(spending, scaled(a.limit, 1, 4)))
+	share := scaled(a.limit, 1, 4)
+	together := open.Plus(lesser(scaled(g.bound, int64(max(g.starting-1, 0)), 1), share))
+	return greater(greater(open, g.peak).Plus(lesser(spending, share)), together)
 }
 
 // Confirm says that the latest proposal has been stored.

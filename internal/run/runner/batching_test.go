@@ -44,14 +44,22 @@ func TestAResultDoesNotWaitLongForItsSiblings(t *testing.T) {
 }
 
 func TestPromptsThatBeginTogetherWaitForNoFurtherWrite(t *testing.T) {
-	const workflow = `{parallel: {}, steps: [{name: a, prompt: a}, {name: b, run: b, needs: [a]},
-		{name: g, needs: [b], parallel: {}, steps: [{name: c, prompt: c}, {name: d, prompt: d}, {name: e, prompt: e}, {name: f, prompt: f}]}]}`
+	const workflow = `steps: [{name: a, prompt: a}, {name: b, run: b},
+		{name: c, prompt: c, forEach: {items: "lists.range(16)"}}]`
 	inWorld(t, workflow, func(g Gomega, w *world) {
 		w.writeTime = slowWrite
+		w.work = func(a *agent, assignment protocol.Assignment) protocol.Result {
+			if assignment.Prompt == nil {
+				sleep(a.alive, time.Minute)
+			} else {
+				g.Expect(a.ask(a.callModel)).To(Succeed())
+			}
+			return protocol.Result{Output: "done"}
+		}
 		g.Expect(w.finish().Phase).To(Equal(v1.PhaseSucceeded))
-		g.Expect(w.executions).To(HaveLen(6))
+		g.Expect(w.executions).To(HaveLen(18))
 		for _, prompt := range w.executions[2:] {
-			g.Expect(prompt.done.Sub(prompt.began)).To(Equal(w.executions[0].done.Sub(w.executions[0].began)))
+			g.Expect(prompt.done.Sub(prompt.began)).To(Equal(callTime))
 		}
 	})
 }

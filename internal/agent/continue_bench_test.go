@@ -2,7 +2,7 @@ package agent_test
 
 import (
 	"fmt"
-	"slices"
+	"math"
 	"strings"
 	"testing"
 
@@ -29,33 +29,60 @@ func BenchmarkCheckpoints(b *testing.B) {
 		place     string
 	}{{v1.IsolationShared, 100, "laptop"}, {v1.IsolationShared, 100, "Pod"}, {v1.IsolationScratch, 100, "Pod"}, {v1.IsolationScratch, 10_000, "Pod"}} {
 		b.Run(fmt.Sprintf("%s/%d files/%s", tc.isolation, tc.files, tc.place), func(b *testing.B) {
-			r := newFixture(b)
-			r.local = tc.place == "laptop"
-			r.besideWorkspace()
-			for i := range tc.files {
-				r.write(fmt.Sprintf("%d/%d", i/100, i%100), strings.Repeat(fmt.Sprintf("%39d\n", i), 100))
+			var fixtures [2]*fixture
+			for i := range fixtures {
+				r := newFixture(b)
+				r.local = tc.place == "laptop"
+				r.besideWorkspace()
+				for i := range tc.files {
+					r.write(fmt.Sprintf("%d/%d", i/100, i%100), strings.Repeat(fmt.Sprintf("%39d\n", i), 100))
+				}
+				r.sh("true" + commitAll)
+				fixtures[i] = r
 			}
-			r.sh("true" + commitAll)
 			a := prompt(v1.ProtocolAnthropic, "Work.")
 			a.Isolation, a.Prompt.MaxTurns = tc.isolation, 200
 			var without, with []float64
 			for b.Loop() {
-				for _, times := range []*[]float64{&without, &with} {
+				// The two run side by side, since a machine's speed drifts, and take turns in who starts first and where.
+				keys := [2]string{}
+				keys[len(with)%2] = "key"
+				var workers [2]*worker
+				for i, r := range fixtures {
 					r.answer("default: {turns: [" + script.String() + "{text: Done.}]}")
-					if a.Checkpoint.Key = ""; times == &with {
-						a.Checkpoint.Key = "key"
-					}
-					w := r.start(a)
+					a.Checkpoint.Key = keys[i]
+					workers[i] = r.start(a)
+				}
+				for i, w := range workers {
 					if result := w.wait(); result.Failure != nil {
 						b.Fatal(result.Failure)
 					}
-					*times = append(*times, (w.cmd.ProcessState.UserTime()+w.cmd.ProcessState.SystemTime()).Seconds()*1000)
+					took := (w.cmd.ProcessState.UserTime() + w.cmd.ProcessState.SystemTime()).Seconds() * 1000
+					if keys[i] == "" {
+						without = append(without, took)
+					} else {
+						with = append(with, took)
+					}
 				}
 			}
-			median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
-			b.ReportMetric(median(without), "cpu-ms-without")
-			b.ReportMetric(median(with), "cpu-ms-with")
-			b.ReportMetric(0, "ns/op")
+			reportPairs(b, without, with)
 		})
 	}
+}
+
+// reportPairs reports the mean of the pairs' ratios, and how far from it the true one is likely to be.
+func reportPairs(b *testing.B, without, with []float64) {
+	pairs := float64(len(with))
+	var baseline, ratio, variance float64
+	for i := range with {
+		baseline, ratio = baseline+without[i]/pairs, ratio+with[i]/without[i]/pairs
+	}
+	for i := range with {
+		deviation := with[i]/without[i] - ratio
+		variance += deviation * deviation / max(pairs-1, 1)
+	}
+	b.ReportMetric(baseline, "cpu-ms-without")
+	b.ReportMetric(ratio, "ratio")
+	b.ReportMetric(2*math.Sqrt(variance/pairs), "two-standard-errors")
+	b.ReportMetric(0, "ns/op")
 }

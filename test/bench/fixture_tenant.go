@@ -89,11 +89,28 @@ func (t *tenant) close(ctx context.Context) (err error) {
 
 // submit starts a run whose prompts go to the tenant's provider.
 func (t *tenant) submit(ctx context.Context, spec v1.WorkflowSpec) (*v1.WorkflowRun, error) {
+	return t.start(ctx, v1.WorkflowRunSpec{Workflow: t.withDefaults(spec)})
+}
+
+// apply stores a workflow under a name, and starts a run of it.
+func (t *tenant) apply(ctx context.Context, name string, spec v1.WorkflowSpec) (*v1.WorkflowRun, error) {
+	workflow := &v1.Workflow{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, Name: name}, Spec: *t.withDefaults(spec)}
+	if err := t.client.Create(ctx, workflow); err != nil {
+		return nil, err
+	}
+	return t.start(ctx, v1.WorkflowRunSpec{WorkflowRef: &corev1.LocalObjectReference{Name: name}})
+}
+
+func (t *tenant) withDefaults(spec v1.WorkflowSpec) *v1.WorkflowSpec {
 	spec.Defaults = &v1.Defaults{Model: t.name + ":" + modelID}
 	if t.image != "" {
 		spec.Defaults.Pod = &v1.PodSettings{StepPod: v1.StepPod{Image: t.image}}
 	}
-	run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, GenerateName: "bench-"}, Spec: v1.WorkflowRunSpec{Workflow: &spec}}
+	return &spec
+}
+
+func (t *tenant) start(ctx context.Context, spec v1.WorkflowRunSpec) (*v1.WorkflowRun, error) {
+	run := &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Namespace: t.name, GenerateName: "bench-"}, Spec: spec}
 	return run, t.client.Create(ctx, run)
 }
 

@@ -88,7 +88,7 @@ func (t *transition) advanceBranch(n *node, frame *v1.Frame) {
 	n.count(branch, ended)
 	n.learnFrom(frame)
 	// What a failed branch has changed stays, so later steps depend on it too.
-	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed {
+	if ended.phase == v1.PhaseSucceeded || ended.phase == v1.PhaseFailed && !n.program.IgnoresFailedBranches {
 		n.Fan.After = converge(n.Fan.After, frame.Scope.After)
 	}
 }

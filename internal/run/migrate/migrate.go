@@ -5,6 +5,7 @@
 //   - A failure named the timeout that had run out only in its message (Record, State).
 //   - A session kept a reply's reasoning, and not the reply as it came (Record).
 //   - The state did not list the attempts that a resume must not use again (Excluded).
+//   - Fingerprints did not depend on a failed copy or member before them (Program).
 //   - A local run pushed from its user's own checkout (AskBeforePush).
 //   - The state did not record how each fan-out ended (FanOutEnds).
 //   - A webhook was not called for a cancel (ReportsCancel).

@@ -65,6 +65,27 @@ func TestAStoredRunKeepsTheDefaultsOfItsVersion(t *testing.T) {
 	g.Expect([]int32{a.Role.MaxTurns, a.ForEach.Concurrency.Concurrency, p.Root.MaxTransitions, p.Budget.WhenLow.At}).To(Equal([]int32{200, 16, 100, 80}))
 }
 
+// Version 1 left a member out of later fingerprints unless it had succeeded.
+func TestAStepAfterAFailedMemberKeepsItsFingerprint(t *testing.T) {
+	g := NewWithT(t)
+	fingerprintAfter := func(member string) string {
+		p, err := migrate.Program(planV1(g, "{steps: [{name: p, parallel: {minSuccess: 1}, steps: [{name: a, prompt: a}, "+member+"]}, {name: z, prompt: z}]}"))
+		g.Expect(err).NotTo(HaveOccurred())
+		run, err := enginetest.Start(p, func(c enginetest.Call) enginetest.Reply {
+			if c.Step == "b" {
+				return enginetest.Fails(v1.ReasonModelError, "no")
+			}
+			return enginetest.Says("yes")
+		})
+		g.Expect(err).NotTo(HaveOccurred())
+		last, err := run.Engine.Records.Read(records.AttemptRef(run.Status.State.Attempts))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(last.Attempt.Step).To(Equal("z"))
+		return last.Attempt.Fingerprint
+	}
+	g.Expect(fingerprintAfter("{name: b, prompt: b}")).To(Equal(fingerprintAfter("{name: b, prompt: b, when: 'false'}")))
+}
+
 func TestAGroupThatWasTimingOutGetsItsLimit(t *testing.T) {
 	const message = "step 'g' timed out after 5s"
 	leaf := &v1.Frame{Stop: &v1.Cause{Reason: v1.ReasonCancelled, Message: message}}

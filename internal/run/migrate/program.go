@@ -102,7 +102,7 @@ func Program(record *records.Record) (*program.Program, error) {
 		return nil, fmt.Errorf("%w: %s", program.ErrUnreadable, problems)
 	}
 	dropTextOfSpans(compiled)
-	compiled.JournalOfLatestVisits = compiled.ReadsJournal
+	compiled.JournalOfLatestVisits, compiled.IgnoresFailedBranches = compiled.ReadsJournal, true
 	if !plan.Cluster {
 		AskBeforePush(compiled)
 	}

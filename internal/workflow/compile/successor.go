@@ -37,7 +37,8 @@ func Corrected(earlier *program.Program, name string, spec v1.WorkflowSpec, opts
 	opts.Run, opts.Builtins, opts.Defaults = run, earlier.Builtins, &defaults
 	p, problems := Workflow(name, spec, opts)
 	if p != nil {
-		p.JournalOfLatestVisits, p.Site = earlier.JournalOfLatestVisits, earlier.Site
+		p.JournalOfLatestVisits, p.IgnoresFailedBranches = earlier.JournalOfLatestVisits, earlier.IgnoresFailedBranches
+		p.Site = earlier.Site
 	}
 	if p == nil || opts.Replacement == nil {
 		return p, problems

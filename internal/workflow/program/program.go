@@ -81,7 +81,10 @@ type Program struct {
 	// JournalOfLatestVisits keeps the journal as a run of version 1 read it. A successor keeps that
 	// too, so that the steps which quoted it are not paid for again.
 	JournalOfLatestVisits bool `json:"journalOfLatestVisits,omitempty"`
-	// ReadsInput is the same for the run's input. Only whoever starts a run needs to know.
+	// IgnoresFailedBranches keeps a failed copy or member out of the fingerprints after it, as a run of
+	// version 1 did. A successor keeps that too.
+	IgnoresFailedBranches bool `json:"ignoresFailedBranches,omitempty"`
+	// ReadsInput is set when some step reads the run's input. Only whoever starts a run needs to know.
 	ReadsInput bool `json:"-"`
 	// UsesEvent is set when a step reads the event, or comments. That too is only for whoever starts a run.
 	UsesEvent bool `json:"-"`

@@ -47,7 +47,7 @@ func (e Decided) apply(t *transition) error {
 	}
 	for _, wait := range t.status.Waits {
 		if wait.ID == e.Wait || (e.AndEarlier && wait.ID < e.Wait && wait.Reason == v1.ReasonQuestion && e.MayDecide(&wait)) {
-			e.applyToStep(t, t.tree.find(func(n *node) bool { return n.Wait == wait.ID }))
+			e.applyToStep(t, t.tree.waiting(wait.ID))
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ func (e Merging) apply(t *transition) error {
 	}
 	n.Leaf.Merging = true
 	for at := range n.outward() {
-		if fan := at.parent; at.Stop == nil && fan != nil && fan.Fan != nil && fan.rules().StopEarly && fan.rules().MinSuccess != nil {
+		if fan := at.parent; at.Stop == nil && fan != nil && fan.stopsAtSuccesses() {
 			at.Placed = true
 		}
 	}

@@ -7,13 +7,22 @@ import (
 	"baton.dev/baton/internal/workflow/program"
 )
 
+// stopsAtSuccesses reports whether n is a fan that stops the rest once enough branches have succeeded.
+func (n *node) stopsAtSuccesses() bool {
+	return n.Fan != nil && n.rules().StopEarly && n.rules().MinSuccess != nil
+}
+
 // isRace reports whether n is a fan that takes its first success.
-func (n *node) isRace() bool {
-	if n.Fan == nil {
-		return false
+func (n *node) isRace() bool { return n.stopsAtSuccesses() && *n.rules().MinSuccess == 1 }
+
+// canBeOvertaken reports whether n would be stopped if other branches that are live succeeded first.
+func (n *node) canBeOvertaken() bool {
+	for at := range n.outward() {
+		if at.stopsAtSuccesses() && len(at.Children) > 1 {
+			return true
+		}
 	}
-	rules := n.rules()
-	return rules.StopEarly && rules.MinSuccess != nil && *rules.MinSuccess == 1
+	return false
 }
 
 // isHalted reports whether n is a race that a halt has ended.
@@ -43,8 +52,7 @@ func (n *node) hasLostRace() bool {
 }
 
 func (n *node) hasEnoughSuccesses() bool {
-	rules := n.rules()
-	return rules.StopEarly && rules.MinSuccess != nil && n.Fan.Succeeded+n.placed() >= *rules.MinSuccess
+	return n.stopsAtSuccesses() && n.Fan.Succeeded+n.placed() >= *n.rules().MinSuccess
 }
 
 func (n *node) decidedEarly() bool {

@@ -11,6 +11,7 @@ import (
 )
 
 // Replay finds the attempts that a successor will use again, or go on from, if it gets every approval.
+// It counts on none that a rival may overtake, since nobody knows how long a person will take.
 // It runs the program on a status of its own, and starts no attempt.
 func (e Engine) Replay(from Inheritance) (sets.Set[int32], error) {
 	return e.replay(&v1.WorkflowRunStatus{}, time.Unix(1, 0), Started{Inheritance: &from})
@@ -46,7 +47,7 @@ type supposed struct {
 }
 
 func (e supposed) apply(t *transition) error {
-	t.decideApproval(t.tree.find(func(n *node) bool { return n.Wait == e.wait }), e.decision)
+	t.decideApproval(t.tree.waiting(e.wait), e.decision)
 	return nil
 }
 
@@ -54,8 +55,9 @@ func (e Engine) nextInReplay(status *v1.WorkflowRunStatus, now time.Time) Event 
 	if wake := e.Desired(status).Wake; !wake.IsZero() && !wake.After(now) {
 		return Held{}
 	}
+	live := tree{e.Program, &status.State}
 	for _, wait := range status.Waits {
-		if wait.Reason == v1.ReasonApproval {
+		if wait.Reason == v1.ReasonApproval && !live.waiting(wait.ID).canBeOvertaken() {
 			return Decided{DecisionSpec: v1.DecisionSpec{Wait: wait.ID, Action: v1.ActionApprove, Groups: wait.Approvers}}
 		}
 	}

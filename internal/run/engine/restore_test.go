@@ -94,6 +94,15 @@ func TestApprovalsThatTimeOutTogetherTakeTheirChangesOut(t *testing.T) {
 	g.Expect(run.Step("a").Reason).To(Equal(v1.ReasonTimeout))
 }
 
+func TestWorkBehindAnApprovalThatLosesARaceIsTakenOut(t *testing.T) {
+	g, run := NewWithT(t), resumeAfterApprovals(t, `{name: p, parallel: {minSuccess: 1, stopEarly: true}, steps: [
+		{name: a, prompt: edit a, approval: {}}, {name: c, prompt: edit c, approval: {}}]}, {name: b, prompt: edit b}`, nil)
+	g.Expect(run.Status.Waits[1].Path).To(BeEquivalentTo("p/c"))
+	g.Expect(run.Go(engine.Decided{DecisionSpec: v1.DecisionSpec{Wait: run.Status.Waits[1].ID, Action: v1.ActionApprove}})).To(Succeed())
+	g.Expect(paths(run)).To(Equal([]string{"p/c", "b", "z"}))
+	g.Expect(takenOut(run)).To(Equal([]string{"p/a", "b", "z"}))
+}
+
 func TestNothingRunsBesideARestore(t *testing.T) {
 	g, run := NewWithT(t), resumeAfterApprovals(t, `{name: p, parallel: {}, steps: [
 		{name: s, steps: [{name: a, prompt: "${{ steps.a.decision.comment }}.", approval: {}}, {name: b, prompt: b}]},

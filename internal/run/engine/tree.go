@@ -117,6 +117,10 @@ func (t tree) runningLeaf(attempt int32) *node {
 	return t.find(func(n *node) bool { return n.Leaf != nil && n.Leaf.Attempt != nil && n.Leaf.Attempt.ID == attempt })
 }
 
+func (t tree) waiting(wait int32) *node {
+	return t.find(func(n *node) bool { return n.Wait == wait })
+}
+
 // title names the step in a message.
 func (n *node) title() string {
 	switch {

@@ -59,6 +59,6 @@ func TestAStepThatItsFailWhenFailsMergesNothing(t *testing.T) {
 steps:
 - {name: bad, run: "touch bad; echo broken", isolation: Merge, failWhen: "steps.bad.output.contains('broken')", continueOnError: true}
 - {name: good, run: "touch good; echo fine", isolation: Merge, failWhen: "steps.good.output.contains('broken')"}`))
-	f.baton(0, "run", "flow.yaml")
+	f.baton(0, "run", "flow.yaml").says("1 file changed, not merged")
 	f.equal(f.sh("ls"), "flow.yaml\ngood\n")
 }

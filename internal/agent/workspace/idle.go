@@ -23,7 +23,8 @@ const (
 )
 
 // Release ends the use of the copy, and leaves its unchanged files for a later one, if there is a
-// place for them and nothing can still write to them. All else stays in the caller's directory, the copy's repository included.
+// place for them and nothing can still write to them. All else stays in the caller's directory, the
+// copy's repository included.
 func (c *Copy) Release() {
 	if c.options.Idle == "" {
 		return

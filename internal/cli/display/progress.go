@@ -214,6 +214,9 @@ func (p *Progress) outcome(b *box, attempt *records.Attempt) string {
 	if attempt.PatchFiles > 0 {
 		facts += "  · " + Count(attempt.PatchFiles, "file", "files") + " changed"
 	}
+	if attempt.Withheld {
+		facts += ", not merged"
+	}
 	if attempt.Try > 1 {
 		facts += fmt.Sprintf("  · attempt %d", attempt.Try)
 	}

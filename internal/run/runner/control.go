@@ -70,7 +70,7 @@ func (r *Runner) DecideOnce(ctx context.Context, id string, spec v1.DecisionSpec
 
 // submit returns once the stored status has taken in an event, or with the engine's refusal of it.
 func (r *Runner) submit(ctx context.Context, event engine.Event) error {
-	request := r.inbox.addRequest(event)
+	request := r.inbox.addRequest(event, ctx.Done())
 	if err := r.await(ctx, request.done); err != nil {
 		return err
 	}

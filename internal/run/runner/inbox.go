@@ -42,6 +42,15 @@ type request struct {
 	// refusal may be read once done is closed.
 	refusal error
 	done    chan struct{}
+	// givenUp is closed when the sender has stopped waiting.
+	givenUp <-chan struct{}
+}
+
+// isStaleMerge is true of a merge that its agent is going to ask for again. Each holds a result, so
+// they must not pile up while the status cannot be written.
+func (r *request) isStaleMerge() bool {
+	_, isMerge := r.event.(engine.Merging)
+	return isMerge && isClosed(r.givenUp)
 }
 
 // holds are the reasons, each of which may be nil, for which no attempt may begin.
@@ -75,8 +84,8 @@ func (i *inbox) addResult(r result) {
 	i.post(func() { i.pending.results = append(i.pending.results, r) })
 }
 
-func (i *inbox) addRequest(event engine.Event) *request {
-	r := &request{event: event, done: make(chan struct{})}
+func (i *inbox) addRequest(event engine.Event, givenUp <-chan struct{}) *request {
+	r := &request{event: event, done: make(chan struct{}), givenUp: givenUp}
 	i.post(func() { i.pending.requests = append(i.pending.requests, r) })
 	return r
 }
@@ -114,7 +123,7 @@ func (i *inbox) take() batch {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	taken := i.pending
-	i.pending = batch{}
+	taken.requests, i.pending = slices.DeleteFunc(taken.requests, (*request).isStaleMerge), batch{}
 	return taken
 }
 

@@ -29,6 +29,7 @@ func TestASuccessorKeepsTheBuiltInPromptsOfItsPredecessor(t *testing.T) {
 	opts.Builtins = map[string]v1.AgentRoleSpec{"": {System: "The old default."}, "developer": {System: "The old developer."}}
 	earlier := compileYAML(t, workflow, opts)
 	wantEqual(t, earlier.Step("b").Role.System.String(), "The old developer.")
+	earlier.IgnoresFailedBranches = true
 
 	opts.Run, opts.Builtins = request(t, "{}"), nil
 	unchanged, _ := compile.Unchanged(earlier, opts)
@@ -36,6 +37,7 @@ func TestASuccessorKeepsTheBuiltInPromptsOfItsPredecessor(t *testing.T) {
 	for _, successor := range []*program.Program{unchanged, corrected} {
 		wantEqual(t, assignments(t, successor, false), assignments(t, earlier, false))
 		wantEqual(t, successor.Run.Name, "run-1")
+		wantEqual(t, successor.IgnoresFailedBranches, true)
 	}
 }
 

@@ -6,15 +6,19 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"runtime/debug"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -22,6 +26,7 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 	"baton.dev/baton/cmd/manager/app"
 	"baton.dev/baton/internal/cluster/cached"
+	"baton.dev/baton/internal/cluster/crds"
 	"baton.dev/baton/internal/cluster/uninstall"
 )
 
@@ -63,7 +68,7 @@ func run(signalled context.Context, settings *settings) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := newManager(settings)
+	mgr, err := newManager(signalled, settings)
 	if err != nil {
 		return fmt.Errorf("connecting to the cluster: %w", err)
 	}
@@ -102,7 +107,7 @@ func releaseRuns(ctx context.Context, namespace string) error {
 	return uninstall.ReleaseRuns(ctx, live, namespace)
 }
 
-func newManager(settings *settings) (ctrl.Manager, error) {
+func newManager(ctx context.Context, settings *settings) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	config, err := ctrl.GetConfig()
 	if err := errors.Join(err, clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
@@ -114,6 +119,13 @@ func newManager(settings *settings) (ctrl.Manager, error) {
 		Metrics:                metricsserver.Options{BindAddress: settings.metricsAddress},
 		HealthProbeBindAddress: settings.probeAddress,
 		PprofBindAddress:       settings.pprofAddress,
+		MapperProvider: func(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
+			mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+			if err != nil {
+				return nil, err
+			}
+			return mapper, crds.Await(ctx, mapper, scheme)
+		},
 	})
 	if err != nil {
 		return nil, err

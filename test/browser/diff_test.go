@@ -19,8 +19,14 @@ import (
 func (f *fixture) review(review *protocol.Reviewed) *page {
 	a := &archive{stored: map[v1.Ref][]byte{}}
 	ref := f.store(a, &records.Record{Attempt: &records.Attempt{ID: 1, Result: protocol.Result{Review: review}}})
+	return f.approval(a, v1.Wait{Review: ref})
+}
+
+// approval opens a run that waits for an approval, which shows the records that wait names.
+func (f *fixture) approval(a *archive, wait v1.Wait) *page {
+	wait.ID, wait.Reason, wait.Path, wait.Message = 1, v1.ReasonApproval, "publish", "Publish this?"
 	a.object = &v1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{Name: "review", CreationTimestamp: metav1.Now()}, Status: v1.WorkflowRunStatus{
-		Phase: v1.PhaseWaiting, Waits: []v1.Wait{{ID: 1, Reason: v1.ReasonApproval, Path: "publish", Message: "Publish this?", Review: ref}},
+		Phase: v1.PhaseWaiting, Waits: []v1.Wait{wait},
 	}}
 	p := f.serve(a)
 	p.click(".run-list a", "review")
@@ -43,6 +49,7 @@ func TestAReviewHidesNothing(t *testing.T) {
 		}},
 	})
 	p.see(".push", `Remotehttps://git.example/team/app.gitBranchbaton/fix\u202e2 commits3f3f3f3f3f Add the check`)
+	p.see(".wait button", "Approve")
 	p.see(".wait .meta", "new mode 100755")
 	p.see(".wait .removed", "8--- old")
 	p.see(".wait .added", `ok\r+fake\u001b[2K`)
@@ -59,12 +66,22 @@ func TestAReviewHidesNothing(t *testing.T) {
 	}
 }
 
-func TestAReviewThatCannotBeReadCanStillBeDecided(t *testing.T) {
-	f := newFixture(t)
-	f.refused = true
-	p := f.review(nil)
-	p.see(".wait .notice", "The changes cannot be shown")
-	p.see(".wait button", "Approve")
+func TestWhatCannotBeReadCanOnlyBeRejected(t *testing.T) {
+	for notice, wait := range map[string]v1.Wait{
+		"The changes cannot be shown":    {Review: records.AttemptRef(1)},
+		"The whole text cannot be shown": {MessageRef: records.AttemptRef(1)},
+	} {
+		t.Run(notice, func(t *testing.T) {
+			f := newFixture(t)
+			f.refused = true
+			p := f.approval(&archive{}, wait)
+			p.see(".wait .notice", notice)
+			p.see(".wait button", "Reject")
+			if p.count(".wait button[name=Approve]:disabled") != 1 {
+				t.Error("Approve can be pressed")
+			}
+		})
+	}
 }
 
 func TestThePageDoesNotGrowWithADiff(t *testing.T) {

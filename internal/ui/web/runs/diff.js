@@ -18,8 +18,8 @@ const linesUnfolded = 1000;
 const fewFiles = 20;
 
 export class DiffView {
-  /** Whether the latest view had neither a diff nor an error. */
-  loading = true;
+  /** Whether the latest view had the diff. */
+  loaded = false;
   #filter = "";
   #filesShown = filesAtOnce;
   /** @type {Map<string, number>} how many lines a person has asked to see of a file */
@@ -42,9 +42,10 @@ export class DiffView {
   view(version) {
     /** @type {{value?: Diff, error?: string}} */
     const { value: diff, error } = this.#state.fetcher.get(`diff?${this.query}`, version);
-    this.loading = !diff && !error;
-    return html`<div class="diff" aria-busy=${this.loading}>${[
-      when(this.loading, () => html`<p class="muted">Loading the changes…</p>`),
+    this.loaded = Boolean(diff);
+    const loading = !diff && !error;
+    return html`<div class="diff" aria-busy=${loading}>${[
+      when(loading, () => html`<p class="muted">Loading the changes…</p>`),
       when(diff?.push, push),
       when(diff?.files, (files) => this.#files(files, diff?.unlisted)),
       when(diff && !diff.files && !diff.omissions, () => html`<p class="muted">No file has changed.</p>`),

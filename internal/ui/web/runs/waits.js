@@ -74,6 +74,9 @@ export class Waits {
     const facts = [approvers && `For ${approvers.join(", ")}`, onReject && `A rejection goes to ${onReject}`, deadline && `Times out ${fromNow(deadline)}`];
     const { busy } = this.#controls;
     const denial = this.#state.denied.waits?.[id];
+    const changes = review?.view();
+    // Nobody should agree to what they have not seen. What has failed to load is asked for again.
+    const unread = Boolean(ref && !value) || review?.loaded === false;
     return html`
       <form class="card wait" data-phase="Waiting" @submit=${decide}>
         <div class="wait-text">
@@ -83,8 +86,8 @@ export class Waits {
           ${notice(error && `The whole text cannot be shown: ${error}`, "Waiting")}
           ${when(facts.filter(Boolean).join(" · "), (text) => html`<small>${text}</small>`)}
         </div>
-        ${review?.view()}
-        ${denial ? html`<p class="muted">${denial}</p>` : html`<div class="actions">${decisionControls(wait, { busy, unread: review?.loading })}</div>`}
+        ${changes}
+        ${denial ? html`<p class="muted">${denial}</p>` : html`<div class="actions">${decisionControls(wait, { busy, unread })}</div>`}
       </form>`;
   }
 }

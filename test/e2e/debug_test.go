@@ -35,5 +35,15 @@ steps:
 		successor := t.named(must(t.kubectl("", "get", "workflowruns", "-o", "jsonpath={.items[?(@.spec.resumeFrom)].metadata.name}")))
 		successor.succeeds()
 		Expect(successor.output()).To(Equal("mended\n"))
+
+		By("keeping the files until the last run that has had them is deleted")
+		owners := func() (string, error) {
+			return t.kubectl("", "get", "persistentvolumeclaims", "-o", "jsonpath={..ownerReferences[*].name}{..deletionTimestamp}")
+		}
+		Expect(owners()).To(Equal(r.Name + " " + successor.Name))
+		must(t.baton("delete", successor.Name))
+		Eventually(owners).Should(Equal(r.Name))
+		must(t.baton("delete", r.Name))
+		Eventually(t.leftovers).Should(BeEmpty())
 	})
 })

@@ -162,7 +162,7 @@ func successorName(run *v1.WorkflowRun) string {
 }
 
 // forgetUnusedSuccessor lets a run be resumed again if its successor ended before it had started, or
-// has been deleted and cannot have changed its files. The run gets back a claim that the former has.
+// has been deleted and cannot have changed its files. In the first case, the run gets its claim back.
 func (a Admitter) forgetUnusedSuccessor(ctx context.Context, ended *resume.Predecessor, predecessor *v1.WorkflowRun, claim *corev1.PersistentVolumeClaim) error {
 	marked, err := ended.Successor(ctx)
 	if err != nil || marked == "" {

@@ -31,7 +31,9 @@ func (b Builder) CacheClaim(run *v1.WorkflowRun, spec v1.Workspace, workspace *c
 	claim := b.Claim(run, spec)
 	delete(claim.Annotations, annotationFolders)
 	claim.Name, claim.Spec.AccessModes = child.Name(run, cachesSuffix), workspace.Spec.AccessModes
-	if owner := metav1.GetControllerOf(workspace); owner != nil && owner.APIVersion == v1.GroupVersion.String() {
+	// It has no controller once the latest of its runs is gone.
+	isRun := func(owner metav1.OwnerReference) bool { return owner.APIVersion == v1.GroupVersion.String() }
+	if slices.ContainsFunc(workspace.OwnerReferences, isRun) {
 		claim.Name, claim.Labels = workspace.Name+"-"+cachesSuffix, nil
 		claim.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: workspace.Name, UID: workspace.UID}}
 	}

@@ -42,3 +42,9 @@ func TestCachesBesideAUsersClaimTakeItsClassButNotItsSize(t *testing.T) {
 	g.Expect(claim.Spec).To(Equal(mine.Spec))
 	g.Expect(claim.OwnerReferences).To(ConsistOf(HaveField("UID", run.UID)))
 }
+
+func TestCachesStayWithAClaimWhoseLatestRunIsGone(t *testing.T) {
+	kept := parse[corev1.PersistentVolumeClaim](t, `metadata: {name: work, uid: claim, ownerReferences: [{apiVersion: baton.dev/v1alpha1, kind: WorkflowRun, name: first}]}`)
+	claim := pods.Builder{}.CacheClaim(run, v1.Workspace{ClaimName: "work"}, &kept)
+	NewWithT(t).Expect(claim).To(And(HaveField("Name", "work-caches"), HaveField("OwnerReferences", ConsistOf(HaveField("UID", kept.UID)))))
+}

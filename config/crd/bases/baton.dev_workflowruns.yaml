@@ -1837,9 +1837,9 @@ spec:
                 type: object
               resumeFrom:
                 description: |-
-                  resumeFrom goes on from a run that has ended, with its results, workspace and spend. Its
-                  input and inputs apply unless this run gives its own. Without workflowRef and workflow, so does
-                  its workflow, as it was when that run started.
+                  resumeFrom goes on from a run that has ended, with its results, volume, event and spend. Its input,
+                  inputs, pod and workspace apply unless this run gives its own, so "pod: {}" runs a corrected workflow
+                  without its pod. Without workflowRef and workflow, its workflow applies too, as it was when it started.
                 properties:
                   dryRun:
                     description: dryRun keeps this run Pending, with a message that

@@ -192,10 +192,10 @@ caBundle:
 
 # The settings down to extraEnv are those of the operator's Pod.
 
-# -- (int) One replica leads, and the others stand by and take hooks. Null means 1, or 2 with hooks.ingress or hooks.httpRoute.
+# -- (int) One replica leads, and the others stand by, take hooks and serve the archive. Null means 1, or 2 with hooks.ingress, hooks.httpRoute or archive.url.
 replicas: null
 podDisruptionBudget:
-  # -- (bool) Adds a PodDisruptionBudget for the operator. Null means only with hooks.ingress or hooks.httpRoute.
+  # -- (bool) Adds a PodDisruptionBudget for the operator. Null means only with hooks.ingress, hooks.httpRoute or archive.url.
   enabled: null
   maxUnavailable: 1
 # -- debug, info or error.

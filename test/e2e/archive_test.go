@@ -43,6 +43,7 @@ func (t *team) installArchive() {
 		"upgrade", release, chart, "--reuse-values", "--values", "-", "--force-conflicts")
 	atHome("kubectl", "", "rollout", "status", "deployment/baton")
 	atHome("kubectl", "", "wait", "apiservice/v1alpha1.archive.baton.dev", "--for=condition=Available", "--timeout=2m")
+	Expect(atHome("kubectl", "", "get", "deployment/baton", "poddisruptionbudget/baton", "-o", "jsonpath={..spec.replicas} {..spec.maxUnavailable}")).To(Equal("2 1"))
 }
 
 // kubeconfigOf is that of a new ServiceAccount, which has one of the chart's roles in the team's namespace.

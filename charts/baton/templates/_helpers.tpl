@@ -54,9 +54,12 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- toYaml $rules }}
 {{- end }}
 
-{{/* Not empty if hooks are exposed. A forge does not repeat a delivery, so some replica must then always be ready. */}}
-{{- define "baton.exposesHooks" -}}
-{{- if or ((.Values.hooks).ingress).enabled ((.Values.hooks).httpRoute).enabled }}true{{ end }}
+{{/*
+Not empty if some replica must always be ready. A forge does not repeat the delivery of a hook, and no
+namespace of the cluster can be deleted while the archive's API is down.
+*/}}
+{{- define "baton.needsStandby" -}}
+{{- if or ((.Values.hooks).ingress).enabled ((.Values.hooks).httpRoute).enabled (.Values.archive).url }}true{{ end }}
 {{- end }}
 
 {{- define "baton.uiSelectorLabels" -}}

@@ -18,7 +18,7 @@ metadata:
     {{- include "baton.labels" . | nindent 4 }}
 spec:
   {{- if kindIs "invalid" .Values.replicas }}
-  replicas: {{ empty (include "baton.exposesHooks" .) | ternary 1 2 }}
+  replicas: {{ empty (include "baton.needsStandby" .) | ternary 1 2 }}
   {{- else }}
   replicas: {{ .Values.replicas }}
   {{- end }}

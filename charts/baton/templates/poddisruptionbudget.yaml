@@ -1,5 +1,5 @@
 {{- $enabled := .Values.podDisruptionBudget.enabled }}
-{{- if or $enabled (and (kindIs "invalid" $enabled) (include "baton.exposesHooks" .)) }}
+{{- if or $enabled (and (kindIs "invalid" $enabled) (include "baton.needsStandby" .)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

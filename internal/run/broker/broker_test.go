@@ -158,8 +158,8 @@ func TestAResultThatIsPostedAgainHoldsUpNoOtherRun(t *testing.T) {
 func TestAnAttemptPostsOneResultAtATime(t *testing.T) {
 	g, b := NewWithT(t), broker.New(broker.Config{})
 	b.Add("run", &run{})
-	send := func(body io.Reader) int {
-		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, protocol.ResultPath, body)
+	send := func(path string, body io.Reader) int {
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, body)
 		request.Header.Set("Authorization", "Bearer "+string(secret))
 		response := httptest.NewRecorder()
 		b.Handler(nil, nil).ServeHTTP(response, request)
@@ -167,9 +167,10 @@ func TestAnAttemptPostsOneResultAtATime(t *testing.T) {
 	}
 	body, upload := io.Pipe()
 	first := make(chan int)
-	go func() { first <- send(body) }()
+	go func() { first <- send(protocol.ResultPath, body) }()
 	g.Expect(upload.Write([]byte("{}"))).To(Equal(2))
-	g.Expect(send(strings.NewReader("{}"))).To(Equal(http.StatusServiceUnavailable))
+	g.Expect(send(protocol.ResultPath, strings.NewReader("{}"))).To(Equal(http.StatusServiceUnavailable))
+	g.Expect(send(protocol.MergePath, strings.NewReader("{}"))).To(Equal(http.StatusServiceUnavailable))
 	g.Expect(upload.Close()).To(Succeed())
 	g.Expect(<-first).To(Equal(http.StatusNoContent))
 }

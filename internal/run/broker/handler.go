@@ -95,6 +95,10 @@ func (b *Broker) merge(w http.ResponseWriter, request *http.Request) error {
 	if _, err := run.NeedsResult(request.Context(), token.Key()); err != nil {
 		return err
 	}
+	if _, posting := b.posting.LoadOrStore(token, nil); posting {
+		return errPosting
+	}
+	defer b.posting.Delete(token)
 	var result *protocol.Result
 	if request.ContentLength != 0 {
 		received, release, err := b.receiveResult(w, request)

@@ -9,34 +9,26 @@ import (
 	v1 "baton.dev/baton/api/v1alpha1"
 )
 
-// hundredTurns is a script in which the model reads 4 kB twice for each time that it writes a file,
-// with a tool or with a shell command. It says so many words before each call.
-func hundredTurns(words int) string {
+// BenchmarkCheckpoints compares an agent's CPU time with and without a checkpoint. In 100 turns, the
+// model reads 4 kB twice for each time that it writes a file, with a tool or with a shell command.
+func BenchmarkCheckpoints(b *testing.B) {
 	var script strings.Builder
 	for turn := range 99 {
-		call := fmt.Sprintf("{name: read, args: {path: 0/%d}}", turn)
 		switch turn % 6 {
 		case 2:
-			call = fmt.Sprintf("{name: write, args: {path: out%d, content: %s}}", turn, strings.Repeat("word ", 200))
+			fmt.Fprintf(&script, "{tools: [{name: write, args: {path: out%d, content: %s}}]}, ", turn, strings.Repeat("word ", 200))
 		case 5:
-			call = fmt.Sprintf("{name: bash, args: {command: 'echo more >>0/%d'}}", turn)
+			fmt.Fprintf(&script, "{tools: [{name: bash, args: {command: 'echo more >>0/%d'}}]}, ", turn)
+		default:
+			fmt.Fprintf(&script, "{tools: [{name: read, args: {path: 0/%d}}]}, ", turn)
 		}
-		fmt.Fprintf(&script, "{text: %q, tools: [%s]}, ", strings.Repeat("word ", words), call)
 	}
-	return "default: {turns: [" + script.String() + "{text: Done.}]}"
-}
-
-// BenchmarkCheckpoints compares an agent's CPU time with and without a checkpoint.
-func BenchmarkCheckpoints(b *testing.B) {
 	for _, tc := range []struct {
-		isolation    v1.Isolation
-		files, words int
-		place        string
-	}{
-		{v1.IsolationShared, 100, 100, "laptop"}, {v1.IsolationShared, 100, 100, "Pod"}, {v1.IsolationShared, 100, 0, "Pod"},
-		{v1.IsolationScratch, 100, 100, "Pod"}, {v1.IsolationScratch, 100, 0, "Pod"}, {v1.IsolationScratch, 10_000, 100, "Pod"},
-	} {
-		b.Run(fmt.Sprintf("%s/%d files/%d words/%s", tc.isolation, tc.files, tc.words, tc.place), func(b *testing.B) {
+		isolation v1.Isolation
+		files     int
+		place     string
+	}{{v1.IsolationShared, 100, "laptop"}, {v1.IsolationShared, 100, "Pod"}, {v1.IsolationScratch, 100, "Pod"}, {v1.IsolationScratch, 10_000, "Pod"}} {
+		b.Run(fmt.Sprintf("%s/%d files/%s", tc.isolation, tc.files, tc.place), func(b *testing.B) {
 			var fixtures [2]*fixture
 			for i := range fixtures {
 				r := newFixture(b)
@@ -57,7 +49,7 @@ func BenchmarkCheckpoints(b *testing.B) {
 				keys[len(with)%2] = "key"
 				var workers [2]*worker
 				for i, r := range fixtures {
-					r.answer(hundredTurns(tc.words))
+					r.answer("default: {turns: [" + script.String() + "{text: Done.}]}")
 					a.Checkpoint.Key = keys[i]
 					workers[i] = r.start(a)
 				}

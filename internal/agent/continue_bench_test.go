@@ -6,12 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
+
 	v1 "baton.dev/baton/api/v1alpha1"
+	"baton.dev/baton/internal/protocol"
 )
 
-// BenchmarkCheckpoints compares an agent's CPU time with and without a checkpoint. In 100 turns, the
-// model reads 4 kB twice for each time that it writes a file, with a tool or with a shell command.
-func BenchmarkCheckpoints(b *testing.B) {
+// hundredTurns is a script in which the model reads 4 kB twice for each time that it writes a file,
+// with a tool or with a shell command.
+func hundredTurns() string {
 	var script strings.Builder
 	for turn := range 99 {
 		switch turn % 6 {
@@ -23,6 +26,11 @@ func BenchmarkCheckpoints(b *testing.B) {
 			fmt.Fprintf(&script, "{tools: [{name: read, args: {path: 0/%d}}]}, ", turn)
 		}
 	}
+	return "default: {turns: [" + script.String() + "{text: Done.}]}"
+}
+
+// BenchmarkCheckpoints compares an agent's CPU time with and without a checkpoint.
+func BenchmarkCheckpoints(b *testing.B) {
 	for _, tc := range []struct {
 		isolation v1.Isolation
 		files     int
@@ -44,30 +52,32 @@ func BenchmarkCheckpoints(b *testing.B) {
 			a.Isolation, a.Prompt.MaxTurns = tc.isolation, 200
 			var without, with []float64
 			for b.Loop() {
-				// The two run side by side, since a machine's speed drifts, and take turns in who starts first and where.
-				keys := [2]string{}
-				keys[len(with)%2] = "key"
-				var workers [2]*worker
-				for i, r := range fixtures {
-					r.answer("default: {turns: [" + script.String() + "{text: Done.}]}")
-					a.Checkpoint.Key = keys[i]
-					workers[i] = r.start(a)
-				}
-				for i, w := range workers {
-					if result := w.wait(); result.Failure != nil {
-						b.Fatal(result.Failure)
-					}
-					took := (w.cmd.ProcessState.UserTime() + w.cmd.ProcessState.SystemTime()).Seconds() * 1000
-					if keys[i] == "" {
-						without = append(without, took)
-					} else {
-						with = append(with, took)
-					}
-				}
+				// They take turns in who starts first, and in which workspace.
+				kept := len(with) % 2
+				took := timePair(fixtures, a, kept)
+				without, with = append(without, took[1-kept]), append(with, took[kept])
 			}
 			reportPairs(b, without, with)
 		})
 	}
+}
+
+// timePair returns the CPU milliseconds of two agents, of which one keeps a checkpoint. They run side
+// by side, since a machine's speed drifts.
+func timePair(fixtures [2]*fixture, a protocol.Assignment, kept int) (took [2]float64) {
+	var keys [2]string
+	keys[kept] = "key"
+	var workers [2]*worker
+	for i, r := range fixtures {
+		r.answer(hundredTurns())
+		a.Checkpoint.Key = keys[i]
+		workers[i] = r.start(a)
+	}
+	for i, w := range workers {
+		w.fixture.Expect(w.wait().Failure).To(BeNil())
+		took[i] = (w.cmd.ProcessState.UserTime() + w.cmd.ProcessState.SystemTime()).Seconds() * 1000
+	}
+	return took
 }
 
 // reportPairs reports the mean of the pairs' ratios, and how far from it the true one is likely to be.

@@ -152,8 +152,8 @@ steps:
 	}
 	f.must(filepath.WalkDir(filepath.Join(f.state, "baton"), func(path string, entry fs.DirEntry, err error) error {
 		info, _ := entry.Info()
-		// Git's objects have their usual modes, inside a private folder.
-		open := info.Mode().Perm()&0o077 != 0 && !strings.Contains(path, "/snapshots")
+		// Snapshots and checkpoints have the modes of a shared volume, inside a private folder.
+		open := info.Mode().Perm()&0o077 != 0 && !strings.Contains(path, "/snapshots") && !strings.Contains(path, "/checkpoints")
 		if data, _ := os.ReadFile(path); strings.Contains(string(data), "s3cret") || open {
 			t.Errorf("%s (%s) holds the key, or is not private", path, info.Mode())
 		}

@@ -20,10 +20,12 @@ type accounts struct {
 	run *ledger.Account
 	// steps are by the id of their budget.
 	steps map[int32]*ledger.Account
+	// spenders are by the id of their attempt.
+	spenders map[int32]*ledger.Spender
 }
 
 func newAccounts(p *program.Program, quotas Quotas, flush func(context.Context) error) *accounts {
-	return &accounts{program: p, quotas: quotas, flush: flush, steps: map[int32]*ledger.Account{}}
+	return &accounts{program: p, quotas: quotas, flush: flush, steps: map[int32]*ledger.Account{}, spenders: map[int32]*ledger.Spender{}}
 }
 
 func (a *accounts) open(spend v1.Spend) {
@@ -35,20 +37,20 @@ func (a *accounts) open(spend v1.Spend) {
 
 func (a *accounts) hasDefaultUSD() bool { return a.program.Budget.USD == nil }
 
-// grant puts into a draft what may be spent before the next write, and lets that be spent once
+// grant puts into a status what may be spent before the next write, and lets that be spent once
 // store has succeeded. With ahead, the grant covers calls that have not been asked for yet.
-func (a *accounts) grant(d *draft, ahead bool, store func() error) error {
-	status, callers, starting := d.status, 0, 0
+func (a *accounts) grant(status *v1.WorkflowRunStatus, ahead bool, store func() error) error {
+	callers, firstCalls := 0, 0
 	for _, live := range engine.Running(status) {
 		if !isPrompt(a.program.Step(live.Step)) {
 			continue
 		}
 		callers++
-		if _, assigned := d.assignments[live.ID]; assigned {
-			starting++
+		if spender := a.spenders[live.ID]; spender == nil || !spender.HasCalled() {
+			firstCalls++
 		}
 	}
-	a.run.Expect(starting)
+	a.run.Expect(firstCalls)
 	grant := a.run.Propose(ahead && callers > 0)
 	status.Spend.Granted = grant
 	if grant.Minus(status.Spend.Amount) == (v1.Amount{}) {
@@ -73,16 +75,19 @@ func (a *accounts) newSpender(task engine.Task) *ledger.Spender {
 		}
 		charged = append(charged, a.steps[budget.ID])
 	}
-	return ledger.NewSpender(a.quotas.Accounts, charged...)
+	a.spenders[task.Attempt.ID] = ledger.NewSpender(a.quotas.Accounts, charged...)
+	return a.spenders[task.Attempt.ID]
 }
 
-// prune forgets the budgets that no attempt runs under. The status holds what they have spent.
+// prune forgets ended attempts, and the budgets that no attempt runs under. The status holds what they have spent.
 func (a *accounts) prune(running []engine.Task) {
-	used := map[int32]bool{}
+	live, used := map[int32]bool{}, map[int32]bool{}
 	for _, task := range running {
+		live[task.Attempt.ID] = true
 		for _, budget := range task.Budgets {
 			used[budget.ID] = true
 		}
 	}
+	maps.DeleteFunc(a.spenders, func(id int32, _ *ledger.Spender) bool { return !live[id] })
 	maps.DeleteFunc(a.steps, func(id int32, _ *ledger.Account) bool { return !used[id] })
 }

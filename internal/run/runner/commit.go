@@ -95,7 +95,7 @@ func (r *Runner) commit(ctx context.Context, d *draft, ahead bool) error {
 	if err := guard(r.config.Log, func() error { return d.meter(r.attempts.readings()) }); err != nil {
 		return err
 	}
-	return r.accounts.grant(d, ahead, func() error { return r.committer.commit(ctx, d) })
+	return r.accounts.grant(d.status, ahead, func() error { return r.committer.commit(ctx, d) })
 }
 
 // adopt takes on the attempts of the stored status, and hands out the assignments that agents wait for.

@@ -78,7 +78,7 @@ func (r *Runner) reportOutage(ctx context.Context, cause v1.Cause) error {
 	d.explain(cause)
 	commit := func() error { return r.committer.commit(ctx, d) }
 	if len(happened.flushes) > 0 {
-		if err := r.accounts.grant(d, true, commit); err != nil {
+		if err := r.accounts.grant(d.status, true, commit); err != nil {
 			return err
 		}
 		happened.answer()

@@ -27,17 +27,17 @@ type grant struct {
 	bound, cost v1.Amount
 	// peak is the most that was reserved at once since the last proposal.
 	peak v1.Amount
-	// starting is what Expect was told last.
-	starting int
+	// firstCalls is what Expect was told last.
+	firstCalls int
 }
 
 func decay(recent, latest v1.Amount) v1.Amount { return greater(scaled(recent, 3, 4), latest) }
 
-// Expect says how many steps the owner's next write starts, so that each finds room for its first call.
-func (a *Account) Expect(steps int) {
+// Expect says how many steps have yet to make their first call, so that a grant has room for each.
+func (a *Account) Expect(firstCalls int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.grant.starting = steps
+	a.grant.firstCalls = firstCalls
 }
 
 // Propose returns the grant for the owner's next write. It covers what is spent and reserved and
@@ -62,7 +62,8 @@ func (a *Account) Propose(ahead bool) v1.Amount {
 // withHeadroom adds room for calls to come. A crash forfeits all of it, so each guess is held to
 // a share of the limit.
 func (a *Account) withHeadroom(open v1.Amount) v1.Amount {
-	g := &a.grant
+	g, share := &a.grant, scaled(a.limit, 1, 4)
+	together := open.Plus(lesser(scaled(g.bound, int64(g.firstCalls), 1), share))
 	// A call that asked for this write leaves its room to the next one. Any other write may be
 	// starting a step, whose first call needs room of its own.
 	if g.uncovered == 0 {
@@ -73,8 +74,6 @@ func (a *Account) withHeadroom(open v1.Amount) v1.Amount {
 		open = open.Plus(next)
 	}
 	spending := greater(scaled(g.cost, callsAhead, 1), scaled(g.bound, 1, 4))
-	share := scaled(a.limit, 1, 4)
-	together := open.Plus(lesser(scaled(g.bound, int64(max(g.starting-1, 0)), 1), share))
 	return greater(greater(open, g.peak).Plus(lesser(spending, share)), together)
 }
 

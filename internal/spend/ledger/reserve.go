@@ -75,6 +75,7 @@ func (s *Spender) try(ctx context.Context, call Call) (*Reservation, error) {
 		return nil, err
 	}
 	r.spender = s
+	s.called.Store(true)
 	err = r.cover(ctx)
 	if err == nil {
 		err = r.recheck(ctx)

@@ -31,6 +31,8 @@ type Spender struct {
 	open  context.Context
 	close context.CancelFunc
 	calls sync.WaitGroup
+	// called is set once the accounts hold a reservation.
+	called atomic.Bool
 
 	mu      sync.Mutex
 	usage   v1.Usage
@@ -48,6 +50,9 @@ func NewSpender(shared Shared, accounts ...*Account) *Spender {
 	s.open, s.close = context.WithCancel(context.Background())
 	return s
 }
+
+// HasCalled reports whether any call has been admitted.
+func (s *Spender) HasCalled() bool { return s.called.Load() }
 
 // Usage is what has been settled so far.
 func (s *Spender) Usage() v1.Usage {

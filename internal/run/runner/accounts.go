@@ -16,16 +16,16 @@ type accounts struct {
 	quotas  Quotas
 	// flush has the status written with a new grant.
 	flush func(context.Context) error
+	// hasCalled reports whether the attempt with a key has made a call.
+	hasCalled func(key string) bool
 
 	run *ledger.Account
 	// steps are by the id of their budget.
 	steps map[int32]*ledger.Account
-	// spenders are by the id of their attempt.
-	spenders map[int32]*ledger.Spender
 }
 
-func newAccounts(p *program.Program, quotas Quotas, flush func(context.Context) error) *accounts {
-	return &accounts{program: p, quotas: quotas, flush: flush, steps: map[int32]*ledger.Account{}, spenders: map[int32]*ledger.Spender{}}
+func newAccounts(p *program.Program, quotas Quotas, flush func(context.Context) error, hasCalled func(key string) bool) *accounts {
+	return &accounts{program: p, quotas: quotas, flush: flush, hasCalled: hasCalled, steps: map[int32]*ledger.Account{}}
 }
 
 func (a *accounts) open(spend v1.Spend) {
@@ -46,7 +46,7 @@ func (a *accounts) grant(status *v1.WorkflowRunStatus, ahead bool, store func() 
 			continue
 		}
 		callers++
-		if spender := a.spenders[live.ID]; spender == nil || !spender.HasCalled() {
+		if !a.hasCalled(live.Key) {
 			firstCalls++
 		}
 	}
@@ -75,19 +75,16 @@ func (a *accounts) newSpender(task engine.Task) *ledger.Spender {
 		}
 		charged = append(charged, a.steps[budget.ID])
 	}
-	a.spenders[task.Attempt.ID] = ledger.NewSpender(a.quotas.Accounts, charged...)
-	return a.spenders[task.Attempt.ID]
+	return ledger.NewSpender(a.quotas.Accounts, charged...)
 }
 
-// prune forgets ended attempts, and the budgets that no attempt runs under. The status holds what they have spent.
+// prune forgets the budgets that no attempt runs under. The status holds what they have spent.
 func (a *accounts) prune(running []engine.Task) {
-	live, used := map[int32]bool{}, map[int32]bool{}
+	used := map[int32]bool{}
 	for _, task := range running {
-		live[task.Attempt.ID] = true
 		for _, budget := range task.Budgets {
 			used[budget.ID] = true
 		}
 	}
-	maps.DeleteFunc(a.spenders, func(id int32, _ *ledger.Spender) bool { return !live[id] })
 	maps.DeleteFunc(a.steps, func(id int32, _ *ledger.Account) bool { return !used[id] })
 }

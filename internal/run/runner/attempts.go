@@ -50,6 +50,12 @@ func (s *attempts) find(key string) (a *attempt, ended bool) {
 	return a, a != nil && a.outcome != nil
 }
 
+// hasCalled is false of an attempt that has not been adopted yet.
+func (s *attempts) hasCalled(key string) bool {
+	a, _ := s.find(key)
+	return a != nil && a.spender.HasCalled()
+}
+
 func (s *attempts) list() []*attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()

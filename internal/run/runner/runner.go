@@ -56,7 +56,6 @@ func New(config Config) *Runner {
 	records := newCachedRecords(config)
 	r.committer = newCommitter(config.Program, &config.Status, config.Store, records, r.retry)
 	r.committer.owner = config.Owner
-	r.accounts = newAccounts(config.Program, config.Quotas, r.flush)
 	nodes := pool.NodesOf(config.Launcher)
 	r.pool = pool.New(pool.Config{
 		Launcher: retryingLauncher{config.Launcher, r.retry}, Nodes: nodes, Inherited: config.Workers,
@@ -68,6 +67,7 @@ func New(config Config) *Runner {
 		transcripts: &transcripts{parts: config.Parts, store: config.Store, room: config.RoomForTranscript, clock: config.Clock}, byKey: map[string]*attempt{},
 		throughForge: config.Program.Repository != nil,
 	}
+	r.accounts = newAccounts(config.Program, config.Quotas, r.flush, r.attempts.hasCalled)
 	return r
 }
 

@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"strconv"
@@ -20,23 +19,12 @@ func children() []int {
 		return nil
 	}
 	var pids []int
-	self := os.Getpid()
+	self := int64(os.Getpid())
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && parentOf(entry.Name()) == self {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && statField(entry.Name(), parentField) == self {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
-}
-
-// parentOf reads "pid (name) state ppid …", where the name may hold any character.
-func parentOf(pid string) int {
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 2 {
-		return 0 // It has just ended.
-	}
-	parent, _ := strconv.Atoi(string(fields[1]))
-	return parent
 }

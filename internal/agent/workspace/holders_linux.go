@@ -5,15 +5,17 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"baton.dev/baton/internal/agent/proc"
 )
 
 // mayBeHeld reports whether another process has mounted, is working in, or has opened anything below a
 // folder, whose name no other has. Such a process would follow the files wherever they are moved.
 // Of another user's processes, such as a container's, only the mounts can be seen.
 func mayBeHeld(name string) bool {
-	since, self := startTime("self"), strconv.Itoa(os.Getpid())
+	since, self := proc.StartTime("self"), strconv.Itoa(os.Getpid())
 	entries, err := os.ReadDir("/proc")
-	if err != nil || since < 0 || startTime("1") < 0 {
+	if err != nil || since < 0 || proc.StartTime("1") < 0 {
 		return true // Some processes are hidden.
 	}
 	part := "/" + name + "/"
@@ -23,7 +25,7 @@ func mayBeHeld(name string) bool {
 			continue
 		}
 		// A container that is older than this process was made before the copy.
-		if startTime(pid) >= since && hasMounted(pid, part) || pid != self && hasOpened(pid, part) {
+		if proc.StartTime(pid) >= since && hasMounted(pid, part) || pid != self && hasOpened(pid, part) {
 			return true
 		}
 	}
@@ -47,16 +49,4 @@ func hasOpened(pid, part string) bool {
 		}
 	}
 	return leadsThere("cwd")
-}
-
-// startTime is the 22nd field of "pid (name) state …", in ticks since the boot, or -1.
-func startTime(pid string) int64 {
-	const afterName = 22 - 3
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= afterName {
-		return -1
-	}
-	ticks, _ := strconv.ParseInt(string(fields[afterName]), 10, 64)
-	return ticks
 }
